@@ -307,12 +307,15 @@ read_ports(struct wire_shared *shared)
 	for (unsigned int port = 0; port < settings->port_count; port++) {
 		struct wire_port *state = &shared->adapter.ports[port];
 		struct link link = get_link(&visible, state->ifindex);
+		struct wire_gid_entry first = {.ifindex = state->ifindex};
 
 		up[port] = (link.flags & IFF_UP) != 0;
 		if (link.mtu != 0) {
 			/* A program without the library can set more. */
 			state->mtu = MIN(link.mtu, WIRE_MAX_MTU);
 			state->mac = link.mac;
+			wire_link_local_gid(link.mac, first.gid.raw);
+			wire_gids_write(&shared->junctions[port].gids, 0, &first);
 		}
 		if (settings->vf)
 			read_vport(&shared->junctions[port].vport, state->ifindex, link.flags);

@@ -170,13 +170,6 @@ put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned
 			 wire_out_of_buffer(&adapter->settings, &adapter->ports[port].counters));
 }
 
-/* The modified EUI-64 of RFC 4291, which is also the low half of the link-local GID. */
-static uint64_t
-guid_from_mac(uint64_t mac)
-{
-	return ((mac >> 24) ^ 0x020000) << 40 | 0xfffeULL << 24 | (mac & 0xffffff);
-}
-
 int
 sysfs_create(struct wire_shared *shared)
 {
@@ -196,7 +189,7 @@ sysfs_create(struct wire_shared *shared)
 			 "/dev/infiniband/uverbs%hhu", (unsigned char)port);
 		state->uverbs_major = UVERBS_MAJOR;
 		state->uverbs_minor = FIRST_UVERBS_MINOR + port;
-		state->guid = guid_from_mac(state->mac);
+		state->guid = wire_guid_of_mac(state->mac);
 		snprintf(pci_folder, sizeof(pci_folder), "bus/pci/devices/" WIRE_PCI_ADDRESS,
 			 WIRE_FIRST_PCI_BUS + port);
 		put_pci_device(&tree, adapter, port, pci_folder);

@@ -216,13 +216,37 @@ wire_cable_from_tap(const struct wire_access *access, unsigned int port, const v
 	carry_to_port(access, port, frame, length);
 }
 
-void
-wire_cable_pass_on(const struct wire_access *access, unsigned int port, unsigned int inbox,
-		   const void *frame, uint32_t length)
+int
+wire_cable_loop_back(const struct wire_access *access, unsigned int port, const void *frame,
+		     uint32_t length)
+{
+	struct destination to = {0};
+
+	if (find_inbox(access, port, 0, length, &to) < 0)
+		return -EAGAIN;
+	wire_capture(access, frame, length);
+	if (to.inbox != NULL)
+		wire_inbox_put_and_unlock(access, to.inbox, frame, length);
+	return 0;
+}
+
+bool
+wire_cable_pass_to_program(const struct wire_access *access, unsigned int port, unsigned int inbox,
+			   const void *frame, uint32_t length)
 {
 	struct destination to = {0};
 
 	while (find_inbox(access, port, inbox + 1, length, &to) == -EAGAIN)
 		;
-	deliver(access, port, &to, frame, length);
+	if (to.inbox != NULL)
+		wire_inbox_put_and_unlock(access, to.inbox, frame, length);
+	return to.inbox != NULL || to.dropped;
+}
+
+void
+wire_cable_pass_on(const struct wire_access *access, unsigned int port, unsigned int inbox,
+		   const void *frame, uint32_t length)
+{
+	if (!wire_cable_pass_to_program(access, port, inbox, frame, length))
+		deliver(access, port, &(struct destination){0}, frame, length);
 }

@@ -22,6 +22,14 @@ int wire_cable_send(const struct wire_access *access, unsigned int port, const v
 void wire_cable_from_tap(const struct wire_access *access, unsigned int port, const void *frame,
 			 uint32_t length);
 
+/* As wire_loop_back(). */
+int wire_cable_loop_back(const struct wire_access *access, unsigned int port, const void *frame,
+			 uint32_t length);
+
+/* Give a frame to the first open inbox after the one given. Returns whether there is one. */
+bool wire_cable_pass_to_program(const struct wire_access *access, unsigned int port,
+				unsigned int inbox, const void *frame, uint32_t length);
+
 /* Give a frame to the first open inbox after the one given, or else to the netdev. */
 void wire_cable_pass_on(const struct wire_access *access, unsigned int port, unsigned int inbox,
 			const void *frame, uint32_t length);

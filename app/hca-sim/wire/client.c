@@ -19,6 +19,8 @@
 #include "wire/inbox.h"
 
 #define NS_PER_S 1000000000
+/* Ports start apart, so that a mix-up of a queue's own number and its peer's shows. */
+#define RDMA_NUMBERS_APART 0x10000
 
 struct wire_endpoint {
 	struct wire_inbox *_Atomic inbox; /* NULL while detached; wire_wait() reads it unlocked */
@@ -207,6 +209,12 @@ wire_send(struct wire_endpoint *endpoint, const void *frame, uint32_t length)
 	return wire_cable_send(&client.access, endpoint->port, frame, length);
 }
 
+int
+wire_loop_back(struct wire_endpoint *endpoint, const void *frame, uint32_t length)
+{
+	return wire_cable_loop_back(&client.access, endpoint->port, frame, length);
+}
+
 const uint8_t *
 wire_peek(struct wire_endpoint *endpoint, uint32_t *length)
 {
@@ -227,6 +235,24 @@ wire_pass_on(struct wire_endpoint *endpoint)
 
 	wire_cable_pass_on(&client.access, endpoint->port, endpoint->inbox_index, frame, length);
 	wire_consume(endpoint);
+}
+
+void
+wire_pass_on_rdma(struct wire_endpoint *endpoint)
+{
+	uint32_t length = 0;
+	const uint8_t *frame = wire_peek(endpoint, &length);
+
+	if (!wire_cable_pass_to_program(&client.access, endpoint->port, endpoint->inbox_index,
+					frame, length))
+		wire_count_rdma(endpoint, WIRE_RDMA_NO_QUEUE, 1);
+	wire_consume(endpoint);
+}
+
+void
+wire_count_rdma(struct wire_endpoint *endpoint, enum wire_rdma_counter counter, uint64_t amount)
+{
+	client.access.shared->adapter.ports[endpoint->port].counters.rdma[counter] += amount;
 }
 
 void
@@ -316,6 +342,45 @@ void
 wire_wake(void)
 {
 	wire_ring(&client.access.shared->bells[client.access.process]);
+}
+
+int
+wire_gid(unsigned int port, unsigned int index, struct wire_gid *gid)
+{
+	struct wire_gid_entry entry;
+	int ret = wire_gids_read(&client.access.shared->junctions[port].gids, index, &entry);
+
+	if (ret == 0)
+		*gid = entry.gid;
+	return ret;
+}
+
+bool
+wire_has_gid(unsigned int port, const uint8_t gid[16])
+{
+	return wire_gids_contain(&client.access.shared->junctions[port].gids, gid);
+}
+
+int
+wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
+	     uint8_t mac[WIRE_MAC_LEN])
+{
+	struct wire_gid source;
+	int ret = wire_gid(port, source_index, &source);
+
+	if (ret < 0)
+		return ret;
+	return wire_mac_in_gid(gid, mac) ? 0 : -ENETUNREACH;
+}
+
+uint32_t
+wire_new_rdma_number(unsigned int port)
+{
+	uint64_t position = client.access.shared->junctions[port].rdma_numbers++;
+
+	position += (uint64_t)port * RDMA_NUMBERS_APART;
+	return WIRE_FIRST_RDMA_NUMBER +
+	       position % (WIRE_LAST_RDMA_NUMBER - WIRE_FIRST_RDMA_NUMBER + 1);
 }
 
 int

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-wire_sources = files('cable.c', 'capture.c', 'client.c', 'control.c', 'inbox.c')
+wire_sources = files('cable.c', 'capture.c', 'client.c', 'control.c', 'gids.c', 'inbox.c')
 sim_library_sources += wire_sources
 
 # The wire alone, with its calls exported, for the tests to drive.

@@ -11,6 +11,7 @@
 #include <stdalign.h>
 #include <stddef.h>
 
+#include "wire/gids.h"
 #include "wire/wire.h"
 
 #define WIRE_MAX_PROCESSES 128
@@ -52,6 +53,8 @@ struct wire_junction {
 	wire_lock_t publish_lock;
 	_Atomic uint32_t open_inboxes; /* a bit each; frames visit them from the lowest up */
 	_Atomic uint32_t faults[WIRE_FAULT_COUNT]; /* frames still to be lost */
+	_Atomic uint64_t rdma_numbers;		   /* given out so far */
+	struct wire_gid_table gids;
 	struct wire_vport vport;
 	struct wire_inbox inboxes[WIRE_INBOXES_PER_PORT];
 };

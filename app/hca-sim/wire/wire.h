@@ -40,6 +40,10 @@
 /* The physical port's counters include it all the same. */
 #define WIRE_FCS_LEN 4
 #define WIRE_SIZE_RANGES 10
+#define WIRE_GIDS 16 /* entries of a port's GID table */
+/* Of RDMA queue pairs and shared receive queues. Those of raw Ethernet queues are lower. */
+#define WIRE_FIRST_RDMA_NUMBER 0x10000
+#define WIRE_LAST_RDMA_NUMBER 0xfffffe
 
 /* Port N is on this bus plus N. */
 #define WIRE_FIRST_PCI_BUS 0xa0
@@ -106,6 +110,24 @@ enum wire_fault {
 	WIRE_FAULT_COUNT,
 };
 
+enum wire_rdma_counter {
+	WIRE_RDMA_BAD_ICRC,
+	WIRE_RDMA_MALFORMED,
+	WIRE_RDMA_NO_QUEUE,
+	WIRE_RDMA_DROPPED, /* by a queue pair: wrong state, key or peer, stale PSN, no receive */
+	WIRE_RDMA_DUPLICATE_REQUEST,
+	WIRE_RDMA_OUT_OF_SEQUENCE,
+	WIRE_RDMA_RESENT,
+	WIRE_RDMA_TIMEOUT,
+	WIRE_RDMA_COUNTERS,
+};
+
+struct wire_gid {
+	uint8_t raw[16];
+	uint16_t vlan_id;
+	bool tagged;
+};
+
 struct wire_traffic {
 	_Atomic uint64_t packets[WIRE_CAST_COUNT];
 	_Atomic uint64_t bytes[WIRE_CAST_COUNT];
@@ -131,6 +153,8 @@ struct wire_counters {
 	_Atomic uint64_t rx_refused;	/* hcaN did not take it */
 	_Atomic uint64_t out_of_buffer; /* see wire_count_out_of_buffer() */
 	_Atomic uint64_t rx_too_long_for_wqe;
+
+	_Atomic uint64_t rdma[WIRE_RDMA_COUNTERS]; /* see wire_count_rdma() */
 };
 
 struct wire_port {
@@ -195,6 +219,12 @@ void wire_detach(struct wire_endpoint *endpoint);
  */
 int wire_send(struct wire_endpoint *endpoint, const void *frame, uint32_t length);
 
+/*
+ * As wire_send(), but to the sender's own port, as a card loops RoCE back inside. The link, the
+ * MTU, the cable's faults and the port's counters play no part.
+ */
+int wire_loop_back(struct wire_endpoint *endpoint, const void *frame, uint32_t length);
+
 /* The oldest frame in the inbox, or NULL. It stays valid until consumed or passed on. */
 const uint8_t *wire_peek(struct wire_endpoint *endpoint, uint32_t *length);
 
@@ -203,6 +233,12 @@ void wire_consume(struct wire_endpoint *endpoint);
 
 /* No flow took it: move it to the next process on the port, or else to the netdev. */
 void wire_pass_on(struct wire_endpoint *endpoint);
+
+/* Likewise for RoCE, but after the last process it is dropped, as WIRE_RDMA_NO_QUEUE. */
+void wire_pass_on_rdma(struct wire_endpoint *endpoint);
+
+void wire_count_rdma(struct wire_endpoint *endpoint, enum wire_rdma_counter counter,
+		     uint64_t amount);
 
 /* A flow took a frame, but its queue had no buffer. */
 void wire_count_out_of_buffer(struct wire_endpoint *endpoint);
@@ -227,6 +263,23 @@ void wire_wait(int64_t timeout_ns);
 
 /* End the current wire_wait(), or else the next one. Any thread. */
 void wire_wake(void);
+
+/*
+ * Returns 0, -EINVAL beyond the table, or -ENODATA for an empty entry. The table is current after
+ * wire_sync(). Neither call makes a system call. Any thread.
+ */
+int wire_gid(unsigned int port, unsigned int index, struct wire_gid *gid);
+bool wire_has_gid(unsigned int port, const uint8_t gid[16]);
+
+/*
+ * Find the MAC that leads to a GID, as the kernel does for modify_qp and create_ah. Returns 0 or a
+ * negative errno. It may wait for a neighbour, but the caller need not receive meanwhile.
+ */
+int wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
+		 uint8_t mac[WIRE_MAC_LEN]);
+
+/* The next number for a queue pair or a shared receive queue, among all processes. */
+uint32_t wire_new_rdma_number(unsigned int port);
 
 /* Remove a port's device from under every process. Returns 0, or -ENODEV if it is gone already. */
 int wire_unplug(unsigned int port);
