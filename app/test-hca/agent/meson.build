@@ -21,7 +21,10 @@ agent_sources = files(
         'tx_care.c',
 )
 
+agent_protocol_dep = declare_dependency(sources: files('protocol.c'),
+        include_directories: '.',
+        dependencies: dependency('jansson', include_type: 'system'))
+
 executable('hca-agent', agent_sources,
         c_args: '-DALLOW_EXPERIMENTAL_API',
-        dependencies: [dpdk_dep, dependency('jansson', include_type: 'system'),
-                       cc.find_library('dl', required: false)])
+        dependencies: [dpdk_dep, agent_protocol_dep, cc.find_library('dl', required: false)])
