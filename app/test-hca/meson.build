@@ -17,3 +17,4 @@ test_hca = executable('test-hca',
 
 subdir('agent')
 subdir('unit')
+subdir('verbs-peer')
