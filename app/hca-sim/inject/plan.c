@@ -122,28 +122,33 @@ inject_add_text(struct inject_plan *plan, const char *text, unsigned int port_co
 }
 
 static bool
-sees_its_occasion(struct inject_armed *armed)
+is_concerned(const struct inject_spec *spec, struct inject_passage passage)
 {
-	uint64_t earlier = armed->seen++;
+	uint32_t ports = (spec->direction != INJECT_RX ? passage.senders : 0) |
+			 (spec->direction != INJECT_TX ? passage.receivers : 0);
 
-	return earlier >= armed->spec.after &&
-	       random_at(armed->seed, earlier) % armed->spec.rate == 0;
+	return (spec->ports & ports) != 0 && !(spec->kind == INJECT_REORDER && passage.overtakes);
 }
 
-bool
-inject_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
-	    struct inject_spec *due)
+static bool
+take(struct inject_plan *plan, enum inject_occasion occasion, struct inject_passage passage,
+     struct inject_spec *due, uint64_t *dice)
 {
 	bool found = false;
 
 	for (uint64_t slots = plan->waiting[occasion]; slots != 0; slots &= slots - 1) {
 		unsigned int slot = __builtin_ctzll(slots);
 		struct inject_armed *armed = &plan->armed[slot];
-		uint64_t fired;
+		uint64_t earlier, roll, fired;
 
-		if (!(armed->spec.ports & ports) || !sees_its_occasion(armed) || found)
+		if (!is_concerned(&armed->spec, passage))
+			continue;
+		earlier = armed->seen++;
+		roll = random_at(armed->seed, earlier);
+		if (earlier < armed->spec.after || roll % armed->spec.rate != 0 || found)
 			continue;
 		*due = armed->spec;
+		*dice = random_next(&roll);
 		fired = ++armed->fired;
 		/* Another process may have taken the last one. */
 		found = due->count == 0 || fired <= due->count;
@@ -153,4 +158,21 @@ inject_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t po
 	if (found)
 		put_in_force(plan, due);
 	return found;
+}
+
+bool
+inject_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
+	    struct inject_spec *due)
+{
+	uint64_t dice;
+
+	return take(plan, occasion, (struct inject_passage){.senders = ports, .receivers = ports},
+		    due, &dice);
+}
+
+bool
+inject_take_on_cable(struct inject_plan *plan, struct inject_passage passage,
+		     struct inject_strike *due)
+{
+	return take(plan, INJECT_AT_CABLE, passage, &due->spec, &due->dice);
 }

@@ -61,6 +61,22 @@ int inject_add_text(struct inject_plan *plan, const char *text, unsigned int por
 bool inject_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
 		 struct inject_spec *due);
 
+/* A frame in a cable. Ports are a bit each, and the interface at a tap's end is none. */
+struct inject_passage {
+	uint32_t senders;
+	uint32_t receivers;
+	bool overtakes; /* the cable holds a frame back already, so it cannot hold this one */
+};
+
+struct inject_strike {
+	struct inject_spec spec;
+	uint64_t dice; /* for the fault's own choices; it follows from the seed */
+};
+
+/* As inject_take(), for INJECT_AT_CABLE. */
+bool inject_take_on_cable(struct inject_plan *plan, struct inject_passage passage,
+			  struct inject_strike *due);
+
 /* Whether the launcher has to look at the plan once this fault is in force. */
 static inline bool
 inject_needs_launcher(const struct inject_spec *spec)

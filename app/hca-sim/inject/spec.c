@@ -81,6 +81,10 @@ static const struct kind {
 	[INJECT_UNPLUG] = {"unplug", ANY_OCCASION, INJECT_AT_COMMAND},
 	[INJECT_HOSTILE] = {"hostile", ANY_OCCASION | BIT(KEY_ON) | BIT(KEY_WRAP), INJECT_AT_ROUND},
 	[INJECT_CLEAR] = {"clear", 0, INJECT_AT_ROUND},
+	[INJECT_LOSE] = {"lose", TIMING | BIT(KEY_DIR), INJECT_AT_CABLE},
+	[INJECT_DUPLICATE] = {"duplicate", TIMING | BIT(KEY_DIR), INJECT_AT_CABLE},
+	[INJECT_REORDER] = {"reorder", TIMING | BIT(KEY_DIR), INJECT_AT_CABLE},
+	[INJECT_GARBLE] = {"garble", TIMING | BIT(KEY_DIR), INJECT_AT_CABLE},
 };
 
 const char *
@@ -221,6 +225,7 @@ inject_parse(const char *text, unsigned int port_count, struct inject_spec *spec
 				     .rate = 1,
 				     .syndrome = SYNDROME_BAD_WQE,
 				     .run = 1,
+				     .direction = INJECT_BOTH_WAYS,
 				     .rounds = INJECT_UNTIL_CLEAR,
 				     .error = ENOMEM,
 				     .on = 1};

@@ -24,6 +24,10 @@ enum inject_kind {
 	INJECT_UNPLUG,
 	INJECT_HOSTILE,
 	INJECT_CLEAR,
+	INJECT_LOSE,
+	INJECT_DUPLICATE,
+	INJECT_REORDER,
+	INJECT_GARBLE,
 	INJECT_KINDS,
 };
 
@@ -34,12 +38,14 @@ enum inject_occasion {
 	INJECT_AT_FRAME,
 	INJECT_AT_ROUND,
 	INJECT_AT_DESTROY, /* a destroying command; not for the key `at` */
+	INJECT_AT_CABLE,   /* a frame that enters a cable; likewise */
 	INJECT_OCCASIONS,
 };
 
 enum inject_direction {
 	INJECT_TX,
 	INJECT_RX,
+	INJECT_BOTH_WAYS,
 };
 
 /* It lives in shared memory, so every member has one size on all architectures. */

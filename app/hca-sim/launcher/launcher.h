@@ -68,12 +68,24 @@ int netdev_open_hidden(void);
 int netdev_create(struct wire_shared *shared);
 /* Make an epoll descriptor readable whenever netdev_follow() has work. */
 int netdev_watch(int epoll_fd, uint32_t tag);
-/* Bring the ports' MAC, MTU and link up to date, and the netdevs' carrier. */
+/* Bring the ports' MAC, MTU, link and GIDs up to date, and the netdevs' carrier. */
 void netdev_follow(struct wire_shared *shared);
 /* Take a port's device away for good, and its netdev with it. */
 int netdev_unplug(struct wire_shared *shared, unsigned int port);
 /* Cut and mend cables and unplug ports, as injected faults demand. */
 void netdev_carry_out_plan(struct wire_shared *shared);
+/* For requests about the visible namespace. */
+struct mnl_socket *netdev_socket(void);
+
+/* addresses.c */
+
+/* Bring the GID tables up to date, in the sysfs tree too. */
+void addresses_follow(struct wire_shared *shared);
+
+/* neighbours.c */
+
+/* Returns 0, -EINPROGRESS while the kernel has no answer, or its error. Prints nothing. */
+int neighbours_look_up(const struct wire_port *port, struct wire_lookup *lookup);
 
 /* eswitch.c */
 
@@ -97,8 +109,9 @@ void kernel_report_drops(void);
 
 /* Build the tree and fill in each port's identity. */
 int sysfs_create(struct wire_shared *shared);
-/* Returns a descriptor for writing, or -1 if the adapter has no hw_counters. */
-int sysfs_open_out_of_buffer(const struct wire_shared *shared, unsigned int port);
+/* An empty entry is all zeros, and its interface's name is empty. */
+void sysfs_set_gid(const struct wire_adapter *adapter, unsigned int port, unsigned int index,
+		   const uint8_t gid[WIRE_GID_LEN], const char *interface);
 
 /* server.c */
 

@@ -63,6 +63,7 @@ run_adapter(struct wire_access *access, char **command)
 	if (kernel_fd < 0 || sysfs_create(shared) < 0 ||
 	    environment_link_library(shared->folder) < 0 || environment_set(shared, getpid()) < 0)
 		return EXIT_LAUNCHER_FAILED;
+	addresses_follow(shared);
 	netdev_carry_out_plan(shared);
 	server_fd = server_listen(kernel_fd);
 	if (server_fd < 0)

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
 #include <linux/if.h>
 #include <linux/if_ether.h>
@@ -20,10 +19,10 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "launcher/netlink.h"
 #include "wire/cable.h"
 #include "wire/inbox.h"
 
-#define MESSAGE_SIZE 8192
 #define LOOPBACK_IFINDEX 1
 #define TAP_IFINDEX 200
 
@@ -37,11 +36,6 @@ struct link {
 	unsigned int flags;
 	uint32_t mtu;
 	uint64_t mac;
-};
-
-union message {
-	struct nlmsghdr header;
-	char bytes[MESSAGE_SIZE];
 };
 
 static struct namespace hidden, visible;
@@ -67,43 +61,15 @@ put_link(struct nlmsghdr *header, uint32_t ifindex)
 	return info;
 }
 
-static struct nlmsghdr *
-begin(union message *message, uint16_t type)
-{
-	struct nlmsghdr *header = mnl_nlmsg_put_header(memset(message, 0, sizeof(*message)));
-
-	header->nlmsg_type = type;
-	header->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
-	return header;
-}
-
-/* Returns 0 or a negative errno, and prints nothing. */
-static int
-talk(const struct namespace *space, union message *message, mnl_cb_t on_reply, void *result)
-{
-	int ret = MNL_CB_OK;
-
-	if (mnl_socket_sendto(space->requests, message, message->header.nlmsg_len) < 0)
-		return -errno;
-	while (ret == MNL_CB_OK) {
-		ssize_t length = mnl_socket_recvfrom(space->requests, message, sizeof(*message));
-
-		if (length < 0)
-			return -errno;
-		ret = mnl_cb_run(message, length, 0, 0, on_reply, result);
-	}
-	return ret == MNL_CB_STOP ? 0 : -errno;
-}
-
 static int
 set_up(const struct namespace *space, uint32_t ifindex, bool up)
 {
-	union message message;
-	struct ifinfomsg *info = put_link(begin(&message, RTM_SETLINK), ifindex);
+	union netlink_message message;
+	struct ifinfomsg *info = put_link(netlink_begin(&message, RTM_SETLINK), ifindex);
 
 	info->ifi_change = IFF_UP;
 	info->ifi_flags = up ? IFF_UP : 0;
-	return talk(space, &message, NULL, NULL);
+	return netlink_talk(space->requests, &message, NULL, NULL);
 }
 
 static int
@@ -135,10 +101,10 @@ static struct link
 get_link(const struct namespace *space, uint32_t ifindex)
 {
 	struct link link = {0};
-	union message message;
+	union netlink_message message;
 
-	put_link(begin(&message, RTM_GETLINK), ifindex);
-	talk(space, &message, parse_link, &link);
+	put_link(netlink_begin(&message, RTM_GETLINK), ifindex);
+	netlink_talk(space->requests, &message, parse_link, &link);
 	return link;
 }
 
@@ -163,12 +129,11 @@ static void
 read_vport(struct wire_vport *vport, uint32_t ifindex, unsigned int flags)
 {
 	struct address_list list = {.count = 0};
-	union message message;
-	struct nlmsghdr *header = begin(&message, RTM_GETNEIGH);
+	union netlink_message message;
+	struct nlmsghdr *header = netlink_begin_dump(&message, RTM_GETNEIGH);
 
-	header->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 	put_link(header, ifindex)->ifi_family = AF_BRIDGE;
-	talk(&visible, &message, parse_neighbour, &list);
+	netlink_talk(visible.requests, &message, parse_neighbour, &list);
 	eswitch_set_addresses(vport, &list);
 	vport->promiscuous = (flags & IFF_PROMISC) != 0;
 	vport->all_multicast = (flags & IFF_ALLMULTI) != 0;
@@ -177,8 +142,8 @@ read_vport(struct wire_vport *vport, uint32_t ifindex, unsigned int flags)
 static int
 create_veth(const char *name, uint32_t ifindex, const uint8_t mac[WIRE_MAC_LEN])
 {
-	union message message;
-	struct nlmsghdr *header = begin(&message, RTM_NEWLINK);
+	union netlink_message message;
+	struct nlmsghdr *header = netlink_begin(&message, RTM_NEWLINK);
 	struct nlattr *info, *data, *peer;
 
 	header->nlmsg_flags |= NLM_F_CREATE | NLM_F_EXCL;
@@ -196,15 +161,15 @@ create_veth(const char *name, uint32_t ifindex, const uint8_t mac[WIRE_MAC_LEN])
 	mnl_attr_nest_end(header, peer);
 	mnl_attr_nest_end(header, data);
 	mnl_attr_nest_end(header, info);
-	return talk(&hidden, &message, NULL, NULL);
+	return netlink_talk(hidden.requests, &message, NULL, NULL);
 }
 
 /* No link-local address, and no ARP reply for the addresses of other interfaces. */
 static int
 silence(const struct namespace *space, uint32_t ifindex, int family)
 {
-	union message message;
-	struct nlmsghdr *header = begin(&message, RTM_SETLINK);
+	union netlink_message message;
+	struct nlmsghdr *header = netlink_begin(&message, RTM_SETLINK);
 	struct nlattr *families, *settings;
 	int ret;
 
@@ -221,7 +186,7 @@ silence(const struct namespace *space, uint32_t ifindex, int family)
 	}
 	mnl_attr_nest_end(header, settings);
 	mnl_attr_nest_end(header, families);
-	ret = talk(space, &message, NULL, NULL);
+	ret = netlink_talk(space->requests, &message, NULL, NULL);
 	/* A kernel without the protocol is silent anyway. */
 	return ret == -EAFNOSUPPORT ? 0 : ret;
 }
@@ -307,15 +272,12 @@ read_ports(struct wire_shared *shared)
 	for (unsigned int port = 0; port < settings->port_count; port++) {
 		struct wire_port *state = &shared->adapter.ports[port];
 		struct link link = get_link(&visible, state->ifindex);
-		struct wire_gid_entry first = {.ifindex = state->ifindex};
 
 		up[port] = (link.flags & IFF_UP) != 0;
 		if (link.mtu != 0) {
 			/* A program without the library can set more. */
 			state->mtu = MIN(link.mtu, WIRE_MAX_MTU);
 			state->mac = link.mac;
-			wire_link_local_gid(link.mac, first.gid.raw);
-			wire_gids_write(&shared->junctions[port].gids, 0, &first);
 		}
 		if (settings->vf)
 			read_vport(&shared->junctions[port].vport, state->ifindex, link.flags);
@@ -353,9 +315,9 @@ int
 netdev_create(struct wire_shared *shared)
 {
 	const struct wire_settings *settings = &shared->adapter.settings;
-	/* The kernel announces no multicast group that it joins, but does announce the cause. */
-	unsigned int vf_groups = RTMGRP_NEIGH | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR;
-	int ret = open_sockets(&visible, RTMGRP_LINK | (settings->vf ? vf_groups : 0));
+	/* For a VF too: the kernel announces no multicast group that it joins, only the cause. */
+	unsigned int groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR;
+	int ret = open_sockets(&visible, groups | (settings->vf ? RTMGRP_NEIGH : 0));
 
 	if (ret < 0)
 		return ret;
@@ -410,19 +372,27 @@ netdev_follow(struct wire_shared *shared)
 
 	if (discard_events(&hidden) || changed)
 		read_ports(shared);
+	if (changed)
+		addresses_follow(shared);
+}
+
+struct mnl_socket *
+netdev_socket(void)
+{
+	return visible.requests;
 }
 
 int
 netdev_unplug(struct wire_shared *shared, unsigned int port)
 {
 	struct wire_port *state = &shared->adapter.ports[port];
-	union message message;
+	union netlink_message message;
 
 	if (atomic_exchange(&state->unplugged, true))
 		return -ENODEV;
 	/* This fails only if the user has deleted the netdev first. */
-	put_link(begin(&message, RTM_DELLINK), shared->junctions[port].netdev_ifindex);
-	talk(&hidden, &message, NULL, NULL);
+	put_link(netlink_begin(&message, RTM_DELLINK), shared->junctions[port].netdev_ifindex);
+	netlink_talk(hidden.requests, &message, NULL, NULL);
 	read_ports(shared);
 	wire_wake_all(shared);
 	return 0;

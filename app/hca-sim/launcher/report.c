@@ -45,6 +45,26 @@ report_drop(unsigned int port, uint64_t count, const char *direction, const char
 		       count == 1 ? "" : "s", reason);
 }
 
+static void
+report_cable_faults(unsigned int port, const struct wire_counters *counters)
+{
+	static const char *const deeds[WIRE_CABLE_COUNTERS] = {
+		[WIRE_CABLE_LOST] = "lost",
+		[WIRE_CABLE_DUPLICATED] = "duplicated",
+		[WIRE_CABLE_REORDERED] = "reordered",
+		[WIRE_CABLE_GARBLED] = "garbled",
+	};
+
+	for (int i = 0; i < WIRE_CABLE_COUNTERS; i++) {
+		uint64_t count = counters->cable[i];
+
+		if (count > 0)
+			report(0,
+			       "the cable of port %u %s %" PRIu64 " frame%s: a fault asked for it",
+			       port, deeds[i], count, count == 1 ? "" : "s");
+	}
+}
+
 void
 report_drops(const struct wire_shared *shared)
 {
@@ -67,6 +87,7 @@ report_drops(const struct wire_shared *shared)
 		report_drop(port, drops->rx_abandoned, "incoming",
 			    "the receiving program left first");
 		report_drop(port, drops->rx_refused, "incoming", "its netdev refused");
+		report_cable_faults(port, drops);
 	}
 	if (shared->capture_failures > 0)
 		report(0, "the --pcap file lacks %" PRIu64 " frames: check the free space",

@@ -9,10 +9,13 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "launcher/launcher.h"
 #include "wire/control.h"
+#include "wire/counters.h"
+#include "wire/faults.h"
 #include "wire/inbox.h"
 
 /* Only the pages in use cost memory. In lock-step, frames pile up between a reader's steps. */
@@ -26,6 +29,7 @@
 /* The epoll tags of connections are their process numbers. */
 #define KERNEL_TAG WIRE_NOBODY
 #define LISTENER_TAG WIRE_LAUNCHER
+#define TIMER_TAG WIRE_MAX_PROCESSES
 
 static struct {
 	struct wire_access access;
@@ -49,6 +53,8 @@ release_locks(uint32_t process)
 
 	for (unsigned int port = 0; port < shared->adapter.settings.port_count; port++) {
 		release_lock(&shared->junctions[port].publish_lock, process);
+		release_lock(&shared->junctions[port].held[false].lock, process);
+		release_lock(&shared->junctions[port].held[true].lock, process);
 		for (int i = 0; i < WIRE_INBOXES_PER_PORT; i++)
 			release_lock(&shared->junctions[port].inboxes[i].lock, process);
 	}
@@ -167,6 +173,9 @@ server_listen(int kernel_fd)
 	    listen(server.listen_fd, WIRE_MAX_PROCESSES) < 0 ||
 	    watch(server.listen_fd, LISTENER_TAG) < 0 || watch(kernel_fd, KERNEL_TAG) < 0)
 		return report_errno("cannot open the control socket");
+	server.access.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (server.access.timer_fd < 0 || watch(server.access.timer_fd, TIMER_TAG) < 0)
+		return report_errno("cannot create a timer");
 	ret = netdev_watch(server.pending_fd, KERNEL_TAG);
 	return ret < 0 ? ret : server.pending_fd;
 }
@@ -261,6 +270,7 @@ accept_program(void)
 	}
 	server.connections[process] = fd;
 	server.access.shared->bells[process].state = WIRE_BELL_AWAKE;
+	server.access.shared->lookups[process].waiting = false;
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0)
 		folder_note_process(peer.pid);
 }
@@ -280,6 +290,7 @@ answer_open(uint32_t process, struct wire_message *reply)
 	reply->fds[WIRE_FD_MEMORY] = server.memory_fd;
 	reply->fds[WIRE_FD_PENDING] = server.pending_fd;
 	reply->fds[WIRE_FD_INJECT] = server.access.inject_fd;
+	reply->fds[WIRE_FD_TIMER] = server.access.timer_fd;
 	reply->fds[WIRE_FD_CAPTURE] = server.access.capture_fd;
 	reply->fd_count = server.access.capture_fd < 0 ? WIRE_FD_CAPTURE : WIRE_FD_COUNT;
 }
@@ -301,7 +312,8 @@ answer(uint32_t process, const struct wire_message *request)
 	} else if (request->request == WIRE_REQUEST_ATTACH && port_exists) {
 		reply.value = attach(process, port);
 		if (reply.value >= 0)
-			counter_fd = sysfs_open_out_of_buffer(shared, port);
+			counter_fd =
+				wire_counter_open(&shared->adapter, port, WIRE_OUT_OF_BUFFER_NAME);
 		reply.fds[0] = counter_fd;
 		reply.fd_count = counter_fd >= 0;
 	} else if (request->request == WIRE_REQUEST_DETACH && port_exists) {
@@ -310,6 +322,11 @@ answer(uint32_t process, const struct wire_message *request)
 		reply.value = netdev_unplug(shared, port);
 	} else if (request->request == WIRE_REQUEST_PLAN) {
 		netdev_carry_out_plan(shared);
+	} else if (request->request == WIRE_REQUEST_GIDS) {
+		addresses_follow(shared);
+	} else if (request->request == WIRE_REQUEST_RESOLVE && port_exists) {
+		reply.value =
+			neighbours_look_up(&shared->adapter.ports[port], &shared->lookups[process]);
 	} else if (request->request != WIRE_REQUEST_SYNC) {
 		reply.value = -EINVAL;
 	}
@@ -334,6 +351,18 @@ serve_program(uint32_t process)
 }
 
 static void
+serve_timer(void)
+{
+	uint64_t expiries;
+
+	/* This fails if a program has just set the timer anew, and frames may be due all the same.
+	 */
+	while (read(server.access.timer_fd, &expiries, sizeof(expiries)) > 0)
+		;
+	wire_faults_release_overdue(&server.access);
+}
+
+static void
 serve_event(const struct epoll_event *event)
 {
 	uint32_t tag = event->data.u32;
@@ -341,6 +370,8 @@ serve_event(const struct epoll_event *event)
 	server.access.shared->launcher_busy = true;
 	if (tag == KERNEL_TAG)
 		take_from_kernel(FRAMES_PER_ROUND);
+	else if (tag == TIMER_TAG)
+		serve_timer();
 	else if (tag == LISTENER_TAG)
 		accept_program();
 	else if ((event->events & EPOLLHUP) != 0)
@@ -372,4 +403,5 @@ server_flush(void)
 {
 	server_serve();
 	take_from_kernel(FRAMES_PER_SYNC);
+	wire_faults_release_all(&server.access);
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "wire/counters.h"
 
 #define VENDOR_ID 0x15b3
 #define DEVICE_ID_CX4 0x1013
@@ -20,8 +21,7 @@
 #define UVERBS_MAJOR 231
 #define FIRST_UVERBS_MINOR 192
 #define NO_RESOURCE "0x0000000000000000 0x0000000000000000 0x0000000000000000\n"
-#define IBDEV_FOLDER "class/infiniband/mlx5_%u"
-#define OUT_OF_BUFFER "ports/1/hw_counters/out_of_buffer"
+#define GID_TEXT_SIZE sizeof("0000:0000:0000:0000:0000:0000:0000:0000")
 
 /* Writes below a current folder. After a failure it does nothing, and keeps the error. */
 struct tree {
@@ -137,6 +137,43 @@ put_pci_device(struct tree *tree, const struct wire_adapter *adapter, unsigned i
 }
 
 static void
+format_gid(const uint8_t gid[WIRE_GID_LEN], char text[GID_TEXT_SIZE])
+{
+	for (int i = 0; i < WIRE_GID_LEN; i += 2)
+		text += sprintf(text, "%s%02x%02x", i > 0 ? ":" : "", gid[i], gid[i + 1]);
+}
+
+/* Linux fails the read of an empty entry's type, which a file cannot do. rdma-core needs either. */
+static void
+put_empty_gid_table(struct tree *tree, unsigned int port)
+{
+	char zeros[GID_TEXT_SIZE];
+
+	format_gid((uint8_t[WIRE_GID_LEN]){0}, zeros);
+	enter(tree, WIRE_IBDEV_FOLDER "/ports/1", port);
+	for (unsigned int index = 0; index < WIRE_GIDS; index++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "gids/%u", index);
+		put_file(tree, name, "%s\n", zeros);
+		snprintf(name, sizeof(name), "gid_attrs/types/%u", index);
+		put_file(tree, name, "RoCE v2\n");
+		snprintf(name, sizeof(name), "gid_attrs/ndevs/%u", index);
+		put_file(tree, name, "\n");
+	}
+}
+
+static void
+put_counters(struct tree *tree, const struct wire_settings *settings, unsigned int port)
+{
+	enter(tree, WIRE_COUNTERS_FOLDER, port);
+	put_file(tree, WIRE_OUT_OF_BUFFER_NAME, "%u\n", wire_shown_count(settings, 0));
+	for (int counter = 0; counter < WIRE_RDMA_COUNTERS; counter++)
+		put_file(tree, wire_rdma_counter_names[counter], "%u\n",
+			 wire_shown_count(settings, 0));
+}
+
+static void
 put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned int port,
 		 const char *pci_folder)
 {
@@ -153,7 +190,7 @@ put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned
 	put_file(tree, "abi_version", "1\n");
 	put_link(tree, "device", pci_folder);
 
-	enter(tree, IBDEV_FOLDER, port);
+	enter(tree, WIRE_IBDEV_FOLDER, port);
 	put_link(tree, "device", pci_folder);
 	put_file(tree, "node_type", "1: CA\n");
 	put_file(tree, "node_guid", "%s\n", guid);
@@ -162,12 +199,9 @@ put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned
 	put_file(tree, "ports/1/link_layer", "%s\n",
 		 adapter->settings.infiniband ? "InfiniBand" : "Ethernet");
 	put_file(tree, "ports/1/pkeys/0", "0xffff\n");
-	put_file(tree, "ports/1/gids/0", "fe80:0000:0000:0000:%s\n", guid);
-	put_file(tree, "ports/1/gid_attrs/types/0", "RoCE v2\n");
-	put_file(tree, "ports/1/gid_attrs/ndevs/0", "hca%u\n", port);
+	put_empty_gid_table(tree, port);
 	if ((adapter->settings.refuse & WIRE_REFUSE_HW_COUNTERS) == 0)
-		put_file(tree, OUT_OF_BUFFER, "%u\n",
-			 wire_out_of_buffer(&adapter->settings, &adapter->ports[port].counters));
+		put_counters(tree, &adapter->settings, port);
 }
 
 int
@@ -198,12 +232,30 @@ sysfs_create(struct wire_shared *shared)
 	return tree.error;
 }
 
-int
-sysfs_open_out_of_buffer(const struct wire_shared *shared, unsigned int port)
+/* A reader finds the old line or the new, never a part. */
+static void
+replace_line(const struct wire_adapter *adapter, unsigned int port, const char *folder,
+	     unsigned int index, const char *line)
 {
-	char path[PATH_MAX];
+	struct tree tree = {.root = adapter->sysfs_path};
+	char draft[PATH_MAX], path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/" IBDEV_FOLDER "/" OUT_OF_BUFFER,
-		 shared->adapter.sysfs_path, port);
-	return open(path, O_WRONLY | O_CLOEXEC);
+	enter(&tree, ".");
+	put_file(&tree, "draft", "%s\n", line);
+	snprintf(draft, sizeof(draft), "%s/draft", tree.root);
+	snprintf(path, sizeof(path), "%s/" WIRE_IBDEV_FOLDER "/ports/1/%s/%u", tree.root, port,
+		 folder, index);
+	if (tree.error == 0 && rename(draft, path) < 0)
+		report_errno("cannot write %s", path);
+}
+
+void
+sysfs_set_gid(const struct wire_adapter *adapter, unsigned int port, unsigned int index,
+	      const uint8_t gid[WIRE_GID_LEN], const char *interface)
+{
+	char text[GID_TEXT_SIZE];
+
+	format_gid(gid, text);
+	replace_line(adapter, port, "gid_attrs/ndevs", index, interface);
+	replace_line(adapter, port, "gids", index, text);
 }

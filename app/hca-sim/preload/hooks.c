@@ -27,6 +27,7 @@
 #include "uverbs/object.h"
 #include "preload/netdev.h"
 #include "uverbs/uverbs.h"
+#include "wire/counters.h"
 
 static_assert(sizeof(long) == 8, "one hook serves a call and its 64-bit variant");
 
@@ -97,6 +98,7 @@ hook_open(const char *path, int flags, ...)
 		mode = va_arg(arguments, mode_t);
 		va_end(arguments);
 	}
+	netdev_prepare_file(path);
 	return NEXT(open)(path, flags, mode);
 }
 
@@ -235,18 +237,28 @@ ssize_t
 hook_sendto(int fd, const void *data, size_t length, int flags, const struct sockaddr *to,
 	    socklen_t to_size)
 {
+	ssize_t sent;
+
 	if (netdev_asks_too_much(fd, data, length))
 		return as_libc_result(-EINVAL);
-	return NEXT(sendto)(fd, data, length, flags, to, to_size);
+	sent = NEXT(sendto)(fd, data, length, flags, to, to_size);
+	if (sent > 0)
+		netdev_note_sent(fd, data, length);
+	return sent;
 }
 
 ssize_t
 hook_sendmsg(int fd, const struct msghdr *message, int flags)
 {
+	ssize_t sent;
+
 	if (message != NULL && message->msg_iovlen > 0 &&
 	    netdev_asks_too_much(fd, message->msg_iov->iov_base, message->msg_iov->iov_len))
 		return as_libc_result(-EINVAL);
-	return NEXT(sendmsg)(fd, message, flags);
+	sent = NEXT(sendmsg)(fd, message, flags);
+	if (sent > 0 && message != NULL)
+		netdev_note_sent(fd, message->msg_iov->iov_base, message->msg_iov->iov_len);
+	return sent;
 }
 
 ssize_t
@@ -306,6 +318,26 @@ names_port(const char *name, const char *counter, unsigned int port)
 }
 
 static long
+count_on_port(const char *name, unsigned int port)
+{
+	const struct wire_counters *counters = &engine_adapter()->ports[port].counters;
+
+	if (names_port(name, "pcie_to_device", port))
+		return (long)port_get(port)->pcie.to_device;
+	if (names_port(name, "pcie_to_host", port))
+		return (long)port_get(port)->pcie.to_host;
+	if (names_port(name, WIRE_OUT_OF_BUFFER_NAME, port))
+		return (long)counters->out_of_buffer;
+	for (int i = 0; i < WIRE_RDMA_COUNTERS; i++)
+		if (names_port(name, wire_rdma_counter_names[i], port))
+			return (long)counters->rdma[i];
+	for (int i = 0; i < WIRE_CABLE_COUNTERS; i++)
+		if (names_port(name, wire_cable_counter_names[i], port))
+			return (long)counters->cable[i];
+	return -EINVAL;
+}
+
+static long
 count(const char *name)
 {
 	if (engine_adapter() == NULL)
@@ -319,10 +351,10 @@ count(const char *name)
 	if (strcmp(name, "objects") == 0)
 		return objects_count();
 	for (unsigned int i = 0; i < engine_adapter()->settings.port_count; i++) {
-		if (names_port(name, "pcie_to_device", i))
-			return (long)port_get(i)->pcie.to_device;
-		if (names_port(name, "pcie_to_host", i))
-			return (long)port_get(i)->pcie.to_host;
+		long value = count_on_port(name, i);
+
+		if (value >= 0)
+			return value;
 	}
 	return -EINVAL;
 }

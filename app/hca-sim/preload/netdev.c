@@ -72,14 +72,22 @@ has_option(int fd, int option, int expected)
 }
 
 /* The content goes first, so that the program's other traffic costs no system call. */
-static bool
-is_about_link(int fd, const struct nlmsghdr *header, size_t length)
+bool
+netdev_is_message(int fd, const void *data, size_t length, uint16_t type, size_t fixed_size)
 {
+	const struct nlmsghdr *header = data;
+
 	return header != NULL && (uintptr_t)header % NLMSG_ALIGNTO == 0 &&
-	       length >= NLMSG_LENGTH(sizeof(struct ifinfomsg)) &&
-	       (header->nlmsg_type == RTM_NEWLINK || header->nlmsg_type == RTM_SETLINK) &&
+	       length >= NLMSG_LENGTH(fixed_size) && header->nlmsg_type == type &&
 	       NLMSG_OK(header, length) && has_option(fd, SO_DOMAIN, AF_NETLINK) &&
 	       has_option(fd, SO_PROTOCOL, NETLINK_ROUTE);
+}
+
+static bool
+is_about_link(int fd, const void *data, size_t length)
+{
+	return netdev_is_message(fd, data, length, RTM_NEWLINK, sizeof(struct ifinfomsg)) ||
+	       netdev_is_message(fd, data, length, RTM_SETLINK, sizeof(struct ifinfomsg));
 }
 
 /* An attribute of a whole link message, or NULL. */

@@ -30,6 +30,13 @@ void netdev_edit_received(int fd, void *data, size_t length);
 /* Whether this is a netlink request to give a netdev more than that MTU. */
 bool netdev_asks_too_much(int fd, const void *data, size_t length);
 
+/* Whether this is a routing socket's message of that type, with its fixed part whole. */
+bool netdev_is_message(int fd, const void *data, size_t length, uint16_t type, size_t fixed_size);
+
+/* addresses.c: make the GID tables current after a change of address, and before a file's use. */
+void netdev_note_sent(int fd, const void *data, size_t length);
+void netdev_prepare_file(const char *path);
+
 /* counters.c: those of `ethtool -S`. Both arrays have netdev_counter_count() entries. */
 unsigned int netdev_counter_count(void);
 void netdev_counter_names(uint8_t *names);

@@ -194,7 +194,7 @@ command_query_port(const struct command *command)
 	up = port->link_up;
 	*response = (struct ib_uverbs_query_port_resp){
 		.max_msg_sz = 1 << 30,
-		.gid_tbl_len = 1,
+		.gid_tbl_len = WIRE_GIDS,
 		.pkey_tbl_len = 1,
 		.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
 		.phys_state = up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED,

@@ -6,6 +6,7 @@
  */
 
 #include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
@@ -193,7 +194,79 @@ read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 				: -EINVAL;
 }
 
+/* A number that stands in place of its address. One that is missing reads as 0. */
+static uint64_t
+constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	const struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	return attribute != NULL ? attribute->data : 0;
+}
+
+static int
+describe_gid(const struct context *context, uint64_t index, struct ib_uverbs_gid_entry *entry)
+{
+	struct wire_gid gid;
+	int ret = wire_gid(context->port->index, MIN(index, WIRE_GIDS), &gid);
+
+	if (ret < 0)
+		return ret;
+	*entry = (struct ib_uverbs_gid_entry){
+		.gid_index = (uint32_t)index,
+		.port_num = 1,
+		.gid_type = IB_UVERBS_GID_TYPE_ROCE_V2,
+		.netdev_ifindex = wire_gid_ifindex(context->port->index, index),
+	};
+	memcpy(entry->gid, gid.raw, sizeof(gid.raw));
+	return 0;
+}
+
+static int
+query_gid_entry(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct ib_uverbs_gid_entry entry;
+	int ret;
+
+	if (constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_PORT) != 1 ||
+	    constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS) != 0)
+		return -EINVAL;
+	wire_sync();
+	ret = describe_gid(context, constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX),
+			   &entry);
+	if (ret == 0)
+		answer(header, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry, sizeof(entry));
+	return ret;
+}
+
+static int
+query_gid_table(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint64_t size = constant(header, UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE);
+	size_t length = 0;
+	uint8_t *entries = output(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES, &length);
+	uint64_t count = 0;
+
+	if (entries == NULL || size == 0 ||
+	    constant(header, UVERBS_ATTR_QUERY_GID_TABLE_FLAGS) != 0)
+		return -EINVAL;
+	wire_sync();
+	memset(entries, 0, length);
+	for (unsigned int index = 0; index < WIRE_GIDS; index++) {
+		struct ib_uverbs_gid_entry entry;
+
+		if (describe_gid(context, index, &entry) < 0)
+			continue;
+		if (count == length / size)
+			return -EINVAL;
+		memcpy(entries + count++ * size, &entry, MIN(size, sizeof(entry)));
+	}
+	answer(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES, &count, sizeof(count));
+	return 0;
+}
+
 static const struct method methods[] = {
+	{"QUERY_GID_ENTRY", query_gid_entry, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY},
+	{"QUERY_GID_TABLE", query_gid_table, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE},
 	{"COUNTERS_CREATE", create_counters, UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_CREATE},
 	{"COUNTERS_DESTROY", destroy_counters, UVERBS_OBJECT_COUNTERS,
 	 UVERBS_METHOD_COUNTERS_DESTROY},

@@ -8,7 +8,9 @@
 #include <sys/socket.h>
 
 #include "wire/capture.h"
+#include "wire/faults.h"
 #include "wire/inbox.h"
+#include "wire/resolve.h"
 
 #define BROADCAST_MAC 0xffffffffffffULL
 
@@ -17,6 +19,21 @@ struct destination {
 	struct wire_inbox *inbox;
 	bool dropped;
 };
+
+/* What a frame asks of an inbox. */
+struct need {
+	const void *frame;
+	uint32_t length;
+	uint32_t spare; /* room beyond its length */
+	bool can_wait;
+};
+
+static struct need
+need_of(const struct wire_access *access, const void *frame, uint32_t length)
+{
+	return (struct need){
+		.frame = frame, .length = length, .can_wait = access->process != WIRE_LAUNCHER};
+}
 
 static void
 drop(struct destination *to, _Atomic uint64_t *counter)
@@ -101,10 +118,17 @@ inject(const struct wire_access *access, uint32_t ifindex, const void *frame, ui
 	return sent >= 0;
 }
 
+static bool
+goes_past(const struct wire_access *access, uint32_t reader, struct need need)
+{
+	return reader == WIRE_NOBODY || (access->shared->lookups[reader].waiting &&
+					 wire_is_neighbour_discovery(need.frame, need.length));
+}
+
 /* Returns 0, or -EAGAIN if the first open inbox from `first` on is full. */
 static int
-find_inbox(const struct wire_access *access, unsigned int port, unsigned int first, uint32_t length,
-	   struct destination *to)
+find_inbox(const struct wire_access *access, unsigned int port, unsigned int first,
+	   struct need need, struct destination *to)
 {
 	struct wire_junction *junction = &access->shared->junctions[port];
 
@@ -114,17 +138,17 @@ find_inbox(const struct wire_access *access, unsigned int port, unsigned int fir
 		int ret;
 
 		wire_lock(access, &inbox->lock);
-		if (inbox->reader == WIRE_NOBODY) {
+		if (goes_past(access, inbox->reader, need)) {
 			wire_unlock(&inbox->lock);
 			continue;
 		}
-		ret = wire_inbox_check_room(inbox, length);
+		ret = wire_inbox_check_room(inbox, need.length + need.spare);
 		if (ret == 0) {
 			to->inbox = inbox;
 			return 0;
 		}
 		wire_unlock(&inbox->lock);
-		if (ret == -ETIMEDOUT || access->process == WIRE_LAUNCHER) {
+		if (ret == -ETIMEDOUT || !need.can_wait) {
 			drop(to, &access->shared->adapter.ports[port].counters.rx_stalled);
 			return 0;
 		}
@@ -148,9 +172,10 @@ deliver(const struct wire_access *access, unsigned int port, const struct destin
 
 /* Room comes first, so that a frame which must wait is captured and counted only once. */
 static int
-carry_to_port(const struct wire_access *access, unsigned int port, const void *frame,
-	      uint32_t length)
+carry_to_port(const struct wire_access *access, unsigned int port, struct need need, bool capture)
 {
+	const void *frame = need.frame;
+	uint32_t length = need.length;
 	struct wire_junction *junction = &access->shared->junctions[port];
 	struct wire_port *state = &access->shared->adapter.ports[port];
 	struct wire_counters *counters = &state->counters;
@@ -169,12 +194,13 @@ carry_to_port(const struct wire_access *access, unsigned int port, const void *f
 		else if (access->shared->adapter.settings.vf &&
 			 !vf_wants(state, &junction->vport, frame))
 			drop(&to, &counters->rx_unwanted);
-		else if (find_inbox(access, port, 0, length, &to) < 0)
+		else if (find_inbox(access, port, 0, need, &to) < 0)
 			return -EAGAIN;
 		count(&counters->rx, frame, length);
 	}
 
-	wire_capture(access, frame, length);
+	if (capture)
+		wire_capture(access, frame, length);
 	if (link_up)
 		count_size(counters, length);
 	if (!to.dropped)
@@ -183,11 +209,58 @@ carry_to_port(const struct wire_access *access, unsigned int port, const void *f
 	return 0;
 }
 
+static int
+carry(const struct wire_access *access, struct wire_lane lane, struct need need, bool capture)
+{
+	struct wire_shared *shared = access->shared;
+	int receiver = wire_lane_receiver(&shared->adapter.settings, lane);
+
+	if (receiver >= 0)
+		return carry_to_port(access, receiver, need, capture);
+	if (capture)
+		wire_capture(access, need.frame, need.length);
+	if (!inject(access, shared->junctions[lane.port].tap_ifindex, need.frame, need.length))
+		shared->adapter.ports[lane.port].counters.tx_refused++;
+	return 0;
+}
+
+void
+wire_cable_arrive(const struct wire_access *access, struct wire_lane lane, const void *frame,
+		  uint32_t length)
+{
+	carry(access, lane, (struct need){.frame = frame, .length = length}, false);
+}
+
+/* Room comes first here too, so that a frame which must wait is one occasion for the faults. */
+static int
+carry_past_faults(const struct wire_access *access, struct wire_lane lane, struct need need)
+{
+	int receiver = wire_lane_receiver(&access->shared->adapter.settings, lane);
+	struct destination to = {0};
+
+	need.spare = WIRE_FAULTS_ROOM;
+	if (receiver >= 0 && need.can_wait && find_inbox(access, receiver, 0, need, &to) < 0)
+		return -EAGAIN;
+	if (to.inbox != NULL)
+		wire_unlock(&to.inbox->lock);
+	wire_capture(access, need.frame, need.length);
+	if (!to.dropped)
+		wire_faults_carry(access, lane, need.frame, need.length);
+	return 0;
+}
+
+static int
+enter(const struct wire_access *access, struct wire_lane lane, const void *frame, uint32_t length)
+{
+	if (wire_faults_concern(access->shared, lane, length))
+		return carry_past_faults(access, lane, need_of(access, frame, length));
+	return carry(access, lane, need_of(access, frame, length), true);
+}
+
 int
 wire_cable_send(const struct wire_access *access, unsigned int port, const void *frame,
 		uint32_t length)
 {
-	const struct wire_settings *settings = &access->shared->adapter.settings;
 	struct wire_port *state = &access->shared->adapter.ports[port];
 
 	if (!state->link_up) {
@@ -198,13 +271,8 @@ wire_cable_send(const struct wire_access *access, unsigned int port, const void 
 		state->counters.tx_bad_length++;
 		return 0;
 	}
-	if (settings->cabling == WIRE_CABLING_TAP) {
-		wire_capture(access, frame, length);
-		if (!inject(access, access->shared->junctions[port].tap_ifindex, frame, length))
-			state->counters.tx_refused++;
-	} else if (carry_to_port(access, wire_far_port(settings, port), frame, length) < 0) {
+	if (enter(access, (struct wire_lane){.port = port}, frame, length) < 0)
 		return -EAGAIN;
-	}
 	count(&state->counters.tx, frame, length);
 	return 0;
 }
@@ -213,7 +281,7 @@ void
 wire_cable_from_tap(const struct wire_access *access, unsigned int port, const void *frame,
 		    uint32_t length)
 {
-	carry_to_port(access, port, frame, length);
+	enter(access, (struct wire_lane){.port = port, .from_tap = true}, frame, length);
 }
 
 int
@@ -222,7 +290,7 @@ wire_cable_loop_back(const struct wire_access *access, unsigned int port, const 
 {
 	struct destination to = {0};
 
-	if (find_inbox(access, port, 0, length, &to) < 0)
+	if (find_inbox(access, port, 0, need_of(access, frame, length), &to) < 0)
 		return -EAGAIN;
 	wire_capture(access, frame, length);
 	if (to.inbox != NULL)
@@ -236,7 +304,7 @@ wire_cable_pass_to_program(const struct wire_access *access, unsigned int port, 
 {
 	struct destination to = {0};
 
-	while (find_inbox(access, port, inbox + 1, length, &to) == -EAGAIN)
+	while (find_inbox(access, port, inbox + 1, need_of(access, frame, length), &to) == -EAGAIN)
 		;
 	if (to.inbox != NULL)
 		wire_inbox_put_and_unlock(access, to.inbox, frame, length);

@@ -14,6 +14,19 @@ wire_far_port(const struct wire_settings *settings, unsigned int port)
 	return settings->cabling == WIRE_CABLING_CROSS ? port ^ 1 : port;
 }
 
+/* The port at the lane's end, or -1 for wireN. */
+static inline int
+wire_lane_receiver(const struct wire_settings *settings, struct wire_lane lane)
+{
+	if (lane.from_tap)
+		return (int)lane.port;
+	return settings->cabling == WIRE_CABLING_TAP ? -1 : (int)wire_far_port(settings, lane.port);
+}
+
+/* Take a frame that is in the lane already to its end. A full inbox is a counted drop. */
+void wire_cable_arrive(const struct wire_access *access, struct wire_lane lane, const void *frame,
+		       uint32_t length);
+
 /* As wire_send(). In the launcher, which must not wait, a full inbox is a counted drop. */
 int wire_cable_send(const struct wire_access *access, unsigned int port, const void *frame,
 		    uint32_t length);

@@ -3,11 +3,9 @@
 /* The program's side of the wire: the calls of wire.h. */
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,17 +14,25 @@
 
 #include "wire/cable.h"
 #include "wire/control.h"
+#include "wire/counters.h"
+#include "wire/faults.h"
 #include "wire/inbox.h"
+#include "wire/resolve.h"
 
 #define NS_PER_S 1000000000
 /* Ports start apart, so that a mix-up of a queue's own number and its peer's shows. */
 #define RDMA_NUMBERS_APART 0x10000
+#define RESOLVE_LIMIT_NS (3ULL * NS_PER_S)
+#define SOLICIT_INTERVAL_NS (NS_PER_S / 4)
+#define LOOKUP_INTERVAL_NS 1000000
 
 struct wire_endpoint {
 	struct wire_inbox *_Atomic inbox; /* NULL while detached; wire_wait() reads it unlocked */
 	unsigned int port;
 	unsigned int inbox_index;
 	int out_of_buffer_fd; /* or -1 */
+	bool out_of_buffer_unpublished;
+	uint32_t rdma_unpublished; /* a bit for each counter */
 };
 
 static struct {
@@ -71,6 +77,7 @@ forget_after_fork(void)
 	syscall(SYS_close, client.control_fd);
 	syscall(SYS_close, client.pending_fd);
 	syscall(SYS_close, client.access.inject_fd);
+	syscall(SYS_close, client.access.timer_fd);
 	syscall(SYS_close, client.access.capture_fd);
 	for (unsigned int port = 0; port < WIRE_MAX_PORTS; port++) {
 		if (client.endpoints[port].inbox != NULL)
@@ -118,6 +125,7 @@ join_adapter(void)
 		.shared = memory,
 		.process = process,
 		.inject_fd = reply.fds[WIRE_FD_INJECT],
+		.timer_fd = reply.fds[WIRE_FD_TIMER],
 		.capture_fd = reply.fds[WIRE_FD_CAPTURE],
 	};
 	return 0;
@@ -170,6 +178,16 @@ wire_sync(void)
 	/* In this order: the launcher raises the flag before it empties a socket. */
 	if (poll(&pending, 1, 0) != 0 || client.access.shared->launcher_busy)
 		ask_launcher(WIRE_REQUEST_SYNC, 0, &reply);
+	if (client.access.shared->adapter.settings.lockstep)
+		wire_faults_release_all(&client.access);
+}
+
+void
+wire_sync_gids(void)
+{
+	struct wire_message reply;
+
+	ask_launcher(WIRE_REQUEST_GIDS, 0, &reply);
 }
 
 int
@@ -253,14 +271,20 @@ void
 wire_count_rdma(struct wire_endpoint *endpoint, enum wire_rdma_counter counter, uint64_t amount)
 {
 	client.access.shared->adapter.ports[endpoint->port].counters.rdma[counter] += amount;
+	if (amount != 0 && endpoint->out_of_buffer_fd >= 0) {
+		endpoint->rdma_unpublished |= 1U << counter;
+		client.unpublished_ports |= 1U << endpoint->port;
+	}
 }
 
 void
 wire_count_out_of_buffer(struct wire_endpoint *endpoint)
 {
 	client.access.shared->adapter.ports[endpoint->port].counters.out_of_buffer++;
-	if (endpoint->out_of_buffer_fd >= 0)
+	if (endpoint->out_of_buffer_fd >= 0) {
+		endpoint->out_of_buffer_unpublished = true;
 		client.unpublished_ports |= 1U << endpoint->port;
+	}
 }
 
 void
@@ -284,23 +308,35 @@ wire_discard(struct wire_endpoint *endpoint)
 	wire_consume(endpoint);
 }
 
-/* The lock keeps an older number from replacing a newer. After a wrap the text is shorter. */
+/* These change only when something goes wrong, so their files are not kept open. */
 static bool
-publish_out_of_buffer(unsigned int port)
+publish_rdma_counter(unsigned int port, enum wire_rdma_counter counter)
 {
-	struct wire_shared *shared = client.access.shared;
-	const struct wire_adapter *adapter = &shared->adapter;
-	int fd = client.endpoints[port].out_of_buffer_fd;
-	char text[sizeof("4294967295\n")];
-	bool written;
-	int length;
+	const struct wire_adapter *adapter = &client.access.shared->adapter;
+	int fd = wire_counter_open(adapter, port, wire_rdma_counter_names[counter]);
+	bool written =
+		fd >= 0 && wire_counter_publish(&client.access, port, fd,
+						&adapter->ports[port].counters.rdma[counter]);
 
-	wire_lock(&client.access, &shared->junctions[port].publish_lock);
-	length = snprintf(text, sizeof(text), "%" PRIu32 "\n",
-			  wire_out_of_buffer(&adapter->settings, &adapter->ports[port].counters));
-	written = pwrite(fd, text, length, 0) == length && ftruncate(fd, length) == 0;
-	wire_unlock(&shared->junctions[port].publish_lock);
+	close_if_open(fd);
 	return written;
+}
+
+/* Returns whether nothing is left to publish. */
+static bool
+publish(struct wire_endpoint *endpoint)
+{
+	const struct wire_port *port = &client.access.shared->adapter.ports[endpoint->port];
+
+	if (endpoint->out_of_buffer_unpublished &&
+	    wire_counter_publish(&client.access, endpoint->port, endpoint->out_of_buffer_fd,
+				 &port->counters.out_of_buffer))
+		endpoint->out_of_buffer_unpublished = false;
+	for (uint32_t left = endpoint->rdma_unpublished; left != 0; left &= left - 1) {
+		if (publish_rdma_counter(endpoint->port, __builtin_ctz(left)))
+			endpoint->rdma_unpublished &= ~(1U << __builtin_ctz(left));
+	}
+	return !endpoint->out_of_buffer_unpublished && endpoint->rdma_unpublished == 0;
 }
 
 void
@@ -309,7 +345,7 @@ wire_publish_counters(void)
 	for (uint32_t ports = client.unpublished_ports; ports != 0; ports &= ports - 1) {
 		unsigned int port = __builtin_ctz(ports);
 
-		if (client.endpoints[port].inbox == NULL || publish_out_of_buffer(port))
+		if (client.endpoints[port].inbox == NULL || publish(&client.endpoints[port]))
 			client.unpublished_ports &= ~(1U << port);
 	}
 }
@@ -355,22 +391,67 @@ wire_gid(unsigned int port, unsigned int index, struct wire_gid *gid)
 	return ret;
 }
 
+uint32_t
+wire_gid_ifindex(unsigned int port, unsigned int index)
+{
+	struct wire_gid_entry entry = {0};
+
+	wire_gids_read(&client.access.shared->junctions[port].gids, index, &entry);
+	return entry.ifindex;
+}
+
 bool
 wire_has_gid(unsigned int port, const uint8_t gid[16])
 {
 	return wire_gids_contain(&client.access.shared->junctions[port].gids, gid);
 }
 
+/* The program waits, not the launcher, which has to carry the question and the answer. */
+static int
+await_neighbour(unsigned int port, struct wire_lookup *lookup)
+{
+	uint64_t start = wire_now_ns(), next_solicitation = start;
+
+	for (uint64_t now = start; now - start < RESOLVE_LIMIT_NS; now = wire_now_ns()) {
+		struct wire_message reply;
+		int ret;
+
+		lookup->solicit = now >= next_solicitation;
+		if (lookup->solicit)
+			next_solicitation = now + SOLICIT_INTERVAL_NS;
+		ret = ask_launcher(WIRE_REQUEST_RESOLVE, port, &reply);
+		if (ret != -EINPROGRESS)
+			return ret;
+		nanosleep(&(struct timespec){.tv_nsec = LOOKUP_INTERVAL_NS}, NULL);
+	}
+	return -ETIMEDOUT;
+}
+
 int
 wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
 	     uint8_t mac[WIRE_MAC_LEN])
 {
-	struct wire_gid source;
-	int ret = wire_gid(port, source_index, &source);
+	static const uint8_t zeros[WIRE_GID_LEN];
+	struct wire_shared *shared = client.access.shared;
+	struct wire_lookup *lookup = &shared->lookups[client.access.process];
+	int ret;
 
+	wire_sync();
+	ret = wire_gids_read(&shared->junctions[port].gids, source_index, &lookup->source);
 	if (ret < 0)
 		return ret;
-	return wire_mac_in_gid(gid, mac) ? 0 : -ENETUNREACH;
+	if (wire_gid_is_ipv4(gid) != wire_gid_is_ipv4(lookup->source.gid.raw) ||
+	    memcmp(gid, zeros, sizeof(zeros)) == 0)
+		return -EINVAL;
+	if (wire_resolve_at_once(shared, port, gid, mac))
+		return 0;
+	memcpy(lookup->gid, gid, WIRE_GID_LEN);
+	lookup->waiting = true;
+	ret = await_neighbour(port, lookup);
+	lookup->waiting = false;
+	if (ret == 0)
+		memcpy(mac, lookup->mac, WIRE_MAC_LEN);
+	return ret;
 }
 
 uint32_t

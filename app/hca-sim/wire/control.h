@@ -22,12 +22,15 @@ enum wire_request {
 	WIRE_REQUEST_DETACH, /* takes a port */
 	WIRE_REQUEST_UNPLUG, /* takes a port */
 	WIRE_REQUEST_PLAN,
+	WIRE_REQUEST_GIDS,
+	WIRE_REQUEST_RESOLVE, /* takes a port and a wire_lookup; -EINPROGRESS means ask again */
 };
 
 enum wire_open_fd {
 	WIRE_FD_MEMORY,
 	WIRE_FD_PENDING, /* readable while the launcher has something to take in */
 	WIRE_FD_INJECT,
+	WIRE_FD_TIMER,
 	WIRE_FD_CAPTURE,
 	WIRE_FD_COUNT,
 };

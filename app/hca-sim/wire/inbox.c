@@ -22,6 +22,15 @@ struct record {
 	uint8_t frame[];
 };
 
+uint64_t
+wire_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
 void
 wire_nap(void)
 {
@@ -103,15 +112,13 @@ int
 wire_inbox_check_room(struct wire_inbox *inbox, uint32_t length)
 {
 	uint64_t size = record_size(length);
-	struct timespec now;
 	uint64_t now_ns;
 
 	if (next_position(inbox, size) + size - inbox->tail <= inbox->ring_size) {
 		inbox->full_since_ns = 0;
 		return 0;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	now_ns = wire_now_ns();
 	if (inbox->full_since_ns == 0)
 		inbox->full_since_ns = now_ns;
 	return now_ns - inbox->full_since_ns < STALL_NS ? -EAGAIN : -ETIMEDOUT;

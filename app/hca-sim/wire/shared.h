@@ -18,6 +18,7 @@
 #define WIRE_INBOXES_PER_PORT 8
 #define WIRE_CACHE_LINE 64
 #define WIRE_VPORT_ADDRESSES 1024
+#define WIRE_MAX_PORT_FRAME (WIRE_MAX_MTU + WIRE_L2_OVERHEAD)
 
 /* Process numbers. Those of programs start at WIRE_FIRST_PROGRAM. */
 #define WIRE_NOBODY 0
@@ -46,6 +47,20 @@ struct wire_vport {
 	_Atomic uint64_t addresses[WIRE_VPORT_ADDRESSES]; /* 0 in a free slot */
 };
 
+/* One direction of a cable: away from the port, or towards it from its wireN. */
+struct wire_lane {
+	unsigned int port;
+	bool from_tap;
+};
+
+/* A frame that waits in a lane for another to overtake it. */
+struct wire_held {
+	wire_lock_t lock;
+	_Atomic uint32_t length; /* 0 if there is none */
+	uint64_t due_ns;
+	uint8_t frame[WIRE_MAX_PORT_FRAME];
+};
+
 /* The inside of a port. The interfaces are the hidden peers of hcaN and wireN. */
 struct wire_junction {
 	uint32_t netdev_ifindex;
@@ -55,6 +70,7 @@ struct wire_junction {
 	_Atomic uint32_t faults[WIRE_FAULT_COUNT]; /* frames still to be lost */
 	_Atomic uint64_t rdma_numbers;		   /* given out so far */
 	struct wire_gid_table gids;
+	struct wire_held held[2]; /* by from_tap */
 	struct wire_vport vport;
 	struct wire_inbox inboxes[WIRE_INBOXES_PER_PORT];
 };
@@ -70,6 +86,16 @@ struct wire_bell {
 	alignas(WIRE_CACHE_LINE) _Atomic uint32_t state;
 };
 
+/* A process's question for WIRE_REQUEST_RESOLVE, and the answer. */
+struct wire_lookup {
+	struct wire_gid_entry source;
+	uint8_t gid[WIRE_GID_LEN];
+	uint8_t mac[WIRE_MAC_LEN];
+	bool solicit; /* ask on the link if the kernel does not know */
+	/* The process does not read its inboxes, so neighbour discovery must go past them. */
+	_Atomic bool waiting;
+};
+
 /* The rings follow this structure. */
 struct wire_shared {
 	struct wire_adapter adapter;
@@ -79,6 +105,7 @@ struct wire_shared {
 	_Atomic uint64_t capture_failures;
 	struct inject_plan plan;
 	struct wire_bell bells[WIRE_MAX_PROCESSES];
+	struct wire_lookup lookups[WIRE_MAX_PROCESSES];
 	struct wire_junction junctions[WIRE_MAX_PORTS];
 };
 
@@ -87,6 +114,7 @@ struct wire_access {
 	struct wire_shared *shared;
 	uint32_t process;
 	int inject_fd;		     /* a packet socket that sends on the hidden interfaces */
+	int timer_fd;		     /* makes the launcher look at the frames that are held back */
 	int capture_fd;		     /* or -1 */
 	void (*on_contention)(void); /* optional; called while waiting for a lock */
 };

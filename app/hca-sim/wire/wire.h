@@ -122,6 +122,15 @@ enum wire_rdma_counter {
 	WIRE_RDMA_COUNTERS,
 };
 
+/* What injected faults did to frames in a cable. */
+enum wire_cable_counter {
+	WIRE_CABLE_LOST,
+	WIRE_CABLE_DUPLICATED,
+	WIRE_CABLE_REORDERED,
+	WIRE_CABLE_GARBLED,
+	WIRE_CABLE_COUNTERS,
+};
+
 struct wire_gid {
 	uint8_t raw[16];
 	uint16_t vlan_id;
@@ -155,6 +164,8 @@ struct wire_counters {
 	_Atomic uint64_t rx_too_long_for_wqe;
 
 	_Atomic uint64_t rdma[WIRE_RDMA_COUNTERS]; /* see wire_count_rdma() */
+	/* Of the frames that the port sent, and those from its wireN. */
+	_Atomic uint64_t cable[WIRE_CABLE_COUNTERS];
 };
 
 struct wire_port {
@@ -198,9 +209,13 @@ int wire_open(const struct wire_adapter **adapter);
 /*
  * Take in all that the kernel did before this call: changes of MAC, MTU and link, and frames sent
  * on hcaN or wireN. Costs one system call when there is nothing. Call it at the start of a
- * lock-step, between seeing new doorbells and sending, and before reporting the link.
+ * lock-step, between seeing new doorbells and sending, and before reporting the link. With
+ * --lockstep it also ends the wait of frames that the fault `reorder` holds back.
  */
 void wire_sync(void);
+
+/* Likewise, but it always asks the launcher: the kernel is late to announce some addresses. */
+void wire_sync_gids(void);
 
 /*
  * Start to receive the port's frames. From now on the process must keep emptying its inbox.
@@ -252,7 +267,7 @@ bool wire_is_crowded(const struct wire_endpoint *endpoint);
 /* Drop the frame that wire_peek() gave, for lack of room in the port. */
 void wire_discard(struct wire_endpoint *endpoint);
 
-/* Bring hw_counters/out_of_buffer up to date. Makes no system call if nothing was counted. */
+/* Bring hw_counters up to date. Makes no system call if nothing was counted. */
 void wire_publish_counters(void);
 
 /*
@@ -266,14 +281,18 @@ void wire_wake(void);
 
 /*
  * Returns 0, -EINVAL beyond the table, or -ENODATA for an empty entry. The table is current after
- * wire_sync(). Neither call makes a system call. Any thread.
+ * wire_sync(). None of the three makes a system call. Any thread.
  */
 int wire_gid(unsigned int port, unsigned int index, struct wire_gid *gid);
+/* The interface that has the entry's address, or 0. */
+uint32_t wire_gid_ifindex(unsigned int port, unsigned int index);
 bool wire_has_gid(unsigned int port, const uint8_t gid[16]);
 
 /*
- * Find the MAC that leads to a GID, as the kernel does for modify_qp and create_ah. Returns 0 or a
- * negative errno. It may wait for a neighbour, but the caller need not receive meanwhile.
+ * Find the MAC that leads to a GID, as the kernel does for modify_qp and create_ah. It may wait
+ * three seconds for a neighbour, and the caller need not receive meanwhile. Returns 0, an error of
+ * wire_gid(), -EINVAL if the GID is zero or not of the source's IP version, -ETIMEDOUT, or the
+ * kernel's reason for having no route.
  */
 int wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
 		 uint8_t mac[WIRE_MAC_LEN]);
@@ -296,11 +315,17 @@ void wire_add_fault(unsigned int port, enum wire_fault fault);
 /* Any thread. */
 void wire_set_pause(unsigned int port, bool rx, bool tx);
 
-/* As a card shows it, in 32 bits. */
+/* One of hw_counters as a card shows it, in 32 bits. */
+static inline uint32_t
+wire_shown_count(const struct wire_settings *settings, uint64_t count)
+{
+	return (uint32_t)(count + settings->counter_offset);
+}
+
 static inline uint32_t
 wire_out_of_buffer(const struct wire_settings *settings, const struct wire_counters *counters)
 {
-	return (uint32_t)(counters->out_of_buffer + settings->counter_offset);
+	return wire_shown_count(settings, counters->out_of_buffer);
 }
 
 /* The longest frame, with its FCS, that a range of rx_sizes counts. */

@@ -1,42 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The wire: alone, by the steps and assertions in wire_scenarios.py, and beneath net_mlx5."""
 
-import contextlib
-import re
-import sys
-from pathlib import Path
-
 import pytest
 from scapy.layers.inet import IP, TCP
 from scapy.layers.l2 import Ether
-from scapy.utils import RawPcapReader
 
 from harness.process import wait_until
-
-SCENARIOS = Path(__file__).with_name("wire_scenarios.py")
+from harness.wire import captured, drops, numbers, scenarios
 
 
 @pytest.fixture
-def scenario(sim, build):
-    def run(*words, options=()):
-        library = build.file("app/hca-sim/wire/libwire-test.so")
-        return sim.run([sys.executable, SCENARIOS, library, *words], options)
-    return run
-
-
-def drops(result):
-    """The launcher's closing report, as (port, count, direction, reason)."""
-    lines = re.findall(r"port (\d+) dropped (\d+) (\w+) frames?: ([^,;\n]*)", result.stderr)
-    return [(int(port), int(count), way, reason) for port, count, way, reason in lines]
-
-
-def captured(path):
-    with contextlib.closing(RawPcapReader(str(path))) as reader:
-        return [data for data, _ in reader]
-
-
-def numbers(path):
-    return [int.from_bytes(data[14:18], "big") for data in captured(path)]
+def scenario(sim):
+    return scenarios(sim, "wire_scenarios.py")
 
 
 @pytest.mark.parametrize("wire, far_ports", [

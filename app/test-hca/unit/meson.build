@@ -16,6 +16,10 @@ foreach name : ['sim_cq', 'sim_offloads', 'sim_steering']
             dependencies: cmocka_dep))
 endforeach
 
+test('sim_addresses', executable('test_sim_addresses', 'test_sim_addresses.c',
+        sim_addresses_sources, include_directories: sim_includes,
+        dependencies: [cmocka_dep, launcher_deps]))
+
 # These are verbs programs. They run on the adapter, and share no header with it.
 rig_deps = [cmocka_dep, ibverbs_dep, libmlx5_dep, cc.find_library('dl', required: false)]
 rig = static_library('rig', 'rig.c', dependencies: rig_deps)
