@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_includes = include_directories('.')
+sim_includes = include_directories('.', '../../lib/roce')
 sim_library_sources = []
 sim_library_deps = [threads_dep, cc.find_library('dl', required: false)]
 
@@ -9,6 +9,7 @@ subdir('wire')
 subdir('preload')
 subdir('uverbs')
 subdir('device')
+subdir('rdma')
 subdir('launcher')
 
 sim_library_dir = get_option('prefix') / get_option('libdir') / 'hca-sim'

@@ -14,5 +14,6 @@ roce_sources = files(
         'roce_send_queue.c',
 )
 roce_dep = declare_dependency(include_directories: include_directories('.'),
-        link_with: static_library('roce', roce_sources, dependencies: zlib_dep),
+        link_with: static_library('roce', roce_sources, dependencies: zlib_dep,
+                gnu_symbol_visibility: 'hidden'),
         dependencies: zlib_dep)

@@ -36,6 +36,12 @@ lap_parity(const struct cq *cq, uint32_t index)
 	return (index & cq->size) != 0;
 }
 
+static bool
+is_title(uint8_t op_own)
+{
+	return (op_own & FORMAT_COMPRESSED) == FORMAT_COMPRESSED;
+}
+
 static _Atomic uint8_t *
 ownership(struct cqe *cqe)
 {
@@ -89,7 +95,7 @@ trace_cqe(const struct cq *cq, const struct cqe *cqe)
 
 	if (opcode == CQE_SEND)
 		TRACE("%s, CQE %u: sent wqe=%u", cq->name.text, cq->producer, wqe);
-	else if (opcode == CQE_RECEIVE && cq->striding && !(cqe->op_own & FORMAT_COMPRESSED))
+	else if (opcode == CQE_RECEIVE && cq->striding && !is_title(cqe->op_own))
 		TRACE("%s, CQE %u: %s wqe=%u stride=%u strides=%u bytes=%u", cq->name.text,
 		      cq->producer, be32toh(cqe->byte_count) & CQE_FILLER ? "filler" : "received",
 		      be16toh(cqe->striding_wqe), wqe, strides_consumed(cqe),
@@ -97,12 +103,11 @@ trace_cqe(const struct cq *cq, const struct cqe *cqe)
 	else if (opcode == CQE_RECEIVE)
 		TRACE("%s, CQE %u: received wqe=%u %s=%u hash=%#x verdicts=%#x types=%#x tag=%u",
 		      cq->name.text, cq->producer, wqe,
-		      cqe->op_own & FORMAT_COMPRESSED ? "compressed" : "bytes",
-		      be32toh(cqe->byte_count), be32toh(cqe->hash), cqe->verdicts,
-		      cqe->header_types, be32toh(cqe->flow_tag));
+		      is_title(cqe->op_own) ? "compressed" : "bytes", be32toh(cqe->byte_count),
+		      be32toh(cqe->hash), cqe->verdicts, cqe->header_types, be32toh(cqe->flow_tag));
 	else
 		TRACE("%s, CQE %u: error wqe=%u syndrome=%#x%s", cq->name.text, cq->producer, wqe,
-		      cqe->syndrome, cqe->op_own & FORMAT_COMPRESSED ? " compressed" : "");
+		      cqe->syndrome, is_title(cqe->op_own) ? " compressed" : "");
 }
 
 void
@@ -111,7 +116,7 @@ cq_release(struct cq *cq)
 	while (cq->withheld != 0) {
 		struct cqe *cqe = slot(cq, cq->producer - cq->withheld);
 		uint8_t op_own = cqe->signature;
-		uint32_t slots = op_own & FORMAT_COMPRESSED ? be32toh(cqe->byte_count) : 1;
+		uint32_t slots = is_title(op_own) ? be32toh(cqe->byte_count) : 1;
 
 		cqe->signature = 0;
 		atomic_store_explicit(ownership(cqe), op_own, memory_order_release);
@@ -126,19 +131,9 @@ publish(struct cq *cq, const struct cqe *cqe, uint32_t slots)
 {
 	uint8_t op_own = cqe->op_own | lap_parity(cq, cq->producer);
 	struct cqe *target = slot(cq, cq->producer);
-	struct cqe disguised;
 
-	if (report_tracing)
-		trace_cqe(cq, cqe);
 	if (cq->withheld != 0 && !cq->manner->late)
 		cq_release(cq);
-	if (cq->manner->hostile) {
-		disguised = *cqe;
-		hostile_disguise(&disguised, cq->striding, &cq->random);
-		if (slots > 1)
-			disguised.byte_count = cqe->byte_count;
-		cqe = &disguised;
-	}
 	memcpy(target, cqe, offsetof(struct cqe, op_own));
 	if (cq->manner->late) {
 		/* The last byte waits beside its place, so any number of completions can wait. */
@@ -152,6 +147,22 @@ publish(struct cq *cq, const struct cqe *cqe, uint32_t slots)
 	if (lap_parity(cq, cq->producer) != lap_parity(cq, cq->producer + slots))
 		pcie_read(cq->pcie, sizeof(*cq->record));
 	cq->producer += slots;
+	if ((op_own & CQE_SOLICITED) || op_own >> CQE_OPCODE_SHIFT >= CQE_SEND_ERROR)
+		cq->solicited_end = cq->producer;
+}
+
+static void
+publish_ethernet(struct cq *cq, const struct cqe *cqe, uint32_t slots)
+{
+	struct cqe shown = *cqe;
+
+	if (report_tracing)
+		trace_cqe(cq, cqe);
+	if (cq->manner->hostile)
+		hostile_disguise(&shown, cq->striding, &cq->random);
+	if (slots > 1)
+		shown.byte_count = cqe->byte_count;
+	publish(cq, &shown, slots);
 }
 
 /* The arrays lie 1, 8, 16... slots after the title. The slots between keep what they held. */
@@ -184,7 +195,7 @@ cq_flush(struct cq *cq)
 		cq->title.byte_count = htobe32(cq->held);
 		cq->title.op_own |= FORMAT_COMPRESSED;
 	}
-	publish(cq, &cq->title, cq->held);
+	publish_ethernet(cq, &cq->title, cq->held);
 	for (uint32_t i = 0; report_tracing && cq->held > 1 && i < cq->held; i++)
 		TRACE("  mini bytes=%u result=%#x", be32toh(cq->minis[i].byte_count),
 		      be32toh(cq->minis[i].hash));
@@ -196,7 +207,19 @@ cq_complete(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue
 {
 	cq_flush(cq);
 	if (claim_slot(cq, cqe, queue))
-		publish(cq, cqe, 1);
+		publish_ethernet(cq, cqe, 1);
+}
+
+void
+cq_complete_rdma(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue)
+{
+	cq_flush(cq);
+	if (!claim_slot(cq, cqe, queue))
+		return;
+	TRACE("%s, CQE %u: opcode=%u wqe=%u bytes=%u syndrome=%#x", cq->name.text, cq->producer,
+	      cqe->op_own >> CQE_OPCODE_SHIFT, be16toh(cqe->wqe_counter), be32toh(cqe->byte_count),
+	      cqe->op_own >> CQE_OPCODE_SHIFT >= CQE_SEND_ERROR ? cqe->syndrome : 0);
+	publish(cq, cqe, 1);
 }
 
 /* Whether the title says the truth about this completion too. */
@@ -285,6 +308,15 @@ cq_enable_events(struct cq *cq, void (*notify)(struct cq *cq))
 	cq->record[ARM_WORD] = NO_REQUEST;
 }
 
+static bool
+holds_awaited(const struct cq *cq)
+{
+	uint32_t visible_end = cq->producer - cq->withheld;
+	uint32_t unread = (visible_end - cq->armed_at) & (2 * cq->size - 1);
+
+	return cq->solicited_only ? visible_end - cq->solicited_end < unread : unread != 0;
+}
+
 void
 cq_serve_events(struct cq *cq)
 {
@@ -294,13 +326,14 @@ cq_serve_events(struct cq *cq)
 
 		pcie_doorbell(cq->pcie);
 		/* A request made before software took the last event is stale. */
-		if (!(request & ARM_SOLICITED_ONLY) &&
-		    (cq->events == 0 || cq->armed || sequence != cq->spent_sequence)) {
+		if (cq->events == 0 || cq->armed || sequence != cq->spent_sequence) {
+			cq->solicited_only = (request & ARM_SOLICITED_ONLY) &&
+					     (!cq->armed || cq->solicited_only);
 			cq->armed = true;
 			cq->armed_at = request;
 		}
 	}
-	if (!cq->armed || ((cq->producer - cq->withheld - cq->armed_at) & (2 * cq->size - 1)) == 0)
+	if (!cq->armed || !holds_awaited(cq))
 		return;
 	cq->armed = false;
 	cq->spent_sequence = cq->armed_at >> ARM_SEQUENCE_SHIFT;

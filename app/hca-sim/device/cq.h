@@ -14,13 +14,20 @@
 
 enum cqe_opcode {
 	CQE_SEND = 0,
+	CQE_WRITTEN_IMMEDIATE = 1,
 	CQE_RECEIVE = 2,
+	CQE_RECEIVE_IMMEDIATE = 3,
+	CQE_RECEIVE_INVALIDATE = 4,
 	CQE_SEND_ERROR = 13,
 	CQE_RECEIVE_ERROR = 14,
 	CQE_INVALID = 15,
 };
 
 #define CQE_OPCODE_SHIFT 4
+#define CQE_SOLICITED 0x02
+/* The payload lies in the first bytes of the CQE, and not in the WQE's buffers. */
+#define CQE_SCATTERED 0x04
+#define CQE_SCATTER_SIZE 32
 
 /* The parts of a striding queue's byte count. */
 #define CQE_MAX_LENGTH 0xffffU
@@ -131,6 +138,8 @@ struct cq {
 	bool striding; /* a striding queue completes here */
 	bool armed;
 	uint32_t armed_at; /* the consumer index that software gave */
+	bool solicited_only;
+	uint32_t solicited_end; /* the producer after the last solicited or failed completion */
 	uint32_t events;
 	uint32_t spent_sequence; /* of the request that raised the last event */
 	uint32_t withheld;	 /* slots before the producer that software cannot see yet */
@@ -148,6 +157,9 @@ extern uint32_t cq_overruns;
 
 /* Write a completion now. The queue is named if a rule turns out to be broken. */
 void cq_complete(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);
+
+/* Like cq_complete(), for RDMA, whose fields lie where the hostile mode would put noise. */
+void cq_complete_rdma(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);
 
 /* Like cq_complete(), for a received frame, whose completion may be held until cq_flush(). */
 void cq_complete_receive(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);

@@ -204,5 +204,6 @@ engine_forget_memory(const void *start, size_t length)
 {
 	engine_lock();
 	ports_forget_memory(start, length);
+	memory_withdraw(start, length);
 	engine_unlock();
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Memory regions: the only way from a WQE to the program's buffers. */
+/* Memory regions and windows: the only way from a WQE or a frame to the program's buffers. */
 
 #ifndef HCA_SIM_MEMORY_H
 #define HCA_SIM_MEMORY_H
@@ -9,22 +9,51 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <roce_qp.h>
+
 #include "device/report.h"
 
-struct region {
-	uint8_t *start;
-	uint64_t length;
-	uint64_t address; /* of start, in WQEs */
-	uint32_t domain;
-	uint32_t key;
-	bool writable;
-};
+#define KEY_TAG 0xffU
+#define KEY_END_OF_LIST 0x100
+#define ANY_QUEUE 0xffffffU
+/* What Linux gives a window. Longer lists need DevX. */
+#define WINDOW_ENTRIES 4
 
 /* A pointer segment of a WQE. */
 struct pointer {
 	uint64_t address;
 	uint32_t length;
 	uint32_t key;
+};
+
+enum region_kind {
+	REGION_MEMORY,
+	REGION_WINDOW_1,
+	REGION_WINDOW_2, /* the peer may invalidate it */
+};
+
+struct region {
+	enum region_kind kind;
+	uint64_t length;
+	uint64_t address; /* of the first byte, in WQEs */
+	uint32_t domain;
+	uint32_t key;
+	uint32_t rights; /* of enum roce_right */
+
+	uint8_t *start;
+	bool bindable;
+
+	/* A window is its entries, end to end. */
+	bool free;
+	uint32_t queue_number; /* the only one that may use it, or ANY_QUEUE */
+	struct pointer entries[WINDOW_ENTRIES];
+};
+
+struct access {
+	struct pointer pointer;
+	uint32_t domain;
+	uint32_t queue_number;
+	enum roce_right right;
 };
 
 /* Returns 0 if the kernel could pin the range, else a negative errno. */
@@ -34,7 +63,20 @@ int memory_check_mapped(const void *start, uint64_t length, bool writable);
 int memory_register(struct region *region);
 void memory_deregister(const struct region *region);
 
-/* The bytes that a pointer segment names, or NULL and a fault. */
+/* Whatever the key's tag. */
+struct region *memory_find(uint32_t key);
+
+/* The range is about to be unmapped, so peers lose their rights to every region that touches it. */
+void memory_withdraw(const void *start, size_t length);
+
+/* Whether a window with these rights may lie over the entry. Returns 0, or -EINVAL and a fault. */
+int memory_check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
+		       struct fault *fault);
+
+/* Checks the whole range. Returns its first byte and how many follow it, or NULL and a fault. */
+uint8_t *memory_map(const struct access *access, uint32_t *contiguous, struct fault *fault);
+
+/* The bytes that a pointer segment of an Ethernet queue names, or NULL and a fault. */
 uint8_t *memory_translate(const struct pointer *pointer, uint32_t domain, bool write,
 			  struct fault *fault);
 

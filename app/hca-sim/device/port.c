@@ -4,6 +4,7 @@
 
 #include "device/faults.h"
 #include "device/port.h"
+#include "rdma/dispatch.h"
 
 /*
  * Frames per port and round, as another process may feed a port for ever. A step empties the
@@ -11,6 +12,9 @@
  */
 #define STEP_BUDGET (1U << 22)
 #define THREAD_BUDGET 4096
+/* Likewise, how often RDMA frames go to and fro in a round. */
+#define STEP_EXCHANGES (1U << 16)
+#define THREAD_EXCHANGES 8
 
 static struct port ports[WIRE_MAX_PORTS];
 static LIST_HEAD(, port) attached_ports;
@@ -48,7 +52,8 @@ attach(struct port *port)
 static void
 detach_if_unused(struct port *port)
 {
-	if (!LIST_EMPTY(&port->send_queues) || !LIST_EMPTY(&port->receive_queues))
+	if (!LIST_EMPTY(&port->send_queues) || !LIST_EMPTY(&port->receive_queues) ||
+	    !LIST_EMPTY(&port->pairs))
 		return;
 	LIST_REMOVE(port, link);
 	wire_detach(port->endpoint);
@@ -58,7 +63,7 @@ detach_if_unused(struct port *port)
 int
 port_add_sq(struct sq *sq)
 {
-	int ret = inflight_init(&sq->inflight, &sq->queue);
+	int ret = sq->rdma ? 0 : inflight_init(&sq->inflight, &sq->queue);
 
 	if (ret < 0)
 		return ret;
@@ -94,6 +99,23 @@ port_remove_rq(struct rq *rq)
 {
 	LIST_REMOVE(rq, link);
 	detach_if_unused(rq->queue.port);
+}
+
+int
+port_add_pair(struct port *port, struct pair *pair)
+{
+	int ret = attach(port);
+
+	if (ret == 0)
+		LIST_INSERT_HEAD(&port->pairs, pair, link);
+	return ret;
+}
+
+void
+port_remove_pair(struct pair *pair)
+{
+	LIST_REMOVE(pair, link);
+	detach_if_unused(pair->port);
 }
 
 static struct rss_result
@@ -140,6 +162,8 @@ receive(struct port *port)
 		if (arrival.frame == NULL)
 			break;
 		layers_parse(arrival.frame, arrival.length, &arrival.layers);
+		if (dispatch_frame(port, &arrival))
+			continue;
 		if (arrival.length >= ETH_HEADER_SIZE)
 			entry = steering_match(&port->steering, arrival.frame, &arrival.layers);
 		if (entry == NULL) {
@@ -188,13 +212,25 @@ ports_hold_frames(void)
 	return false;
 }
 
+static void
+make_room(void)
+{
+	receive_on_all_ports();
+	overflow_stalled_ports();
+}
+
 void
 port_send(struct port *port, const uint8_t *frame, uint32_t length)
 {
-	while (wire_send(port->endpoint, frame, length) == -EAGAIN) {
-		receive_on_all_ports();
-		overflow_stalled_ports();
-	}
+	while (wire_send(port->endpoint, frame, length) == -EAGAIN)
+		make_room();
+}
+
+void
+port_loop_back(struct port *port, const uint8_t *frame, uint32_t length)
+{
+	while (wire_loop_back(port->endpoint, frame, length) == -EAGAIN)
+		make_room();
 }
 
 static bool
@@ -250,11 +286,35 @@ count_round(void)
 		faults_take(INJECT_AT_ROUND, served, &due);
 }
 
+/*
+ * What has arrived comes before the timers. Sending comes last, so that no command can destroy a
+ * queue pair between a message's completion and its ACK.
+ */
+static void
+exchange_rdma(unsigned int limit)
+{
+	for (;;) {
+		unsigned int work = 0;
+		struct port *port;
+		struct pair *pair;
+
+		LIST_FOREACH(port, &attached_ports, link)
+			LIST_FOREACH(pair, &port->pairs, link)
+				work += pair_run(pair);
+		handled += work;
+		if (work == 0 || --limit == 0)
+			return;
+		receive_on_all_ports();
+	}
+}
+
 unsigned int
 ports_run(bool lockstep, uint64_t now)
 {
 	bool posted = false;
+	struct receives *receives;
 	struct port *port;
+	struct pair *pair;
 	struct sq *sq;
 	struct rq *rq;
 
@@ -272,13 +332,14 @@ ports_run(bool lockstep, uint64_t now)
 	LIST_FOREACH(port, &attached_ports, link) {
 		LIST_FOREACH(sq, &port->send_queues, link) {
 			/* It may receive too, which changes handled. */
-			unsigned int wqes = sq_run(sq);
+			unsigned int wqes = sq->rdma ? 0 : sq_run(sq);
 
 			handled += wqes;
 			queue_serve_events(&sq->queue);
 		}
 	}
 	receive_on_all_ports();
+	exchange_rdma(lockstep ? STEP_EXCHANGES : THREAD_EXCHANGES);
 	wire_publish_counters();
 	LIST_FOREACH(port, &attached_ports, link) {
 		LIST_FOREACH(rq, &port->receive_queues, link) {
@@ -286,6 +347,12 @@ ports_run(bool lockstep, uint64_t now)
 			handled += rq_flush(rq);
 			queue_serve_events(&rq->queue);
 		}
+		LIST_FOREACH(pair, &port->pairs, link)
+			if (pair_sends(pair))
+				queue_serve_events(&pair->sq.queue);
+		LIST_FOREACH(receives, &port->rdma_receives, link)
+			if (receives->queue.cq != NULL)
+				queue_serve_events(&receives->queue);
 	}
 	return handled;
 }
@@ -293,6 +360,7 @@ ports_run(bool lockstep, uint64_t now)
 void
 port_stop_queues(struct port *port)
 {
+	struct pair *pair;
 	struct sq *sq;
 	struct rq *rq;
 
@@ -300,11 +368,14 @@ port_stop_queues(struct port *port)
 		sq->queue.unmapped = true;
 	LIST_FOREACH(rq, &port->receive_queues, link)
 		rq->queue.unmapped = true;
+	LIST_FOREACH(pair, &port->pairs, link)
+		pair->stopped = true;
 }
 
 void
 ports_forget_memory(const void *start, size_t length)
 {
+	struct receives *receives;
 	struct port *port;
 	struct sq *sq;
 	struct rq *rq;
@@ -315,4 +386,7 @@ ports_forget_memory(const void *start, size_t length)
 		LIST_FOREACH(rq, &port->receive_queues, link)
 			queue_forget_memory(&rq->queue, start, length);
 	}
+	for (unsigned int i = 0; i < WIRE_MAX_PORTS; i++)
+		LIST_FOREACH(receives, &ports[i].rdma_receives, link)
+			queue_forget_memory(&receives->queue, start, length);
 }

@@ -31,6 +31,8 @@ struct port {
 	struct steering steering;
 	LIST_HEAD(, sq) send_queues;
 	LIST_HEAD(, rq) receive_queues;
+	LIST_HEAD(, pair) pairs;
+	LIST_HEAD(, receives) rdma_receives;
 	LIST_ENTRY(port) link;
 };
 
@@ -44,8 +46,13 @@ int port_add_sq(struct sq *sq);
 void port_remove_sq(struct sq *sq);
 int port_add_rq(struct rq *rq);
 void port_remove_rq(struct rq *rq);
+int port_add_pair(struct port *port, struct pair *pair);
+void port_remove_pair(struct pair *pair);
 
 void port_send(struct port *port, const uint8_t *frame, uint32_t length);
+
+/* To the port's own queue pairs, of any process. */
+void port_loop_back(struct port *port, const uint8_t *frame, uint32_t length);
 
 /* Send, deliver and complete all that is posted. Returns the number of WQEs and frames. */
 unsigned int ports_run(bool lockstep, uint64_t now);

@@ -21,7 +21,7 @@ struct queue {
 	/* Set by the creator, with all else zero. */
 	struct queue_name name;
 	struct port *port;
-	struct cq *cq;
+	struct cq *cq; /* NULL for a shared queue that completes on those of its users */
 	const uint8_t *ring;
 	const _Atomic uint32_t *record;
 	uint32_t size; /* a power of two */
@@ -90,7 +90,7 @@ queue_forget_memory(struct queue *queue, const void *start, size_t length)
 {
 	if (memory_overlaps(queue->ring, (size_t)queue->size * queue->stride, start, length) ||
 	    memory_overlaps(queue->record, sizeof(*queue->record), start, length) ||
-	    cq_uses_memory(queue->cq, start, length))
+	    (queue->cq != NULL && cq_uses_memory(queue->cq, start, length)))
 		queue->unmapped = true;
 }
 

@@ -10,8 +10,6 @@
 #include "device/rq.h"
 #include "device/wqe.h"
 
-#define END_OF_LIST_KEY 0x100
-
 void
 rq_use_strides(struct rq *rq, uint32_t size, uint32_t per_wqe)
 {
@@ -111,7 +109,7 @@ rq_flush(struct rq *rq)
 static bool
 ends_list(const struct pointer *pointer)
 {
-	return pointer->key == END_OF_LIST_KEY || pointer->length == 0;
+	return pointer->key == KEY_END_OF_LIST || pointer->length == 0;
 }
 
 /* Returns 0, -EMSGSIZE if the WQE's buffers are too small, or -EINVAL and a fault. */

@@ -141,6 +141,39 @@ check_position(const struct sq *sq, const struct wqe_control *control, struct fa
 	return 0;
 }
 
+int
+sq_fetch(const struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
+	 struct fault *fault)
+{
+	const struct queue *queue = &sq->queue;
+
+	if (check_position(sq, control, fault) < 0)
+		return -EINVAL;
+	for (size_t i = 1; i < wqe_blocks(control); i++)
+		memcpy(bytes + i * WQE_BLOCK_SIZE, queue_entry(queue, queue->consumer + i),
+		       WQE_BLOCK_SIZE);
+	return 0;
+}
+
+struct wqe_control
+sq_peek(const struct sq *sq, uint8_t *bytes)
+{
+	memcpy(bytes, queue_entry(&sq->queue, sq->queue.consumer), WQE_BLOCK_SIZE);
+	return wqe_read_control(bytes);
+}
+
+void
+sq_advance(struct sq *sq, const struct wqe_control *control)
+{
+	uint16_t posted = sq->producer - sq->queue.consumer;
+
+	/* After a senseless record there is no telling where WQEs start. */
+	if (posted > sq->queue.size || wqe_blocks(control) > posted)
+		sq->queue.consumer = sq->producer;
+	else
+		sq->queue.consumer += wqe_blocks(control);
+}
+
 static int
 translate_pointers(const struct queue *queue, struct wqe *wqe, struct fault *fault)
 {
@@ -156,7 +189,7 @@ translate_pointers(const struct queue *queue, struct wqe *wqe, struct fault *fau
 	return 0;
 }
 
-/* Bytes holds the WQE's first block, and has room for the rest. A bad WQE sends nothing. */
+/* A bad WQE sends nothing. */
 static int
 execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control, struct fault *fault)
 {
@@ -164,12 +197,8 @@ execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control, struct
 	struct wqe wqe;
 	struct cqe cqe;
 
-	if (check_position(sq, control, fault) < 0)
-		return -EINVAL;
-	for (size_t i = 1; i < wqe_blocks(control); i++)
-		memcpy(bytes + i * WQE_BLOCK_SIZE, queue_entry(queue, queue->consumer + i),
-		       WQE_BLOCK_SIZE);
-	if (wqe_parse(bytes, queue->port->model, &wqe, fault) < 0)
+	if (sq_fetch(sq, bytes, control, fault) < 0 ||
+	    wqe_parse(bytes, queue->port->model, &wqe, fault) < 0)
 		return -EINVAL;
 	wqe_trace(&queue->name, &wqe);
 	if (translate_pointers(queue, &wqe, fault) < 0)
@@ -261,15 +290,9 @@ serve_posted(struct sq *sq)
 		/* The device is not idle, so a program that steps until it is goes on. */
 		if (queue->state == QUEUE_READY && posted <= lingering)
 			return count + 1;
-		/* Work on a copy, so that a program that scribbles cannot upset the checks. */
-		memcpy(bytes, queue_entry(queue, queue->consumer), WQE_BLOCK_SIZE);
-		control = wqe_read_control(bytes);
+		control = sq_peek(sq, bytes);
 		serve(sq, bytes, &control);
-		/* After a senseless record there is no telling where WQEs start. */
-		if (posted > queue->size || wqe_blocks(&control) > posted)
-			queue->consumer = sq->producer;
-		else
-			queue->consumer += wqe_blocks(&control);
+		sq_advance(sq, &control);
 	}
 	sq->pacer.waiting = false;
 	return count;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <errno.h>
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <sys/param.h>
@@ -19,7 +20,6 @@ enum {
 #define CHECKSUMS_KNOWN \
 	(WQE_CHECKSUM_L3 | WQE_CHECKSUM_L4 | WQE_CHECKSUM_INNER_L3 | WQE_CHECKSUM_INNER_L4)
 #define INSERT_VLAN 0x8000
-#define INLINE_DATA 0x80000000U
 
 static const char *
 opcode_name(uint8_t opcode)
@@ -38,12 +38,20 @@ opcode_name(uint8_t opcode)
 	}
 }
 
-static int
-check_control(const struct wqe_control *control, const struct model *model, struct fault *fault)
+int
+wqe_check_size(const struct wqe_control *control, struct fault *fault)
 {
 	if (control->units == 0 || control->units > WQE_MAX_UNITS)
 		return fault_set(fault, SYNDROME_BAD_WQE, "DS is %u, and must be 1 to %u",
 				 control->units, WQE_MAX_UNITS);
+	return 0;
+}
+
+static int
+check_control(const struct wqe_control *control, const struct model *model, struct fault *fault)
+{
+	if (wqe_check_size(control, fault) < 0)
+		return -EINVAL;
 	if (opcode_name(control->opcode) == NULL || control->opmod != 0)
 		return fault_set(fault, SYNDROME_BAD_WQE,
 				 "opcode %#x with opmod %#x is no operation of this queue",
@@ -103,21 +111,20 @@ parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct w
 	return 0;
 }
 
-static int
-parse_data_segments(const uint8_t *bytes, struct wqe *wqe, struct fault *fault)
+int
+wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct fault *fault)
 {
-	uint32_t offset = roundup(INLINE_HEADER + wqe->header_length, WQE_UNIT_SIZE);
 	uint32_t end = wqe->control.units * WQE_UNIT_SIZE;
 
 	while (offset < end) {
 		uint32_t word = load_be32(bytes + offset);
-		uint32_t length = word & ~INLINE_DATA;
+		uint32_t length = word & ~WQE_INLINE_DATA;
 
 		if (word == 0)
 			return fault_set(fault, SYNDROME_BAD_WQE,
 					 "the pointer segment at byte %u is empty; leave it out",
 					 offset);
-		if (!(word & INLINE_DATA)) {
+		if (!(word & WQE_INLINE_DATA)) {
 			add_segment(wqe, NULL, wqe_read_pointer(bytes + offset));
 			offset += WQE_UNIT_SIZE;
 			continue;
@@ -204,7 +211,9 @@ wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe, stru
 		return ret;
 	ret = parse_ethernet_segment(bytes, model, wqe, fault);
 	if (ret == 0)
-		ret = parse_data_segments(bytes, wqe, fault);
+		ret = wqe_parse_data(bytes,
+				     roundup(INLINE_HEADER + wqe->header_length, WQE_UNIT_SIZE),
+				     wqe, fault);
 	if (ret < 0)
 		return ret;
 	if (wqe->control.opcode == WQE_SEND)
@@ -224,6 +233,12 @@ wqe_trace(const struct queue_name *queue, const struct wqe *wqe)
 	      queue->text, wqe->control.index, opcode_name(wqe->control.opcode), wqe->control.units,
 	      wqe->control.completion >= WQE_COMPLETE_ALWAYS, wqe->checksums, wqe->mss,
 	      wqe->header_length, wqe->length);
+	wqe_trace_data(wqe);
+}
+
+void
+wqe_trace_data(const struct wqe *wqe)
+{
 	for (uint32_t i = wqe->header_length != 0; i < wqe->segment_count; i++) {
 		const struct pointer *pointer = &wqe->segments[i].pointer;
 

@@ -16,10 +16,22 @@
 #define WQE_MAX_UNITS 63
 #define WQE_MAX_SIZE 1024
 
+#define WQE_INLINE_DATA 0x80000000U
+
 enum wqe_opcode {
 	WQE_NOP = 0x00,
+	WQE_SEND_INVALIDATE = 0x01,
+	WQE_WRITE = 0x08,
+	WQE_WRITE_IMMEDIATE = 0x09,
 	WQE_SEND = 0x0a,
+	WQE_SEND_IMMEDIATE = 0x0b,
 	WQE_TSO = 0x0e,
+	WQE_READ = 0x10,
+	WQE_COMPARE_SWAP = 0x11,
+	WQE_FETCH_ADD = 0x12,
+	WQE_MASKED_COMPARE_SWAP = 0x14,
+	WQE_MASKED_ADD = 0x15,
+	WQE_KEY = 0x25,
 	WQE_ENHANCED_MPW = 0x29,
 };
 
@@ -99,6 +111,12 @@ wqe_read_pointer(const uint8_t *bytes)
 	};
 }
 
+/* Each returns 0, or -EINVAL and a fault. */
+int wqe_check_size(const struct wqe_control *control, struct fault *fault);
+
+/* Add the data segments from this byte to the WQE's end. */
+int wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct fault *fault);
+
 /*
  * Decode the wqe_blocks() contiguous blocks at bytes, and check every rule that needs nothing
  * else. Returns 0, or a negative errno and a fault.
@@ -106,6 +124,7 @@ wqe_read_pointer(const uint8_t *bytes)
 int wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
 	      struct fault *fault);
 
+void wqe_trace_data(const struct wqe *wqe);
 void wqe_trace(const struct queue_name *queue, const struct wqe *wqe);
 
 #endif /* HCA_SIM_WQE_H */

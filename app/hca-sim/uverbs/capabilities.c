@@ -4,11 +4,11 @@
 
 #include <infiniband/verbs.h>
 
-#include "uverbs/command.h"
+#include "rdma/path.h"
+#include "uverbs/rdma.h"
 
 #define MELLANOX_OUI 0x02c9
 #define MAX_OBJECTS (1 << 18)
-#define MAX_SCATTER_ENTRIES 30
 #define BLUEFLAME_REGISTER_SIZE 512
 #define MAX_STATIC_REGISTERS 512
 #define THREAD_DOMAIN_REGISTERS 256
@@ -20,8 +20,8 @@
 #define SPEED_EDR 32
 #define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
-/* What RoCE's headers take from the netdev's MTU. */
-#define ROCE_OVERHEAD 96
+/* The longest that the adapter takes to acknowledge, in the code of an ACK timeout. */
+#define ACK_DELAY 16
 
 void
 context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_resp *response)
@@ -35,10 +35,12 @@ context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_re
 		.max_rq_desc_sz = MODEL_MAX_RECEIVE_WQE_SIZE,
 		.max_send_wqebb = MODEL_MAX_QUEUE_DEPTH,
 		.max_recv_wr = MODEL_MAX_QUEUE_DEPTH,
+		.max_srq_recv_wr = MODEL_MAX_QUEUE_DEPTH,
 		.num_ports = 1,
 		.response_length = sizeof(*response),
 		.cqe_version = 1,
-		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE,
+		.cmds_supp_uhw =
+			MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
 		.eth_min_inline = context->port->model->min_inline != 0
 					  ? MLX5_USER_INLINE_MODE_L2
 					  : MLX5_USER_INLINE_MODE_NONE,
@@ -99,12 +101,27 @@ describe_core(const struct context *context, struct ib_uverbs_ex_query_device_re
 		.max_qp = MAX_OBJECTS,
 		.max_qp_wr = MODEL_MAX_QUEUE_DEPTH,
 		.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RAW_IP_CSUM |
-				    IBV_DEVICE_MANAGED_FLOW_STEERING,
-		.max_sge = MAX_SCATTER_ENTRIES,
+				    IBV_DEVICE_MANAGED_FLOW_STEERING |
+				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_RC_RNR_NAK_GEN |
+				    IBV_DEVICE_AUTO_PATH_MIG | IBV_DEVICE_XRC |
+				    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW |
+				    IBV_DEVICE_MEM_WINDOW_TYPE_2B,
+		.max_sge = MODEL_MAX_SCATTER_ENTRIES,
+		.max_sge_rd = MODEL_MAX_SCATTER_ENTRIES,
 		.max_cq = MAX_OBJECTS,
 		.max_cqe = MODEL_MAX_CQ_ENTRIES - 1,
 		.max_mr = MAX_OBJECTS,
 		.max_pd = MAX_OBJECTS,
+		.max_qp_rd_atom = ROCE_MAX_READS,
+		.max_res_rd_atom = ROCE_MAX_READS * MAX_OBJECTS,
+		.max_qp_init_rd_atom = ROCE_MAX_READS,
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_mw = MAX_OBJECTS,
+		.max_ah = MAX_OBJECTS,
+		.max_srq = MAX_OBJECTS,
+		.max_srq_wr = MODEL_MAX_QUEUE_DEPTH - 1,
+		.max_srq_sge = MODEL_MAX_SRQ_SCATTER_ENTRIES,
+		.local_ca_ack_delay = ACK_DELAY,
 		.max_pkeys = 1,
 		.phys_port_cnt = 1,
 	};
@@ -170,16 +187,6 @@ command_query_device(const struct command *command)
 	return 0;
 }
 
-static uint8_t
-active_mtu(uint32_t netdev_mtu)
-{
-	uint8_t code = IBV_MTU_4096;
-
-	while (code > IBV_MTU_256 && (128U << code) + ROCE_OVERHEAD > netdev_mtu)
-		code--;
-	return code;
-}
-
 int
 command_query_port(const struct command *command)
 {
@@ -193,13 +200,15 @@ command_query_port(const struct command *command)
 	wire_sync();
 	up = port->link_up;
 	*response = (struct ib_uverbs_query_port_resp){
-		.max_msg_sz = 1 << 30,
+		.port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+		.max_msg_sz = MODEL_MAX_MESSAGE,
 		.gid_tbl_len = WIRE_GIDS,
+		.flags = IB_UVERBS_QPF_GRH_REQUIRED,
 		.pkey_tbl_len = 1,
 		.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
 		.phys_state = up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED,
 		.max_mtu = IBV_MTU_4096,
-		.active_mtu = active_mtu(port->mtu),
+		.active_mtu = mtu_code(path_active_mtu(command->context->port)),
 		.active_width = WIDTH_4X,
 		.active_speed = SPEED_EDR,
 		.link_layer = command->context->settings->infiniband ? IBV_LINK_LAYER_INFINIBAND

@@ -29,6 +29,17 @@ static const struct command_type types[] = {
 	LEGACY(DEALLOC_PD, command_dealloc_pd, SIZE(dealloc_pd), 0),
 	LEGACY(REG_MR, command_reg_mr, SIZE(reg_mr), SIZE(reg_mr_resp)),
 	LEGACY(DEREG_MR, command_dereg_mr, SIZE(dereg_mr), 0),
+	LEGACY(ALLOC_MW, command_alloc_mw, SIZE(alloc_mw), SIZE(alloc_mw_resp)),
+	LEGACY(DEALLOC_MW, command_dealloc_mw, SIZE(dealloc_mw), 0),
+	LEGACY(CREATE_AH, command_create_ah, SIZE(create_ah), SIZE(create_ah_resp)),
+	LEGACY(DESTROY_AH, command_destroy_ah, SIZE(destroy_ah), 0),
+	LEGACY(OPEN_XRCD, command_open_xrcd, SIZE(open_xrcd), SIZE(open_xrcd_resp)),
+	LEGACY(CLOSE_XRCD, command_close_xrcd, SIZE(close_xrcd), 0),
+	LEGACY(CREATE_SRQ, command_create_srq, SIZE(create_srq), SIZE(create_srq_resp)),
+	LEGACY(CREATE_XSRQ, command_create_xsrq, SIZE(create_xsrq), SIZE(create_srq_resp)),
+	LEGACY(MODIFY_SRQ, command_modify_srq, SIZE(modify_srq), 0),
+	LEGACY(QUERY_SRQ, command_query_srq, SIZE(query_srq), SIZE(query_srq_resp)),
+	LEGACY(DESTROY_SRQ, command_destroy_srq, SIZE(destroy_srq), SIZE(destroy_srq_resp)),
 	LEGACY(CREATE_COMP_CHANNEL, command_create_channel, SIZE(create_comp_channel),
 	       SIZE(create_comp_channel_resp)),
 	LEGACY(CREATE_CQ, command_create_cq, SIZE(create_cq), SIZE(create_cq_resp)),
@@ -114,7 +125,7 @@ int
 command_admit(struct context *context, const char *name)
 {
 	bool destroys = strstr(name, "DESTROY") != NULL || strstr(name, "DEALLOC") != NULL ||
-			strstr(name, "DEREG") != NULL;
+			strstr(name, "DEREG") != NULL || strstr(name, "CLOSE") != NULL;
 	struct inject_spec due;
 
 	engine_watch_ports();

@@ -61,7 +61,18 @@ user_pointer(uint64_t address)
 /* Whether the calling thread has CAP_NET_RAW. */
 bool command_may_use_raw_packets(void);
 
-/* Fill in a queue whose ring, record and sizes are set, after checking them as the kernel does. */
+/* Returns 0 if the kernel would take the ring and its doorbell record. */
+int command_check_ring(const void *ring, uint32_t entries, uint32_t stride,
+		       const _Atomic uint32_t *record);
+
+/* For a new QP. The library names a page or a thread domain's register, or is told a register. */
+int command_choose_doorbell(const struct command *command, struct doorbell *doorbell);
+
+/* Give a queue its port, domain, CQ and name, and its owner's number unless it has one. */
+int command_attach_queue(struct queue *queue, const char *kind, struct object *owner,
+			 struct object *pd, struct cq_object *cq);
+
+/* Likewise, after checking its ring, record and sizes as the kernel does. */
 int command_init_queue(struct queue *queue, const char *kind, struct object *owner,
 		       struct object *pd, struct cq_object *cq);
 
@@ -84,6 +95,19 @@ int command_alloc_pd(const struct command *command);
 int command_dealloc_pd(const struct command *command);
 int command_reg_mr(const struct command *command);
 int command_dereg_mr(const struct command *command);
+int command_alloc_mw(const struct command *command);
+int command_dealloc_mw(const struct command *command);
+
+int command_create_ah(const struct command *command);
+int command_destroy_ah(const struct command *command);
+
+int command_open_xrcd(const struct command *command);
+int command_close_xrcd(const struct command *command);
+int command_create_srq(const struct command *command);
+int command_create_xsrq(const struct command *command);
+int command_modify_srq(const struct command *command);
+int command_query_srq(const struct command *command);
+int command_destroy_srq(const struct command *command);
 
 int command_create_channel(const struct command *command);
 int command_create_cq(const struct command *command);

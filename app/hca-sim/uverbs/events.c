@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <infiniband/verbs.h>
-
 #include "uverbs/events.h"
 
 /* A socket pair: unlike a pipe, it raises no signal when the program has closed its end. */
@@ -30,11 +28,13 @@ inode_of(int fd)
 	return fstatat(fd, "", &status, AT_EMPTY_PATH) == 0 ? status.st_ino : 0;
 }
 
-static void
+static bool
 post(const struct event_queue *queue, const void *event, size_t size)
 {
-	if (send(queue->own_fd, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-		TRACE("lost an event: %s", strerror(errno));
+	if (send(queue->own_fd, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
+		return true;
+	TRACE("lost an event: %s", strerror(errno));
+	return false;
 }
 
 static bool
@@ -145,30 +145,34 @@ first_async_queue(const struct context *context)
 	return oldest;
 }
 
-static void
-announce_failure(struct object *object, enum ibv_event_type type)
+void
+events_raise(struct object *object, enum ibv_event_type type)
 {
 	const struct ib_uverbs_async_event_desc event = {.element = object->user_handle,
 							 .event_type = type};
 	const struct event_queue *queue = first_async_queue(object->context);
 
-	if (object->failed || queue == NULL)
-		return;
 	TRACE("object %#x: asynchronous event %u", object_number(object), type);
-	object->failed = true;
-	object->failure_announced = true;
-	post(queue, &event, sizeof(event));
+	if (queue != NULL && post(queue, &event, sizeof(event)))
+		object->events++;
 }
 
 static void
-withdraw_failure(struct object *object)
+announce_failure(struct object *object, enum ibv_event_type type)
+{
+	if (!object->failed)
+		events_raise(object, type);
+	object->failed = true;
+}
+
+static void
+withdraw_events(struct object *object)
 {
 	const struct event_queue *queue = first_async_queue(object->context);
 
-	if (object->failure_announced && queue != NULL &&
-	    withdraw(queue, queue->program_fd, object->user_handle,
-		     sizeof(struct ib_uverbs_async_event_desc)) != 0)
-		object->failure_announced = false;
+	if (object->events != 0 && queue != NULL)
+		object->events -= withdraw(queue, queue->program_fd, object->user_handle,
+					   sizeof(struct ib_uverbs_async_event_desc));
 }
 
 static void
@@ -187,8 +191,8 @@ fail_if_cut_off(struct object *object)
 
 		if (queue->cq->overrun && queue->state == QUEUE_READY) {
 			queue->state = QUEUE_ERROR;
-			announce_failure(object, object->type == OBJECT_QP ? IBV_EVENT_QP_FATAL
-									   : IBV_EVENT_WQ_FATAL);
+			announce_failure(object, object->type == OBJECT_WQ ? IBV_EVENT_WQ_FATAL
+									   : IBV_EVENT_QP_FATAL);
 		}
 	}
 }
@@ -214,7 +218,7 @@ watch_port(struct engine_client *client)
 	}
 	if (unplugged) {
 		context->removed = true;
-		objects_visit(context, withdraw_failure);
+		objects_visit(context, withdraw_events);
 		close_queues(LIST_FIRST(&context->async_queues), true);
 	}
 	if (context->dead)
@@ -288,8 +292,8 @@ events_destroy_object(const struct context *context, enum object_type type, uint
 	struct object *object = object_find(context, type, handle);
 
 	if (object != NULL && object->users == 0) {
-		withdraw_failure(object);
-		*events_read = object->failure_announced;
+		withdraw_events(object);
+		*events_read = object->events;
 	}
 	return object_destroy(context, type, handle);
 }

@@ -5,6 +5,8 @@
 #ifndef HCA_SIM_EVENTS_H
 #define HCA_SIM_EVENTS_H
 
+#include <infiniband/verbs.h>
+
 #include "uverbs/object.h"
 
 /* Start to follow the port's link and presence. */
@@ -14,6 +16,9 @@ void events_close_all(struct context *context);
 /* Each returns the program's descriptor, or a negative errno. */
 int events_open(struct context *context);
 int events_open_channel(struct context *context);
+
+/* An asynchronous event of the object. */
+void events_raise(struct object *object, enum ibv_event_type type);
 
 /* Send the CQ's events to a channel. Returns 0, or -EBADF. */
 int events_attach_cq(struct cq_object *cq, int fd);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sim_library_sources += files(
+        'address.c',
         'capabilities.c',
         'command.c',
         'context.c',
@@ -11,7 +12,10 @@ sim_library_sources += files(
         'mr.c',
         'object.c',
         'qp.c',
+        'rdma_qp.c',
+        'rdma_state.c',
         'rings.c',
+        'srq.c',
         'write.c',
 )
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for protection domains and memory regions. */
+/* The commands for protection domains, memory regions and windows. */
 
-#include "uverbs/command.h"
+#include "uverbs/rdma.h"
 
 #define ACCESS_NEEDING_LOCAL_WRITE (IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
 #define ACCESS_KNOWN                                                                          \
@@ -43,31 +43,17 @@ release_mr(struct object *object)
 	memory_deregister(&((struct mr_object *)object)->region);
 }
 
-int
-command_reg_mr(const struct command *command)
+/* Returns the object's handle, and gives the region its key. */
+static int
+add_region(struct object *pd, enum object_type type, struct region *region)
 {
-	const struct ib_uverbs_reg_mr *request = command->in;
-	struct ib_uverbs_reg_mr_resp *response = command->out;
-	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
-	bool writable = request->access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE;
-	struct mr_object *mr;
+	struct mr_object *mr = object_create(pd->context, type, sizeof(*mr), 1);
 	int ret;
 
-	if (request->access_flags & ~ACCESS_KNOWN)
-		return -EOPNOTSUPP;
-	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
-	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
-		return -EINVAL;
-	mr = object_create(command->context, OBJECT_MR, sizeof(*mr), 1);
 	if (mr == NULL)
 		return -ENOMEM;
-	mr->region = (struct region){
-		.start = user_pointer(request->start),
-		.length = request->length,
-		.address = request->hca_va,
-		.domain = object_number(pd),
-		.writable = writable,
-	};
+	mr->region = *region;
+	mr->region.domain = object_number(pd);
 	ret = memory_register(&mr->region);
 	if (ret < 0) {
 		object_free(&mr->object);
@@ -75,11 +61,40 @@ command_reg_mr(const struct command *command)
 	}
 	mr->object.release = release_mr;
 	object_use(&mr->object, pd);
-	TRACE("lkey %#x: %llu bytes at %#llx, %s", mr->region.key, request->length, request->hca_va,
+	region->key = mr->region.key;
+	return (int)mr->object.handle;
+}
+
+int
+command_reg_mr(const struct command *command)
+{
+	const struct ib_uverbs_reg_mr *request = command->in;
+	struct ib_uverbs_reg_mr_resp *response = command->out;
+	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
+	bool writable = request->access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE;
+	struct region region = {
+		.start = user_pointer(request->start),
+		.length = request->length,
+		.address = request->hca_va,
+		.rights = ROCE_LOCAL_READ | (writable ? ROCE_LOCAL_WRITE : 0) |
+			  remote_rights(request->access_flags),
+		.bindable = request->access_flags & IB_UVERBS_ACCESS_MW_BIND,
+	};
+	int handle;
+
+	if (request->access_flags & ~ACCESS_KNOWN)
+		return -EOPNOTSUPP;
+	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
+	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
+		return -EINVAL;
+	handle = add_region(pd, OBJECT_MR, &region);
+	if (handle < 0)
+		return handle;
+	TRACE("lkey %#x: %llu bytes at %#llx, %s", region.key, request->length, request->hca_va,
 	      writable ? "writable" : "read-only");
-	response->mr_handle = mr->object.handle;
-	response->lkey = mr->region.key;
-	response->rkey = mr->region.key;
+	response->mr_handle = handle;
+	response->lkey = region.key;
+	response->rkey = region.key;
 	return 0;
 }
 
@@ -89,4 +104,36 @@ command_dereg_mr(const struct command *command)
 	const struct ib_uverbs_dereg_mr *request = command->in;
 
 	return object_destroy(command->context, OBJECT_MR, request->mr_handle);
+}
+
+int
+command_alloc_mw(const struct command *command)
+{
+	const struct ib_uverbs_alloc_mw *request = command->in;
+	struct ib_uverbs_alloc_mw_resp *response = command->out;
+	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
+	struct region window = {
+		.kind = request->mw_type == IBV_MW_TYPE_1 ? REGION_WINDOW_1 : REGION_WINDOW_2,
+		.rights = ROCE_LOCAL_READ,
+		.free = true,
+		.queue_number = ANY_QUEUE,
+	};
+	int handle;
+
+	if (pd == NULL || (request->mw_type != IBV_MW_TYPE_1 && request->mw_type != IBV_MW_TYPE_2))
+		return -EINVAL;
+	handle = add_region(pd, OBJECT_WINDOW, &window);
+	if (handle < 0)
+		return handle;
+	response->mw_handle = handle;
+	response->rkey = window.key;
+	return 0;
+}
+
+int
+command_dealloc_mw(const struct command *command)
+{
+	const struct ib_uverbs_dealloc_mw *request = command->in;
+
+	return object_destroy(command->context, OBJECT_WINDOW, request->mw_handle);
 }

@@ -75,6 +75,19 @@ objects_destroy_all(const struct context *context)
 			object_destroy(context, type, handle);
 }
 
+void *
+objects_search(enum object_type type, bool (*matches)(const void *object, const void *wanted),
+	       const void *wanted)
+{
+	for (uint32_t handle = 0; handle < objects.used; handle++) {
+		struct object *object = table_get(&objects, handle);
+
+		if (object != NULL && object->type == type && matches(object, wanted))
+			return object;
+	}
+	return NULL;
+}
+
 void
 objects_visit(const struct context *context, void (*visit)(struct object *object))
 {

@@ -10,11 +10,16 @@
 /* An object depends only on types before its own. */
 enum object_type {
 	OBJECT_PD,
+	OBJECT_XRC_DOMAIN,
 	OBJECT_MR,
+	OBJECT_WINDOW,
+	OBJECT_ADDRESS,
 	OBJECT_CQ,
+	OBJECT_SRQ,
 	OBJECT_WQ,
 	OBJECT_RSS_TABLE,
 	OBJECT_QP,
+	OBJECT_RDMA_QP,
 	OBJECT_COUNTERS,
 	OBJECT_FLOW,
 	OBJECT_TYPES,
@@ -29,7 +34,7 @@ struct object {
 	uint64_t user_handle;	 /* names it in events */
 	struct queue *queues[2]; /* those that it owns, or NULL */
 	bool failed;
-	bool failure_announced; /* and not withdrawn */
+	uint32_t events; /* asynchronous ones that were raised, and not withdrawn */
 	uint32_t parent_count;
 	struct object **parents;
 	void (*release)(struct object *object); /* undoes what the device knows of it, if set */
@@ -69,6 +74,10 @@ void object_free(struct object *object);
 int object_destroy(const struct context *context, enum object_type type, uint32_t handle);
 
 void objects_destroy_all(const struct context *context);
+
+/* The first object of the type, in any context of this process, that `matches` accepts. */
+void *objects_search(enum object_type type, bool (*matches)(const void *object, const void *wanted),
+		     const void *wanted);
 
 /* The visitor must not create or destroy any. */
 void objects_visit(const struct context *context, void (*visit)(struct object *object));

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for raw packet queue pairs: with rings of their own, or hashing over a table. */
+/*
+ * The commands for queue pairs. Raw packet ones are made here, with rings of their own or hashing
+ * over a table. The others are handed on.
+ */
 
 #include <stdlib.h>
 
 #include <infiniband/verbs.h>
 
-#include "uverbs/command.h"
+#include "uverbs/rdma.h"
 
-#define SEND_RECORD_OFFSET 4
 /* A page has four registers, of which queue pairs get the first two. */
 #define REGISTERS_PER_PAGE 4
 #define QP_REGISTERS_PER_PAGE 2
@@ -51,9 +53,8 @@ release_qp(struct object *object)
 	free(qp->rss);
 }
 
-/* The library names a page or a thread domain's register, or else is told a register. */
-static int
-choose_doorbell(const struct command *command, struct doorbell *doorbell)
+int
+command_choose_doorbell(const struct command *command, struct doorbell *doorbell)
 {
 	const struct mlx5_ib_create_qp *driver = command->driver_in;
 	struct mlx5_ib_create_qp_resp *response = command->driver_out;
@@ -142,7 +143,7 @@ add_rings(const struct command *command, struct qp_object *qp, struct object *pd
 	if ((driver->flags & ~DRIVER_FLAGS_KNOWN) ||
 	    (qp->created_as.create_flags & ~IBV_QP_CREATE_CVLAN_STRIPPING))
 		return -EOPNOTSUPP;
-	ret = choose_doorbell(command, &qp->sq.doorbell);
+	ret = command_choose_doorbell(command, &qp->sq.doorbell);
 	if (ret == 0 && driver->sq_wqe_count != 0)
 		ret = add_sq(command, qp, pd);
 	if (ret == 0 && driver->rq_wqe_count != 0)
@@ -184,14 +185,14 @@ add_rss(const struct command *command, struct qp_object *qp)
 }
 
 static int
-create_qp(const struct command *command, const struct ib_uverbs_ex_create_qp *request)
+create_raw_qp(const struct command *command, const struct ib_uverbs_ex_create_qp *request)
 {
 	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
 	struct ib_uverbs_ex_create_qp_resp *response = command->out;
 	struct qp_object *qp;
 	int ret;
 
-	if (request->qp_type != IB_UVERBS_QPT_RAW_PACKET || request->is_srq)
+	if (request->is_srq)
 		return -EOPNOTSUPP;
 	if (!command_may_use_raw_packets())
 		return -EPERM;
@@ -214,13 +215,22 @@ create_qp(const struct command *command, const struct ib_uverbs_ex_create_qp *re
 	}
 	response->base.qp_handle = qp->object.handle;
 	response->base.qpn = object_number(&qp->object);
+	return 0;
+}
+
+static int
+create_qp(const struct command *command, const struct ib_uverbs_ex_create_qp *request)
+{
+	struct ib_uverbs_ex_create_qp_resp *response = command->out;
+
 	response->base.max_send_wr = request->max_send_wr;
 	response->base.max_recv_wr = request->max_recv_wr;
 	response->base.max_send_sge = request->max_send_sge;
 	response->base.max_recv_sge = request->max_recv_sge;
 	response->base.max_inline_data = request->max_inline_data;
 	response->response_length = sizeof(*response);
-	return 0;
+	return request->qp_type == IB_UVERBS_QPT_RAW_PACKET ? create_raw_qp(command, request)
+							    : rdma_qp_create(command, request);
 }
 
 int
@@ -298,8 +308,12 @@ command_modify_qp(const struct command *command)
 	const struct ib_uverbs_ex_modify_qp *extended = command->in;
 	const struct ib_uverbs_modify_qp *request = &extended->base;
 	struct qp_object *qp = object_find(command->context, OBJECT_QP, request->qp_handle);
+	struct rdma_qp_object *rdma =
+		object_find(command->context, OBJECT_RDMA_QP, request->qp_handle);
 	enum ibv_qp_state state;
 
+	if (rdma != NULL)
+		return rdma_qp_modify(rdma, request);
 	if (qp == NULL || qp->rss != NULL ||
 	    ((request->attr_mask & IBV_QP_PORT) && request->port_num != 1))
 		return -EINVAL;
@@ -327,19 +341,28 @@ command_query_qp(const struct command *command)
 {
 	const struct ib_uverbs_query_qp *request = command->in;
 	const struct qp_object *qp = object_find(command->context, OBJECT_QP, request->qp_handle);
+	const struct rdma_qp_object *rdma =
+		object_find(command->context, OBJECT_RDMA_QP, request->qp_handle);
 	struct ib_uverbs_query_qp_resp *response = command->out;
+	const struct ib_uverbs_ex_create_qp *created_as;
 
-	if (qp == NULL)
+	if (rdma != NULL) {
+		rdma_qp_query(rdma, response);
+		created_as = &rdma->created_as;
+	} else if (qp != NULL) {
+		response->qp_state = current_state(qp);
+		created_as = &qp->created_as;
+	} else {
 		return -EINVAL;
-	response->qp_state = current_state(qp);
+	}
 	response->cur_qp_state = response->qp_state;
 	response->port_num = 1;
-	response->max_send_wr = qp->created_as.max_send_wr;
-	response->max_recv_wr = qp->created_as.max_recv_wr;
-	response->max_send_sge = qp->created_as.max_send_sge;
-	response->max_recv_sge = qp->created_as.max_recv_sge;
-	response->max_inline_data = qp->created_as.max_inline_data;
-	response->sq_sig_all = qp->created_as.sq_sig_all;
+	response->max_send_wr = created_as->max_send_wr;
+	response->max_recv_wr = created_as->max_recv_wr;
+	response->max_send_sge = created_as->max_send_sge;
+	response->max_recv_sge = created_as->max_recv_sge;
+	response->max_inline_data = created_as->max_inline_data;
+	response->sq_sig_all = created_as->sq_sig_all;
 	return 0;
 }
 
@@ -348,7 +371,8 @@ command_destroy_qp(const struct command *command)
 {
 	const struct ib_uverbs_destroy_qp *request = command->in;
 	struct ib_uverbs_destroy_qp_resp *response = command->out;
+	bool raw = object_find(command->context, OBJECT_QP, request->qp_handle) != NULL;
 
-	return events_destroy_object(command->context, OBJECT_QP, request->qp_handle,
-				     &response->events_reported);
+	return events_destroy_object(command->context, raw ? OBJECT_QP : OBJECT_RDMA_QP,
+				     request->qp_handle, &response->events_reported);
 }

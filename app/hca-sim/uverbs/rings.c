@@ -11,8 +11,9 @@
 #define RING_ALIGNMENT 64
 #define CQ_FLAGS_KNOWN (IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION | IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
 
-static int
-check_ring(const void *ring, uint32_t entries, uint32_t stride, const _Atomic uint32_t *record)
+int
+command_check_ring(const void *ring, uint32_t entries, uint32_t stride,
+		   const _Atomic uint32_t *record)
 {
 	int ret;
 
@@ -24,27 +25,39 @@ check_ring(const void *ring, uint32_t entries, uint32_t stride, const _Atomic ui
 }
 
 int
+command_attach_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
+		     struct cq_object *cq)
+{
+	if (cq == NULL)
+		return -EINVAL;
+	queue->port = owner->context->port;
+	queue->cq = &cq->cq;
+	if (queue->number == 0)
+		queue->number = object_number(owner);
+	queue->domain = object_number(pd);
+	queue_name_set(&queue->name, queue->port->index, kind, queue->number);
+	object_use(owner, &cq->object);
+	owner->queues[owner->queues[0] != NULL] = queue;
+	return 0;
+}
+
+int
 command_init_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
 		   struct cq_object *cq)
 {
 	int ret;
 
-	if (cq == NULL || queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < WQE_UNIT_SIZE ||
+	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < WQE_UNIT_SIZE ||
 	    queue->stride > MODEL_MAX_RECEIVE_WQE_SIZE)
 		return -EINVAL;
-	ret = check_ring(queue->ring, queue->size, queue->stride, queue->record);
+	ret = command_check_ring(queue->ring, queue->size, queue->stride, queue->record);
+	if (ret == 0)
+		ret = command_attach_queue(queue, kind, owner, pd, cq);
 	if (ret < 0)
 		return ret;
-	queue->port = owner->context->port;
-	queue->cq = &cq->cq;
-	queue->number = object_number(owner);
-	queue->domain = object_number(pd);
-	queue_name_set(&queue->name, queue->port->index, kind, queue->number);
-	object_use(owner, &cq->object);
-	owner->queues[owner->queues[0] != NULL] = queue;
 	TRACE("%s: %u entries of %u bytes at %p, record at %p, completing on %s", queue->name.text,
 	      queue->size, queue->stride, (const void *)queue->ring, (const void *)queue->record,
-	      cq->cq.name.text);
+	      queue->cq->name.text);
 	return 0;
 }
 
@@ -103,7 +116,7 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	if (cq.size > MODEL_MAX_CQ_ENTRIES || (cq.stride != 64 && cq.stride != 128) ||
 	    request->comp_vector != 0)
 		return -EINVAL;
-	ret = check_ring(cq.ring, cq.size, cq.stride, cq.record);
+	ret = command_check_ring(cq.ring, cq.size, cq.stride, cq.record);
 	if (ret < 0)
 		return ret;
 	created = object_create(context, OBJECT_CQ, sizeof(*created), 0);

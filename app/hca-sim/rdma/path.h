@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A port's own end of RoCE paths: its MAC, its GID table and its MTU. */
+
+#ifndef HCA_SIM_PATH_H
+#define HCA_SIM_PATH_H
+
+#include "device/port.h"
+
+/*
+ * Add the source to a path that has its destination. Returns 0, -EINVAL for an index beyond the
+ * table or GIDs of different IP versions, or -ENODATA for an empty entry.
+ */
+int path_set_source(const struct port *port, uint8_t gid_index, uint8_t priority,
+		    struct roce_path *path);
+
+bool path_is_own_mac(const struct port *port, const uint8_t *mac);
+
+/* On VLAN 0 if the frame has no tag. */
+bool path_is_own_gid(const struct port *port, const uint8_t gid[16], uint16_t vlan_tci);
+
+/* The largest RDMA payload that fits the netdev's MTU. */
+uint32_t path_active_mtu(const struct port *port);
+
+#endif /* HCA_SIM_PATH_H */
