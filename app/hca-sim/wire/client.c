@@ -400,12 +400,6 @@ wire_gid_ifindex(unsigned int port, unsigned int index)
 	return entry.ifindex;
 }
 
-bool
-wire_has_gid(unsigned int port, const uint8_t gid[16])
-{
-	return wire_gids_contain(&client.access.shared->junctions[port].gids, gid);
-}
-
 /* The program waits, not the launcher, which has to carry the question and the answer. */
 static int
 await_neighbour(unsigned int port, struct wire_lookup *lookup)

@@ -281,12 +281,11 @@ void wire_wake(void);
 
 /*
  * Returns 0, -EINVAL beyond the table, or -ENODATA for an empty entry. The table is current after
- * wire_sync(). None of the three makes a system call. Any thread.
+ * wire_sync(). Neither call makes a system call. Any thread.
  */
 int wire_gid(unsigned int port, unsigned int index, struct wire_gid *gid);
 /* The interface that has the entry's address, or 0. */
 uint32_t wire_gid_ifindex(unsigned int port, unsigned int index);
-bool wire_has_gid(unsigned int port, const uint8_t gid[16]);
 
 /*
  * Find the MAC that leads to a GID, as the kernel does for modify_qp and create_ah. It may wait

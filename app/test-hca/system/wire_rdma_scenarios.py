@@ -92,7 +92,6 @@ class Gids:
         assert (port_folder(0) / f"gid_attrs/ndevs/{index}").read_text().strip() == name
         assert wire.wire_gid(0, index, ctypes.byref(inside)) == (0 if name else -errno.ENODATA)
         assert bytes(inside.raw) == address.packed
-        assert wire.wire_has_gid(0, address.packed) & 1 == bool(name)
         assert not inside.tagged
 
 
