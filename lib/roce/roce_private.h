@@ -78,6 +78,7 @@ struct responder {
 	bool failed; /* in ERROR, with a fatal NAK to send after the replies */
 	bool acknowledge;
 	uint8_t syndrome;
+	uint64_t ack_end_psn; /* an ACK names the PSN before it */
 
 	/* The message under way. */
 	uint32_t kind; /* ROCE_IS_SEND, ROCE_IS_WRITE or 0 */
@@ -216,6 +217,8 @@ void roce_flush_receives(struct roce_qp *qp);
 
 /* roce_reply.c */
 enum roce_status roce_accept_reply(struct roce_qp *qp, const struct roce_packet *packet);
+/* Where the first read or atomic at or after the PSN begins, or else the expected PSN. */
+uint64_t roce_next_reply_psn(struct responder *responder, uint64_t psn);
 bool roce_replay(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn);
 bool roce_next_response(struct roce_qp *qp, struct roce_packet *packet, uint8_t *frame);
 

@@ -97,6 +97,15 @@ roce_replay(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn)
 	return false;
 }
 
+uint64_t
+roce_next_reply_psn(struct responder *responder, uint64_t psn)
+{
+	for (uint64_t i = oldest_reply(responder); i < responder->reply_count; i++)
+		if (psn < reply_at(responder, i)->end_psn)
+			return reply_at(responder, i)->first_psn;
+	return responder->expected_psn;
+}
+
 static uint8_t
 credit_code(const struct roce_qp *qp)
 {
@@ -178,7 +187,7 @@ roce_next_response(struct roce_qp *qp, struct roce_packet *packet, uint8_t *fram
 	responder->acknowledge = false;
 	ack = responder->syndrome == AETH_ACK;
 	packet->opcode = qp->config.transport | ROCE_ACKNOWLEDGE;
-	packet->psn = (responder->expected_psn - ack) & ROCE_24_BITS;
+	packet->psn = (ack ? responder->ack_end_psn - 1 : responder->expected_psn) & ROCE_24_BITS;
 	packet->syndrome = ack ? AETH_ACK | credit_code(qp) : responder->syndrome;
 	packet->msn = responder->msn & ROCE_24_BITS;
 	return true;

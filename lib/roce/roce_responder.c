@@ -51,6 +51,13 @@ answer(struct responder *responder, uint8_t syndrome)
 	responder->silent |= syndrome != AETH_ACK;
 }
 
+static void
+acknowledge_up_to(struct responder *responder, uint64_t end_psn)
+{
+	responder->ack_end_psn = end_psn;
+	answer(responder, AETH_ACK);
+}
+
 /* The NAK will name expected_psn. */
 void
 roce_fail_responder(struct roce_qp *qp, enum roce_status status)
@@ -248,13 +255,21 @@ take_unreliable(struct roce_qp *qp, const struct roce_packet *packet, uint32_t t
 static bool
 take_duplicate(struct roce_qp *qp, const struct roce_packet *packet, uint32_t traits, uint64_t psn)
 {
+	struct responder *responder = &qp->responder;
+	uint64_t end_psn;
+
 	qp->counters.duplicate_requests++;
 	if (is_read_or_atomic(traits))
 		return roce_replay(qp, packet, psn);
+	if (traits == 0)
+		return false;
+	/* Soft-RoCE would complete a read or atomic that the ACK names, without its data. */
+	end_psn = roce_next_reply_psn(responder, psn);
 	/* A NAK that is waiting acknowledges as much. */
-	if (traits != 0 && !qp->responder.acknowledge)
-		answer(&qp->responder, AETH_ACK);
-	return traits != 0;
+	if (!responder->acknowledge ||
+	    (responder->syndrome == AETH_ACK && end_psn > responder->ack_end_psn))
+		acknowledge_up_to(responder, end_psn);
+	return true;
 }
 
 static bool
@@ -282,7 +297,7 @@ take_reliable(struct roce_qp *qp, const struct roce_packet *packet, uint32_t tra
 	else if (is_read_or_atomic(traits))
 		responder->acknowledge = false; /* the reply acknowledges all before it */
 	else if (responder->acknowledge || packet->ack_request || (traits & ROCE_IS_LAST))
-		answer(responder, AETH_ACK);
+		acknowledge_up_to(responder, responder->expected_psn);
 	return true;
 }
 

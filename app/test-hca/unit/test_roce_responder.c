@@ -8,6 +8,7 @@
 
 #define READ(n, bytes) \
 	INJECT(&b, .opcode = ROCE_READ_REQUEST, .psn = PSN(n), .rkey = KEY, .total_length = (bytes))
+#define WRITE(n) INJECT(&b, .opcode = ROCE_WRITE_ONLY, .psn = PSN(n))
 
 TEST(bad_requests_are_fatal_and_touch_nothing)
 {
@@ -118,6 +119,35 @@ TEST(replies_go_before_acks_and_requests)
 	for (int i = 3; i < 7; i++)
 		EXPECT(&b, ROCE_READ_ONLY, i);
 	EXPECT_ANSWER(0x61, 7);
+}
+
+/* Soft-RoCE would complete the read or atomic that an ACK names, without its data. */
+TEST(the_ack_of_a_duplicate_stops_before_the_next_read_or_atomic)
+{
+	static const int duplicates[][2] = {{0, 1}, {1, 1}, {4, 4}};
+
+	pair_start(ROCE_RC);
+	WRITE(0);
+	WRITE(1);
+	READ(2, MTU + 1);
+	WRITE(4);
+	INJECT(&b, .opcode = ROCE_FETCH_ADD, .psn = PSN(5), .rkey = KEY);
+	while (pull(&b))
+		;
+	for (size_t i = 0; i < COUNT(duplicates); i++) {
+		WRITE(duplicates[i][0]);
+		EXPECT_ANSWER(0, duplicates[i][1]);
+	}
+
+	/* An ACK that is waiting is raised by a duplicate, but never lowered. */
+	WRITE(0);
+	WRITE(4);
+	WRITE(1);
+	EXPECT_ANSWER(0, 4);
+	WRITE(6);
+	WRITE(0);
+	EXPECT_ANSWER(0, 6);
+	assert_false(pull(&b));
 }
 
 TEST(a_key_that_goes_away_ends_a_read)
@@ -249,6 +279,7 @@ main(void)
 		cmocka_unit_test(each_operation_needs_its_right_on_the_pair_and_on_the_key),
 		cmocka_unit_test(a_bad_receive_fails_both_ends),
 		cmocka_unit_test(replies_go_before_acks_and_requests),
+		cmocka_unit_test(the_ack_of_a_duplicate_stops_before_the_next_read_or_atomic),
 		cmocka_unit_test(a_key_that_goes_away_ends_a_read),
 		cmocka_unit_test(a_write_with_immediate_meets_rnr_at_its_last_packet),
 		cmocka_unit_test(only_the_peer_establishes_communication),
