@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Fixtures, and two rules for every test: no broken adapter rule and no unexpected skip."""
 
+from pathlib import Path
+
 import pytest
 
+from harness import rdma, softroce
 from harness.agent import Agent
 from harness.build import Build
 from harness.family import Family
@@ -17,6 +20,8 @@ def pytest_addoption(parser):
     parser.addoption("--require", action="append", default=[], metavar="NEED",
                      help="fail the tests marked may_skip(NEED) if they skip; 'all' for any need")
     parser.addoption("--all", action="store_true", help="also run the tests marked long")
+    parser.addoption("--softroce", type=Path, metavar="FOLDER",
+                     help="make one RDMA end Soft-RoCE, with the guest of test-softroce.sh")
 
 
 def is_redundant(item):
@@ -27,12 +32,23 @@ def is_redundant(item):
         or params.get("driver") == "mlx5")
 
 
+def deselect(config, items, unwanted):
+    config.hook.pytest_deselected(items=[item for item in items if unwanted(item)])
+    items[:] = [item for item in items if not unwanted(item)]
+
+
 def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not is_redundant(item)]
     if not config.getoption("all"):
-        config.hook.pytest_deselected(
-            items=[item for item in items if item.get_closest_marker("long")])
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
+        deselect(config, items, lambda item: item.get_closest_marker("long"))
+    if config.getoption("softroce"):
+        deselect(config, items, lambda item: softroce.leaves_out(item.name))
+
+
+def pytest_terminal_summary(config, terminalreporter):
+    if config.getoption("softroce"):
+        for name, reason in softroce.LEFT_OUT.items():
+            terminalreporter.write_line(f"left out: {name}: {reason}")
 
 
 def pytest_generate_tests(metafunc):
@@ -222,3 +238,39 @@ def new_family(sim, driver, save_bus, tmp_path_factory):
 @pytest.fixture
 def family(new_family):
     return new_family()
+
+
+@pytest.fixture(scope="session")
+def idle_links():
+    """The RDMA link, once a test has left it in good order."""
+    idle = []
+    yield idle
+    for link in idle:
+        link.quit()
+
+
+@pytest.fixture
+def link(request, build, idle_links):
+    """Lends the test two RDMA endpoints on one cable, without objects or faults."""
+    if idle_links:
+        lent = idle_links.pop()
+    elif guest := request.config.getoption("softroce"):
+        lent = softroce.GuestLink(build, guest)
+    else:
+        lent = rdma.Link(build)
+    yield lent
+    try:
+        try:
+            lent.reset()
+        finally:
+            check_rules(request, lent.sim.new_stderr())
+    except BaseException:
+        lent.sim.close()
+        raise
+    idle_links.append(lent)
+
+
+@pytest.fixture(params=["outward", "inward"])
+def ends(request, link):
+    """The requesting and the responding endpoint. Outward, the first is the link's near end."""
+    return (link.near, link.far) if request.param == "outward" else (link.far, link.near)

@@ -3,7 +3,8 @@
 /*
  * verbs-peer lets the system tests call libibverbs, on the device that is its argument. It uses
  * neither DPDK nor a vendor's extension, so it also runs on Soft-RoCE. protocol.h describes its
- * requests and replies. Opcodes, flags and statuses are verbs' own numbers.
+ * requests and replies. Opcodes, flags and statuses are verbs' own numbers. With --lockstep after
+ * the device, it steps hca-sim whenever it waits.
  */
 
 #ifndef VERBS_PEER_H

@@ -11,7 +11,6 @@
 
 #define MAX_INLINE 128
 #define MAX_READS 16
-#define RETRIES 7
 #define HOP_LIMIT 64
 
 static int
@@ -131,20 +130,20 @@ cmd_connect(json_t *args, json_t *reply UNUSED)
 {
 	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
 				   .max_dest_rd_atomic = MAX_READS,
-				   .max_rd_atomic = MAX_READS,
-				   .retry_cnt = RETRIES};
+				   .max_rd_atomic = MAX_READS};
 	int to_receive = IBV_QP_STATE, to_send = IBV_QP_STATE | IBV_QP_SQ_PSN;
-	int handle, timeout, rnr_retry, rnr_timer, error;
+	int handle, timeout, retries, rnr_retry, rnr_timer, error;
 	struct ibv_qp *qp;
 	json_t *path;
 
-	unpack(args, "{si so si si si si si si si}", "qp", &handle, "path", &path, "peer_qpn",
+	unpack(args, "{si so si si si si si si si si}", "qp", &handle, "path", &path, "peer_qpn",
 	       &attr.dest_qp_num, "peer_psn", &attr.rq_psn, "psn", &attr.sq_psn, "mtu",
-	       &attr.path_mtu, "timeout", &timeout, "rnr_retry", &rnr_retry, "rnr_timer",
-	       &rnr_timer);
+	       &attr.path_mtu, "timeout", &timeout, "retries", &retries, "rnr_retry", &rnr_retry,
+	       "rnr_timer", &rnr_timer);
 	qp = find(KIND_QP, handle);
 	attr.ah_attr = unpack_path(path);
 	attr.timeout = timeout;
+	attr.retry_cnt = retries;
 	attr.rnr_retry = rnr_retry;
 	attr.min_rnr_timer = rnr_timer;
 	if (qp->qp_type != IBV_QPT_UD)

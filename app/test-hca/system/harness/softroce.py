@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Linux's Soft-RoCE as the far end, in the guest that devtools/test-softroce.sh prepares."""
+
+import fnmatch
+
+from .rdma import FAR_IPV4, NEAR_IPV4, NEAR_MAC, Link, VerbsEndpoint
+
+GUEST_MAC = "02:ca:00:00:02:00"
+
+# Patterns of the tests' names. Outward, Soft-RoCE responds; inward, it requests.
+LEFT_OUT = {
+    "test_xrc_*": "Soft-RoCE has no XRC",
+    "test_lockstep_*": "it has no far end",
+    "test_a_window_ends_where_it_was_bound?outward*":
+        "Soft-RoCE lets a write run beyond its window, within the region",
+    "test_the_receiver_learns_which_key_was_invalidated?outward*":
+        "Soft-RoCE's completion lacks IBV_WC_WITH_INV",
+    "test_the_responder_hears_of_a_refused_access?outward*":
+        "Soft-RoCE raises no event for it",
+    "test_a_message_longer_than_its_receive_fails_at_both_ends?outward*":
+        "Soft-RoCE answers with an operation error, not an invalid request",
+    "test_a_misaligned_atomic_is_invalid?inward*": "Soft-RoCE refuses to post it",
+}
+
+
+def leaves_out(name):
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in LEFT_OUT)
+
+
+class GuestLink(Link):
+    """The cable of port 0 leads through a bridge to the guest.
+
+    Commands go through a virtio port, and neighbours are static, so the cable's faults meet only
+    RDMA. The guest's console is qemu's standard error.
+    """
+
+    options = ("--wire", "tap")
+
+    def __init__(self, build, folder):
+        self.folder = folder
+        super().__init__(build)
+
+    def start_far_end(self):
+        self.ip("tuntap", "add", "guest", "mode", "tap")
+        self.ip("link", "add", "bridge0", "up", "type", "bridge", "mcast_snooping", "0")
+        for name in ("wire0", "guest"):
+            self.ip("link", "set", name, "master", "bridge0", "up")
+        self.ip("neighbour", "add", FAR_IPV4, "lladdr", GUEST_MAC, "dev", "hca0")
+        _, near_gid = self.near.find_gid(6)
+        return VerbsEndpoint(self.spawn_beside([
+            # qemu has no use for hca-sim's library.
+            "env", "-u", "LD_PRELOAD",
+            "qemu-system-x86_64", "-accel", "tcg", "-m", "512", "-nodefaults", "-no-reboot",
+            "-display", "none",
+            "-kernel", self.folder / "vmlinuz", "-initrd", self.folder / "initramfs",
+            "-append", f"console=ttyS0 quiet panic=-1 OWN_IPV4={FAR_IPV4} PEER_IPV4={NEAR_IPV4} "
+                       f"PEER_IPV6={near_gid} PEER_MAC={NEAR_MAC}",
+            "-chardev", "file,id=console,path=/dev/stderr,append=on", "-serial", "chardev:console",
+            "-chardev", "stdio,id=commands,signal=off", "-device", "virtio-serial-pci",
+            "-device", "virtserialport,chardev=commands",
+            "-netdev", "tap,id=cable,ifname=guest,script=no,downscript=no",
+            "-device", f"virtio-net-pci,netdev=cable,mac={GUEST_MAC},romfile="]))
