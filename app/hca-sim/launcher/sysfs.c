@@ -179,6 +179,7 @@ put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned
 {
 	const struct wire_port *state = &adapter->ports[port];
 	char guid[sizeof("0000:0000:0000:0000")];
+	char folder[128], link[64];
 
 	snprintf(guid, sizeof(guid), "%04x:%04x:%04x:%04x", (uint16_t)(state->guid >> 48),
 		 (uint16_t)(state->guid >> 32), (uint16_t)(state->guid >> 16),
@@ -190,7 +191,13 @@ put_verbs_device(struct tree *tree, const struct wire_adapter *adapter, unsigned
 	put_file(tree, "abi_version", "1\n");
 	put_link(tree, "device", pci_folder);
 
-	enter(tree, WIRE_IBDEV_FOLDER, port);
+	/* As in Linux, the class has only a link. UCX follows it to find the PCI device. */
+	snprintf(folder, sizeof(folder), "%s/infiniband/mlx5_%u", pci_folder, port);
+	snprintf(link, sizeof(link), WIRE_IBDEV_FOLDER, port);
+	enter(tree, ".");
+	put_link(tree, link, folder);
+
+	enter(tree, "%s", folder);
 	put_link(tree, "device", pci_folder);
 	put_file(tree, "node_type", "1: CA\n");
 	put_file(tree, "node_guid", "%s\n", guid);
