@@ -141,7 +141,7 @@ add_rings(const struct command *command, struct qp_object *qp, struct object *pd
 	int ret;
 
 	if ((driver->flags & ~DRIVER_FLAGS_KNOWN) ||
-	    (qp->created_as.create_flags & ~IBV_QP_CREATE_CVLAN_STRIPPING))
+	    (qp->created_as.create_flags & ~(IBV_QP_CREATE_CVLAN_STRIPPING | CREATE_FLAGS_IMPLIED)))
 		return -EOPNOTSUPP;
 	ret = command_choose_doorbell(command, &qp->sq.doorbell);
 	if (ret == 0 && driver->sq_wqe_count != 0)
@@ -345,12 +345,15 @@ command_query_qp(const struct command *command)
 		object_find(command->context, OBJECT_RDMA_QP, request->qp_handle);
 	struct ib_uverbs_query_qp_resp *response = command->out;
 	const struct ib_uverbs_ex_create_qp *created_as;
+	const struct queue *rq;
 
 	if (rdma != NULL) {
 		rdma_qp_query(rdma, response);
+		rq = &rdma->pair.rq.queue;
 		created_as = &rdma->created_as;
 	} else if (qp != NULL) {
 		response->qp_state = current_state(qp);
+		rq = &qp->rq.queue;
 		created_as = &qp->created_as;
 	} else {
 		return -EINVAL;
@@ -358,9 +361,10 @@ command_query_qp(const struct command *command)
 	response->cur_qp_state = response->qp_state;
 	response->port_num = 1;
 	response->max_send_wr = created_as->max_send_wr;
-	response->max_recv_wr = created_as->max_recv_wr;
 	response->max_send_sge = created_as->max_send_sge;
-	response->max_recv_sge = created_as->max_recv_sge;
+	/* Linux gives the ring's real size, which the library has rounded up. */
+	response->max_recv_wr = rq->size;
+	response->max_recv_sge = rq->stride / WQE_UNIT_SIZE;
 	response->max_inline_data = created_as->max_inline_data;
 	response->sq_sig_all = created_as->sq_sig_all;
 	return 0;

@@ -10,6 +10,8 @@
 
 /* Of a queue pair's send counter, within its doorbell record. */
 #define SEND_RECORD_OFFSET 4
+/* No queue pair of the model gets its own multicast back anyway. */
+#define CREATE_FLAGS_IMPLIED IBV_QP_CREATE_BLOCK_SELF_MCAST_LB
 
 struct xrc_domain_object {
 	struct object object;

@@ -153,7 +153,8 @@ rdma_qp_create(const struct command *command, const struct ib_uverbs_ex_create_q
 	int ret;
 
 	if (transport < 0 || context->settings->infiniband || request->comp_mask != 0 ||
-	    request->create_flags != 0 || (driver->flags & ~DRIVER_FLAGS_KNOWN))
+	    (request->create_flags & ~CREATE_FLAGS_IMPLIED) ||
+	    (driver->flags & ~DRIVER_FLAGS_KNOWN))
 		return -EOPNOTSUPP;
 	if (driver->rq_wqe_shift >= 32)
 		return -EINVAL;

@@ -70,6 +70,15 @@ attributes_of(uint8_t qp_type)
 	}
 }
 
+/* Linux lets a program give both halves of an XRC connection the same attributes. */
+static uint32_t
+ignored_by(uint8_t qp_type)
+{
+	if (qp_type == IB_UVERBS_QPT_XRC_INI)
+		return OF_RESPONDER;
+	return qp_type == IB_UVERBS_QPT_XRC_TGT ? OF_REQUESTER & ~IBV_QP_TIMEOUT : 0;
+}
+
 static bool
 is_allowed(uint8_t qp_type, enum roce_state from, uint32_t to, uint32_t mask)
 {
@@ -174,12 +183,13 @@ remember(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *request)
 }
 
 int
-rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *request)
+rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *given)
 {
+	struct ib_uverbs_modify_qp kept = *given, *request = &kept;
 	struct pair *pair = &qp->pair;
 	struct roce_attributes attributes = *roce_qp_attributes(pair->qp);
 	enum roce_state from = roce_qp_state(pair->qp);
-	uint32_t mask = request->attr_mask;
+	uint32_t mask = kept.attr_mask &= ~ignored_by(qp->created_as.qp_type);
 	uint32_t to = mask & IBV_QP_STATE ? request->qp_state : from;
 	int ret = 0;
 
