@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <linux/netlink.h>
 #include <linux/sockios.h>
@@ -51,6 +52,7 @@ int hook_open(const char *path, int flags, ...) HOOK(open);
 int hook_close(int fd) HOOK(close);
 ssize_t hook_write(int fd, const void *buffer, size_t length) HOOK(write);
 int hook_ioctl(int fd, unsigned long request, ...) HOOK(ioctl);
+int hook_access(const char *path, int mode) HOOK(access);
 int hook_stat(const char *path, struct stat *status) HOOK(stat);
 int hook_fstat(int fd, struct stat *status) HOOK(fstat);
 int hook_xstat(int version, const char *path, struct stat *status) HOOK(__xstat);
@@ -147,6 +149,15 @@ hook_ioctl(int fd, unsigned long request, ...)
 								  : netdev_set_mtu(fd, &copy));
 	}
 	return NEXT(ioctl)(fd, request, argument);
+}
+
+/* UCX passes over a device whose file it may not read and write. */
+int
+hook_access(const char *path, int mode)
+{
+	if (uverbs_port_of_path(path) < 0)
+		return NEXT(access)(path, mode);
+	return mode & X_OK ? (int)as_libc_result(-EACCES) : 0;
 }
 
 /* Which of stat() and __xstat() libc has depends on its age. fstatat() works with both. */
