@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "wire/cable.h"
 #include "wire/control.h"
 #include "wire/counters.h"
 #include "wire/faults.h"
@@ -233,8 +234,14 @@ detach(uint32_t process, unsigned int port)
 	inbox->reader = WIRE_NOBODY;
 	wire_unlock(&inbox->lock);
 	/* The head is behind the tail if the reader died while it rewound the ring. */
-	while (inbox->head > inbox->tail && wire_inbox_peek(&server.access, inbox, &length)) {
-		shared->adapter.ports[port].counters.rx_abandoned++;
+	while (inbox->head > inbox->tail) {
+		const uint8_t *frame = wire_inbox_peek(&server.access, inbox, &length);
+
+		if (frame == NULL)
+			break;
+		/* It may only have been passing through, and a card would not lose it. */
+		if (!wire_cable_pass_to_program(&server.access, port, index, frame, length))
+			shared->adapter.ports[port].counters.rx_abandoned++;
 		wire_inbox_pop(&server.access, inbox);
 	}
 }
