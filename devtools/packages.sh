@@ -63,3 +63,15 @@ install_packages() {
 	((${#missing[@]} == 0)) ||
 		die "installed, but not found through PATH, pkg-config or $PYTHON: ${missing[*]}"
 }
+
+# They lie in /usr/share/doc, which dpkg leaves out on slim systems. Then they go below folder $1.
+fetch_pyverbs_tests() {
+	local runner=usr/share/doc/rdma-core/tests/run_tests.py package
+	[[ -e /$runner || -e $1/$runner ]] && return
+	package=$(dpkg-query --show --showformat '${Package}=${Version}' python3-pyverbs) ||
+		die "the tests need Debian's package python3-pyverbs. Install it."
+	say "getting the tests of $package"
+	mkdir -p "$1"
+	(cd "$1" && apt-get -qq download "$package" && dpkg-deb --extract ./*.deb . && rm ./*.deb) ||
+		die "apt cannot get $package. Run apt-get update, upgrade the package and try again."
+}

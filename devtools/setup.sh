@@ -92,6 +92,7 @@ done
 
 install_packages "${groups[@]}"
 mkdir -p "$out"
+[[ " ${groups[*]} " != *" test "* ]] || fetch_pyverbs_tests "$out/pyverbs"
 
 sdk=
 if ! dpdk_has_driver_headers; then
