@@ -9,20 +9,28 @@
 #define FRAMES_PER_TURN 256
 
 static uint8_t *
-map(void *context, const struct roce_access *wanted, uint32_t *contiguous)
+map_for(const struct pair *pair, const struct roce_access *wanted, uint32_t *contiguous,
+	struct fault *fault)
 {
 	const struct roce_segment *range = &wanted->range;
-	struct pair *pair = context;
 	const struct access access = {{range->address, range->length, range->key},
 				      wanted->domain,
 				      pair->number,
 				      wanted->right};
+
+	return memory_map(&access, contiguous, fault);
+}
+
+static uint8_t *
+map(void *context, const struct roce_access *wanted, uint32_t *contiguous)
+{
+	struct pair *pair = context;
 	struct fault fault;
 	uint8_t *start;
 
 	if (pair->scattering && wanted->right == ROCE_LOCAL_WRITE)
 		return pair->scattered;
-	start = memory_map(&access, contiguous, &fault);
+	start = map_for(pair, wanted, contiguous, &fault);
 	if (start != NULL)
 		return start;
 	/* A peer's mistake breaks no rule of this program. */
@@ -41,18 +49,34 @@ pair_receives(struct pair *pair, uint32_t srqn)
 	return pair->srq != NULL ? pair->srq : &pair->rq;
 }
 
+/* Software copies from the CQE without a check, so a bad key must take the way that finds it. */
+static bool
+may_scatter(const struct pair *pair, const struct roce_receive *receive)
+{
+	uint64_t room = 0;
+
+	for (uint32_t i = 0; i < receive->segment_count && room < pair->short_length; i++) {
+		const struct roce_access access = {receive->segments[i], receive->domain,
+						   ROCE_LOCAL_WRITE};
+		uint32_t contiguous;
+		struct fault fault;
+
+		if (access.range.length != 0 && map_for(pair, &access, &contiguous, &fault) == NULL)
+			return false;
+		room += access.range.length;
+	}
+	return pair->short_length != 0 && room >= pair->short_length;
+}
+
 static bool
 take_receive(void *context, uint32_t srqn, struct roce_receive *receive)
 {
 	struct pair *pair = context;
 	struct receives *receives = pair_receives(pair, srqn);
-	uint64_t room = 0;
 
 	if (receives == NULL || !receives_take(receives, receive))
 		return false;
-	for (uint32_t i = 0; i < receive->segment_count; i++)
-		room += receive->segments[i].length;
-	pair->scattering = pair->short_length != 0 && pair->short_length <= room;
+	pair->scattering = may_scatter(pair, receive);
 	if (pair->scattering) {
 		receive->segments[0] = (struct roce_segment){.length = pair->short_length};
 		receive->segment_count = 1;
@@ -169,11 +193,23 @@ forget_work(struct pair *pair)
 	pair->needs_fence = false;
 }
 
+static void
+flush_posted(struct pair *pair)
+{
+	sq_read_record(&pair->sq);
+	sq_trust_record(&pair->sq);
+	while (pair_run(pair) != 0)
+		;
+}
+
 int
 pair_modify(struct pair *pair, enum roce_state state, const struct roce_attributes *attributes)
 {
-	int ret = roce_qp_modify(pair->qp, state, attributes);
+	int ret;
 
+	if (roce_qp_state(pair->qp) == ROCE_SQE && state == ROCE_RTS)
+		flush_posted(pair);
+	ret = roce_qp_modify(pair->qp, state, attributes);
 	if (ret < 0)
 		return ret;
 	if (state == ROCE_RESET)
@@ -182,12 +218,8 @@ pair_modify(struct pair *pair, enum roce_state state, const struct roce_attribut
 		set_ring_states(pair, QUEUE_READY);
 	else if (state == ROCE_RTS)
 		pair->sq.error_completed = false;
-	if (state == ROCE_ERROR && pair_sends(pair)) {
-		sq_read_record(&pair->sq);
-		sq_trust_record(&pair->sq);
-		while (pair_run(pair) != 0)
-			;
-	}
+	if (state == ROCE_ERROR && pair_sends(pair))
+		flush_posted(pair);
 	if (pair_sends(pair))
 		queue_catch_up(&pair->sq.queue);
 	if (pair->rq.queue.cq != NULL)
@@ -243,7 +275,7 @@ pair_run(struct pair *pair)
 	unsigned int work;
 
 	if (is_silent(pair) || state == ROCE_RESET ||
-	    (pair->port->stalled[INJECT_TX] && state != ROCE_ERROR))
+	    (pair->port->stalled[INJECT_TX] && state < ROCE_SQE))
 		return 0;
 	/* One of its CQs has overrun. */
 	if (pair->sq.queue.state == QUEUE_ERROR || pair->rq.queue.state == QUEUE_ERROR)

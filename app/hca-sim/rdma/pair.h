@@ -59,7 +59,7 @@ pair_sends(const struct pair *pair)
 int pair_open(struct pair *pair);
 void pair_close(struct pair *pair);
 
-/* As roce_qp_modify(). Entering ERROR flushes the posted WQEs at once. */
+/* As roce_qp_modify(). Entering ERROR or leaving SQE flushes the posted WQEs at once. */
 int pair_modify(struct pair *pair, enum roce_state state, const struct roce_attributes *attributes);
 
 /* Fetch WQEs, serve timers, and send what is due. Returns the number of WQEs and frames. */

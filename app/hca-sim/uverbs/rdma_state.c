@@ -189,14 +189,15 @@ rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *give
 	struct pair *pair = &qp->pair;
 	struct roce_attributes attributes = *roce_qp_attributes(pair->qp);
 	enum roce_state from = roce_qp_state(pair->qp);
-	uint32_t mask = kept.attr_mask &= ~ignored_by(qp->created_as.qp_type);
+	uint32_t mask = given->attr_mask & ~ignored_by(qp->created_as.qp_type);
 	uint32_t to = mask & IBV_QP_STATE ? request->qp_state : from;
 	int ret = 0;
 
+	kept.attr_mask = mask;
 	TRACE("QP %#x: from state %u to %u", pair->number, from, to);
 	if (!is_allowed(qp->created_as.qp_type, from, to, mask) || !names_what_exists(request))
 		return -EINVAL;
-	if (from == ROCE_RESET)
+	if (from == ROCE_RESET || to == ROCE_RESET)
 		attributes =
 			(struct roce_attributes){.pkey = ROCE_DEFAULT_PKEY, .mtu = ROCE_MAX_MTU};
 	take_numbers(request, &attributes);
@@ -235,7 +236,7 @@ rdma_qp_query(const struct rdma_qp_object *qp, struct ib_uverbs_query_qp_resp *r
 		.qp_state = roce_qp_state(qp->pair.qp),
 		.path_mtu = attributes->mtu != 0 ? mtu_code(attributes->mtu) : 0,
 		.path_mig_state = attributes->migration,
-		.sq_draining = qp->draining,
+		.sq_draining = qp->draining && roce_qp_state(qp->pair.qp) == ROCE_SQD,
 		.max_rd_atomic = attributes->max_rd_atomic,
 		.max_dest_rd_atomic = attributes->max_dest_rd_atomic,
 		.min_rnr_timer = attributes->min_rnr_timer,
