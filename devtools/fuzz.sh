@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/fuzz.sh [SECONDS [TARGET...]]
 # Runs libFuzzer on the targets, all at once, for 600 seconds unless told otherwise.
-# The targets are devargs, flow, frame, roce and wqe. Each corpus grows in build/variants/fuzz/.
+# The targets are devargs, flow, frame, request, roce and wqe.
+# Each corpus grows in build/variants/fuzz/.
 
 # shellcheck source=devtools/common.sh
 . "$(dirname "$0")/common.sh"

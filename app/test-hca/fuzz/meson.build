@@ -7,11 +7,14 @@ fuzz_driver = declare_dependency(compile_args: driver_cflags,
 fuzz_model = declare_dependency(include_directories: sim_includes,
         link_with: static_library('fuzz-model', sim_device_logic_sources,
                 '../../hca-sim/device/transmit.c', include_directories: sim_includes))
+fuzz_rdma_model = declare_dependency(include_directories: sim_includes,
+        sources: sim_rdma_logic_sources, dependencies: [fuzz_model, roce_dep])
 
 # Without libFuzzer, each target is a test that replays its cases.
 fuzzers = []
 foreach name, subject : {'devargs': fuzz_driver, 'flow': fuzz_driver,
-                         'frame': fuzz_model, 'roce': roce_dep, 'wqe': fuzz_model}
+                         'frame': fuzz_model, 'request': fuzz_rdma_model, 'roce': roce_dep,
+                         'wqe': fuzz_model}
     if get_option('libfuzzer')
         fuzzers += executable('fuzz_' + name, 'fuzz_' + name + '.c',
                 dependencies: subject, link_args: '-fsanitize=fuzzer')
