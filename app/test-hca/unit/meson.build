@@ -40,6 +40,19 @@ foreach name : ['sim_events', 'sim_faults', 'sim_flows', 'sim_pcie', 'sim_rules'
     endforeach
 endforeach
 
+rdma_rig = static_library('rdma-rig', 'rdma_rig.c', 'rdma_wqe.c', dependencies: rig_deps)
+foreach name, adapters : {'faults': ['cx5'], 'frames': ['cx5'], 'keys': ['cx5'],
+                          'receives': ['cx5', 'no_ioctl'], 'rules': ['cx5'],
+                          'states': ['cx5', 'no_ioctl'], 'windows': ['cx5'], 'wqes': ['cx4', 'cx5']}
+    program = executable('test_sim_rdma_' + name, 'test_sim_rdma_' + name + '.c',
+            link_with: [rdma_rig, rig], dependencies: [rig_deps, roce_dep])
+    foreach adapter : adapters
+        test('sim_rdma_' + name + '_' + adapter, hca_sim,
+                args: rig_adapters[adapter] + ['--lockstep', '--wire', 'loop', '--', program],
+                depends: sim_library, timeout: 120)
+    endforeach
+endforeach
+
 roce_test_deps = [cmocka_dep, roce_dep]
 roce_rig = static_library('roce-rig', 'roce_capture.c', 'roce_pair.c', dependencies: roce_test_deps)
 foreach name : ['roce_frame', 'roce_lossy', 'roce_requester', 'roce_responder', 'roce_witness']

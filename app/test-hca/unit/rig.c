@@ -188,16 +188,24 @@ rig_step(void)
 }
 
 void
-rig_step_expecting_rule(const char *queue, uint16_t wqe, const char *rule)
+rig_step_expecting_rule_of(const char *queue, uint32_t number, uint16_t wqe, const char *rule)
 {
 	char text[1000], start[100];
 
 	step(text, sizeof(text));
 	snprintf(start, sizeof(start), "hca-sim: rule broken: mlx5_0 %s %#x, WQE %u: ", queue,
-		 rig.wq != NULL && strcmp(queue, "RQ") == 0 ? rig.wq->wq_num : rig.qp->qp_num, wqe);
+		 number, wqe);
 	if (strstr(text, start) != text || strstr(text, rule) == NULL ||
 	    strchr(text, '\n') != text + strlen(text) - 1)
 		fail_msg("expected one line \"%s...%s...\", got \"%s\"", start, rule, text);
+}
+
+void
+rig_step_expecting_rule(const char *queue, uint16_t wqe, const char *rule)
+{
+	bool of_wq = rig.wq != NULL && strcmp(queue, "RQ") == 0;
+
+	rig_step_expecting_rule_of(queue, of_wq ? rig.wq->wq_num : rig.qp->qp_num, wqe, rule);
 }
 
 struct mlx5_wqe_data_seg *

@@ -83,5 +83,6 @@ void rig_expect_error(struct rig_cq *cq, uint8_t syndrome, uint16_t wqe);
 
 /* Step, and demand one line on stderr that names the queue ("SQ" or "RQ"), WQE and rule. */
 void rig_step_expecting_rule(const char *queue, uint16_t wqe, const char *rule);
+void rig_step_expecting_rule_of(const char *queue, uint32_t number, uint16_t wqe, const char *rule);
 
 #endif /* TEST_RIG_H */
