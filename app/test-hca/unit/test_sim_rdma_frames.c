@@ -210,7 +210,7 @@ static void
 qp1_and_frames_for_others_go_to_the_flow_rules(void **state)
 {
 	const struct roce_packet own = from_stranger(ROCE_WRITE_ONLY, 100);
-	struct roce_packet packets[] = {own, own, own}, seen;
+	struct roce_packet packets[] = {own, own, own}, seen = {0};
 
 	(void)state;
 	connect_to_stranger();

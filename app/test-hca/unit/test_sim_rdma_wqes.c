@@ -217,7 +217,7 @@ run_list(uint32_t position)
 static void
 run_everything_at(uint32_t position)
 {
-	for (uint8_t opcode = MLX5_OPCODE_RDMA_WRITE; opcode <= MLX5_OPCODE_SEND_IMM; opcode++) {
+	for (int opcode = MLX5_OPCODE_RDMA_WRITE; opcode <= MLX5_OPCODE_SEND_IMM; opcode++) {
 		move_to(position);
 		run_transfer(opcode, 150, 600);
 	}
