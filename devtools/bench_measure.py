@@ -108,21 +108,25 @@ def compare(theirs: Figures, ours: Figures) -> Figures:
     return {"net_mlx5": theirs, "net_hca": ours, "ratio": round(ours["sum"] / theirs["sum"], 4)}
 
 
-def read_profile(profile: Path, packets: int) -> Figures:
-    """Add up the calls to the two wrappers. In callgrind's format a call takes three lines."""
-    inclusive = {"cfn=bench_rx_burst": 0, "cfn=bench_tx_burst": 0}
+def count_calls(profile: Path, *prefixes: str) -> list[int]:
+    """Add up the calls to the functions of each prefix, which must make up the whole profile."""
+    inclusive = dict.fromkeys(prefixes, 0)
     total = 0
     lines = iter(profile.read_text(errors="replace").splitlines())
     for line in lines:
-        if line in inclusive:
-            next(lines)  # the number of calls
-            inclusive[line] += sum(map(int, next(lines).split()[1:]))
+        if prefix := next((name for name in prefixes if line.startswith(f"cfn={name}")), None):
+            next(lines)  # in callgrind's format a call takes three lines
+            inclusive[prefix] += sum(map(int, next(lines).split()[1:]))
         elif line.startswith("totals:"):
             total = int(line.split()[1])
-    rx, tx = inclusive.values()
-    if rx == 0 or rx + tx != total:
-        raise BenchError(f"{profile}: Rx {rx} and Tx {tx} do not make up the {total} instructions "
-                         "counted. bench_rx_burst and bench_tx_burst must not be inlined.")
+    if inclusive[prefixes[0]] == 0 or sum(inclusive.values()) != total:
+        raise BenchError(f"{profile}: {inclusive} do not make up the {total} instructions counted. "
+                         "These functions must not be inlined.")
+    return list(inclusive.values())
+
+
+def read_profile(profile: Path, packets: int) -> Figures:
+    rx, tx = count_calls(profile, "bench_rx_burst", "bench_tx_burst")
     return cost(rx / packets, tx / packets)
 
 

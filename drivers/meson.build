@@ -20,6 +20,7 @@ driver_deps = [
         ibverbs_dep,
         libmlx5_dep,
         threads_dep,
+        zlib_dep,
 ]
 
 subdir('common/hca')
@@ -27,7 +28,7 @@ subdir('common/hca')
 driver_build_settings = {
         'c_args': driver_cflags,
         'dependencies': driver_deps,
-        'include_directories': hca_common_includes,
+        'include_directories': [hca_common_includes, roce_includes],
         'gnu_symbol_visibility': 'hidden',
         'pic': true,
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_includes = include_directories('.', '../../lib/roce')
+sim_includes = [include_directories('.'), roce_includes]
 sim_library_sources = []
 sim_library_deps = [threads_dep, cc.find_library('dl', required: false)]
 

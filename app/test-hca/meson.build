@@ -18,3 +18,4 @@ test_hca = executable('test-hca',
 subdir('agent')
 subdir('unit')
 subdir('verbs-peer')
+subdir('rdma-bench')

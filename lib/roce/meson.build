@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 zlib_dep = dependency('zlib')
-roce_sources = files(
+roce_includes = include_directories('.')
+# All that the driver takes.
+roce_framing_sources = files(
         'roce_datagram.c',
         'roce_frame.c',
-        'roce_memory.c',
         'roce_opcode.c',
+)
+roce_sources = roce_framing_sources + files(
+        'roce_memory.c',
         'roce_qp.c',
         'roce_recovery.c',
         'roce_reply.c',
@@ -13,7 +17,7 @@ roce_sources = files(
         'roce_responder.c',
         'roce_send_queue.c',
 )
-roce_dep = declare_dependency(include_directories: include_directories('.'),
-        link_with: static_library('roce', roce_sources, dependencies: zlib_dep,
-                gnu_symbol_visibility: 'hidden'),
+roce_lib = static_library('roce', roce_sources, dependencies: zlib_dep,
+        gnu_symbol_visibility: 'hidden')
+roce_dep = declare_dependency(include_directories: roce_includes, link_with: roce_lib,
         dependencies: zlib_dep)

@@ -3,7 +3,7 @@
 fuzz_driver = declare_dependency(compile_args: driver_cflags,
         include_directories: [hca_common_includes, include_directories('../../../drivers/net/hca')],
         link_with: [hca_objects_lib, get_variable('hca_avx2_lib', [])],
-        dependencies: driver_deps)
+        dependencies: [driver_deps, roce_dep])
 fuzz_model = declare_dependency(include_directories: sim_includes,
         link_with: static_library('fuzz-model', sim_device_logic_sources,
                 '../../hca-sim/device/transmit.c', include_directories: sim_includes))

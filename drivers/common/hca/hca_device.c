@@ -7,7 +7,7 @@
 #include <rte_string_fns.h>
 
 #include "hca_device.h"
-#include "hca_ring.h"
+#include "hca_rdma_verbs.h"
 #include "hca_verbs.h"
 
 RTE_LOG_REGISTER(hca_logtype, pmd.net.hca, NOTICE);
@@ -33,6 +33,10 @@ cure(int error)
 	case EIO:
 	case ENODEV:
 		return "the device has failed or is gone; see dmesg, then reset the port";
+	case ENETUNREACH:
+	case EHOSTUNREACH:
+	case ETIMEDOUT:
+		return "check the link, the addresses and the routes with ping";
 	case EOPNOTSUPP:
 	case EPROTONOSUPPORT:
 		return "the kernel or the firmware lacks it; update them";
@@ -168,6 +172,9 @@ query_caps(struct hca_device *device)
 		caps->max_tso = attr.tso_caps.max_tso;
 	caps->max_ring = (uint32_t)attr.orig_attr.max_qp_wr;
 	caps->max_rss_table = attr.rss_caps.max_rwq_indirection_table_size;
+	caps->max_reads =
+		(uint8_t)RTE_MIN(attr.orig_attr.max_qp_rd_atom, attr.orig_attr.max_qp_init_rd_atom);
+	caps->atomics = attr.orig_attr.atomic_cap != IBV_ATOMIC_NONE;
 	caps->checksum = (attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM) != 0;
 	caps->strip_vlan = (attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING) != 0;
 	caps->empw = (dv.flags & MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED) != 0 &&
@@ -240,6 +247,7 @@ void
 hca_device_close(struct hca_device *device)
 {
 	hca_memory_detach(&device->memory);
+	HCA_DESTROY(ibv_close_xrcd, device->xrc_domain);
 	HCA_DESTROY(ibv_dealloc_pd, device->ring_pd);
 	HCA_DESTROY(ibv_dealloc_pd, device->pd);
 	if (device->context != NULL)
@@ -270,6 +278,8 @@ hca_device_next_event(struct hca_device *device)
 	errno = 0;
 	if (ibv_get_async_event(device->context, &event) != 0)
 		return errno == EAGAIN && fd.revents == POLLIN ? HCA_EVENT_NONE : HCA_EVENT_REMOVED;
+	/* Until it is acknowledged, its queue cannot be destroyed. */
+	hca_qp_take_event(&event);
 	ibv_ack_async_event(&event);
 	switch (event.event_type) {
 	case IBV_EVENT_PORT_ACTIVE:

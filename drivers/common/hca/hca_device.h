@@ -53,6 +53,8 @@ struct hca_caps {
 	bool strip_vlan;
 	bool empw;
 	bool compress;
+	bool atomics;
+	uint8_t max_reads; /* and atomics, under way on one queue pair */
 };
 
 /* Lies in DPDK's memory. A secondary process may not follow the verbs pointers. */
@@ -61,8 +63,9 @@ struct hca_device {
 	struct hca_caps caps;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
-	struct ibv_pd *ring_pd; /* pd, with an allocator for DPDK's memory... */
-	int ring_socket;	/* ...on this socket */
+	struct ibv_pd *ring_pd;	     /* pd, with an allocator for DPDK's memory... */
+	int ring_socket;	     /* ...on this socket */
+	struct ibv_xrcd *xrc_domain; /* from its first use on */
 	struct hca_memory memory;
 };
 

@@ -21,8 +21,18 @@
 
 enum hca_opcode {
 	HCA_OP_NOP = 0x00,
+	HCA_OP_SEND_INVALIDATE = 0x01,
+	HCA_OP_WRITE = 0x08,
+	HCA_OP_WRITE_IMMEDIATE = 0x09,
 	HCA_OP_SEND = 0x0a,
+	HCA_OP_SEND_IMMEDIATE = 0x0b,
 	HCA_OP_TSO = 0x0e,
+	HCA_OP_READ = 0x10,
+	HCA_OP_COMPARE_SWAP = 0x11,
+	HCA_OP_FETCH_ADD = 0x12,
+	HCA_OP_MASKED_COMPARE_SWAP = 0x14,
+	HCA_OP_MASKED_FETCH_ADD = 0x15,
+	HCA_OP_CHANGE_KEY = 0x25,
 	HCA_OP_EMPW = 0x29,
 };
 
@@ -35,7 +45,8 @@ struct hca_ctrl_seg {
 	rte_be32_t qpn_units;	 /* queue number 24, size in units 8 */
 	uint8_t reserved[3];
 	uint8_t flags;
-	rte_be32_t immediate; /* Zero in an Ethernet WQE: newer cards read a TIS number here. */
+	/* Or a key. Zero in an Ethernet WQE: newer cards read a TIS number here. */
+	rte_be32_t immediate;
 };
 
 #define HCA_CSUM_INNER_L3 0x10
@@ -138,10 +149,13 @@ struct hca_cqe {
 	uint8_t reserved1[11];
 	rte_be32_t rss_hash;
 	uint8_t rss_hash_type;
-	uint8_t reserved17[11];
+	uint8_t reserved17[7];
+	rte_be32_t source_qpn;
 	rte_be16_t headers;
 	rte_be16_t vlan_tci;
-	uint8_t reserved32[12];
+	uint8_t reserved32[4];
+	rte_be32_t immediate;
+	uint8_t reserved40[4];
 	rte_be32_t byte_count;
 	union {
 		rte_be64_t timestamp;
@@ -151,7 +165,10 @@ struct hca_cqe {
 			uint8_t syndrome;
 		};
 	};
-	rte_be32_t flow_tag;
+	union {
+		rte_be32_t flow_tag;
+		rte_be32_t qpn; /* of RDMA */
+	};
 	rte_be16_t wqe_counter;
 	uint8_t reserved62;
 	uint8_t op_own;

@@ -155,8 +155,9 @@ add(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner
 	if (region.mr == NULL)
 		return -ENOMEM;
 	*region.mr = (struct hca_mr){.start = start, .end = end, .owner = owner};
-	region.mr->verbs =
-		ibv_reg_mr(memory->pd, (void *)start, end - start, IBV_ACCESS_LOCAL_WRITE);
+	/* That windows may lie over it gives no peer any right. */
+	region.mr->verbs = ibv_reg_mr(memory->pd, (void *)start, end - start,
+				      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
 	if (region.mr->verbs == NULL) {
 		int ret = hca_verbs_error(what);
 

@@ -2,8 +2,8 @@
 
 /*
  * Memory keys. Memory is registered before a burst can meet it: all of DPDK's
- * heap and every mempool while the port runs, and what the application maps.
- * So bursts only read a table, in any process and without a lock.
+ * heap and every mempool while the port runs or has RDMA queues, and what the
+ * application maps. So bursts only read a table, in any process and without a lock.
  */
 
 #ifndef HCA_MEMORY_H
@@ -20,6 +20,11 @@
 #define HCA_MAX_REGIONS 4096u
 
 struct ibv_pd;
+
+enum hca_follower {
+	HCA_FOR_ETHERNET = 1 << 0,
+	HCA_FOR_RDMA = 1 << 1,
+};
 
 struct hca_key {
 	uintptr_t start, end;
@@ -40,7 +45,7 @@ struct hca_memory {
 	pthread_mutex_t lock; /* among writers, all in the primary process */
 	struct ibv_pd *pd;
 	LIST_HEAD(, hca_mr) mrs;
-	bool following;
+	uint8_t followers; /* of enum hca_follower */
 	bool heap_events;
 };
 
@@ -78,14 +83,16 @@ void hca_memory_drop_owner(struct hca_memory *memory, const void *owner);
 void hca_memory_drop_others(struct hca_memory *memory, const void *owner);
 
 /* What gets registered and when, in hca_memory_follow.c. */
-int hca_memory_follow(struct hca_memory *memory);
-/* Only once the adapter has let go of every buffer. */
-void hca_memory_unfollow(struct hca_memory *memory);
+int hca_memory_follow(struct hca_memory *memory, enum hca_follower follower);
+/* Only once the adapter has let go of every buffer. The keys go with the last follower. */
+void hca_memory_unfollow(struct hca_memory *memory, enum hca_follower follower);
 /* Gives each buffer of a pool one key. Sets *key to the key of them all, or empties it. */
 int hca_memory_add_rx_pool(struct hca_memory *memory, struct rte_mempool *pool,
 			   struct hca_key *key);
 /* Sets *key to one key over memory from rte_malloc(). */
 int hca_memory_add_heap(struct hca_memory *memory, void *addr, size_t len, struct hca_key *key);
+/* Sets *key to one key over a range that has several, because the heap grew beneath it. */
+bool hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len, struct hca_key *key);
 /* For a pool that DPDK did not announce as it is now: one with pinned buffers, or not full. */
 int hca_memory_add_tx_pool(struct hca_memory *memory, struct rte_mempool *pool);
 int hca_memory_map(struct hca_memory *memory, void *addr, size_t len);

@@ -212,14 +212,36 @@ hca_memory_add_heap(struct hca_memory *memory, void *addr, size_t len, struct hc
 	return ret != 0 || hca_memory_find(memory, (uintptr_t)addr, key) ? ret : -EFAULT;
 }
 
+bool
+hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len, struct hca_key *key)
+{
+	struct hca_key first, last;
+	bool whole;
+
+	/* Or a neighbour's pages could be freed between the search and the registration. */
+	rte_mcfg_mem_read_lock();
+	whole = hca_memory_find(memory, addr, &first);
+	for (last = first; whole && last.end - addr < len;)
+		whole = hca_memory_find(memory, last.end, &last);
+	whole = whole && is_heap(memory, rte_mem_virt2memseg_list((void *)addr)) &&
+		is_heap(memory, rte_mem_virt2memseg_list((void *)(last.end - 1))) &&
+		hca_memory_cover(memory, first.start, last.end, &heap_owner) == 0;
+	rte_mcfg_mem_read_unlock();
+	return whole && hca_memory_find(memory, addr, key);
+}
+
 int
-hca_memory_follow(struct hca_memory *memory)
+hca_memory_follow(struct hca_memory *memory, enum hca_follower follower)
 {
 	struct heap_walk walk = {.memory = memory};
 
+	if (memory->followers != 0) {
+		memory->followers |= follower;
+		return 0;
+	}
 	if (rte_mempool_event_callback_register(on_pool_event, memory) != 0)
 		return -ENOMEM;
-	memory->following = true;
+	memory->followers = follower;
 	/* Legacy memory refuses this, and never changes. */
 	memory->heap_events = rte_mem_event_callback_register("hca", on_heap_event, memory) == 0;
 	rte_mcfg_mem_read_lock();
@@ -227,7 +249,7 @@ hca_memory_follow(struct hca_memory *memory)
 	flush_run(&walk);
 	rte_mcfg_mem_read_unlock();
 	if (walk.error != 0) {
-		hca_memory_unfollow(memory);
+		hca_memory_unfollow(memory, follower);
 		return walk.error;
 	}
 	rte_mempool_walk(add_pool, memory);
@@ -235,14 +257,16 @@ hca_memory_follow(struct hca_memory *memory)
 }
 
 void
-hca_memory_unfollow(struct hca_memory *memory)
+hca_memory_unfollow(struct hca_memory *memory, enum hca_follower follower)
 {
-	if (!memory->following)
+	bool last = memory->followers == follower;
+
+	memory->followers &= ~follower;
+	if (!last)
 		return;
 	if (memory->heap_events)
 		rte_mem_event_callback_unregister("hca", memory);
 	rte_mempool_event_callback_unregister(on_pool_event, memory);
-	memory->following = false;
 	hca_memory_drop_others(memory, &application_owner);
 }
 

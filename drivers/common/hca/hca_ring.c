@@ -13,9 +13,9 @@
 /* Of the arming doorbell, in the CQ's page. */
 #define ARM_REGISTER_OFFSET 0x20
 
-static int
-cq_create(struct hca_device *device, struct hca_cq *cq, struct ibv_cq **verbs_cq, unsigned int size,
-	  bool compress, struct ibv_comp_channel *channel)
+int
+hca_cq_create(struct hca_device *device, struct hca_cq *cq, struct ibv_cq **verbs_cq,
+	      unsigned int size, bool compress, struct ibv_comp_channel *channel)
 {
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = size - 1, /* The library adds one. */
@@ -82,27 +82,12 @@ qp_limit_rate(struct ibv_qp *qp, uint32_t kbps)
 	return hca_verbs_check(ibv_modify_qp_rate_limit(qp, &attr), "limit a send queue's rate");
 }
 
-/* Completes attr for a raw packet queue that only sends, and creates it. */
-static int
-sq_open(struct hca_device *device, struct hca_sq *sq, struct ibv_qp_init_attr_ex *attr,
-	unsigned int cqes)
+int
+hca_sq_read_layout(struct hca_sq *sq)
 {
 	struct mlx5dv_qp layout = {.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET};
-	struct mlx5dv_obj obj = {.qp.out = &layout};
-	int ret = cq_create(device, &sq->cq, &sq->verbs_cq, cqes, false, NULL);
+	struct mlx5dv_obj obj = {.qp.in = sq->qp, .qp.out = &layout};
 
-	if (ret != 0)
-		return ret;
-	attr->qp_type = IBV_QPT_RAW_PACKET;
-	attr->send_cq = sq->verbs_cq;
-	attr->recv_cq = sq->verbs_cq;
-	attr->cap.max_send_sge = 1;
-	attr->comp_mask |= IBV_QP_INIT_ATTR_PD;
-	attr->pd = device->ring_pd;
-	sq->qp = ibv_create_qp_ex(device->context, attr);
-	if (sq->qp == NULL)
-		return hca_verbs_error("create a send queue");
-	obj.qp.in = sq->qp;
 	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0)
 		return hca_verbs_check(EINVAL, "read a send queue's layout");
 	sq->units = layout.sq.buf;
@@ -114,6 +99,25 @@ sq_open(struct hca_device *device, struct hca_sq *sq, struct ibv_qp_init_attr_ex
 	sq->doorbell_page = layout.uar_mmap_offset;
 	sq->qpn = sq->qp->qp_num << 8;
 	return 0;
+}
+
+/* Completes attr for a raw packet queue that only sends, and creates it. */
+static int
+sq_open(struct hca_device *device, struct hca_sq *sq, struct ibv_qp_init_attr_ex *attr,
+	unsigned int cqes)
+{
+	int ret = hca_cq_create(device, &sq->cq, &sq->verbs_cq, cqes, false, NULL);
+
+	if (ret != 0)
+		return ret;
+	attr->qp_type = IBV_QPT_RAW_PACKET;
+	attr->send_cq = sq->verbs_cq;
+	attr->recv_cq = sq->verbs_cq;
+	attr->cap.max_send_sge = 1;
+	attr->comp_mask |= IBV_QP_INIT_ATTR_PD;
+	attr->pd = device->ring_pd;
+	sq->qp = ibv_create_qp_ex(device->context, attr);
+	return sq->qp != NULL ? hca_sq_read_layout(sq) : hca_verbs_error("create a send queue");
 }
 
 int
@@ -231,7 +235,7 @@ rq_open(struct hca_device *device, struct hca_rq *rq, const struct hca_rq_conf *
 	 */
 	unsigned int cqes = striding ? 2 * conf->wqes << conf->log_strides : conf->wqes;
 	unsigned int units = striding ? HCA_STRIDING_WQE_UNITS : conf->segs_per_wqe;
-	int ret = cq_create(device, &rq->cq, &handle->cq, cqes, conf->compress, conf->channel);
+	int ret = hca_cq_create(device, &rq->cq, &handle->cq, cqes, conf->compress, conf->channel);
 
 	if (ret != 0)
 		return ret;

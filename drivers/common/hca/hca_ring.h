@@ -19,6 +19,7 @@
 
 struct hca_device;
 struct ibv_comp_channel;
+struct ibv_cq;
 
 /*
  * The adapter counts from 0, in 16 bits for WQEs and 24 for CQEs. We count in
@@ -198,13 +199,23 @@ hca_sq_ring(const struct hca_sq *sq, volatile uint64_t *doorbell, const struct h
 
 /* Hands over the WQEs up to the producer index, after they and the CQ's record are written. */
 static __rte_always_inline void
-hca_rq_ring(const struct hca_rq *rq)
+hca_ring_receives(volatile rte_be32_t *record, uint32_t pi)
 {
 	rte_io_wmb();
-	*rq->record = rte_cpu_to_be_32(rq->pi & 0xffff);
+	*record = rte_cpu_to_be_32(pi & 0xffff);
+}
+
+static __rte_always_inline void
+hca_rq_ring(const struct hca_rq *rq)
+{
+	hca_ring_receives(rq->record, rq->pi);
 }
 
 /* Sizes are powers of two. A new queue is ready and empty. */
+int hca_cq_create(struct hca_device *device, struct hca_cq *cq, struct ibv_cq **verbs_cq,
+		  unsigned int size, bool compress, struct ibv_comp_channel *channel);
+/* Fills in the ring of a new sq->qp. */
+int hca_sq_read_layout(struct hca_sq *sq);
 int hca_sq_create(struct hca_device *device, struct hca_sq *sq, unsigned int blocks,
 		  unsigned int cqes, int socket);
 void hca_sq_destroy(struct hca_sq *sq);

@@ -9,6 +9,9 @@ hca_common_sources = files(
         'hca_memory.c',
         'hca_memory_follow.c',
         'hca_netdev.c',
+        'hca_rdma_memory.c',
+        'hca_rdma_path.c',
+        'hca_rdma_queue.c',
         'hca_ring.c',
         'hca_steering.c',
 )

@@ -20,6 +20,8 @@
 /* What a frame has beyond the MTU in a buffer: the header and one tag, and no FCS. */
 #define HCA_L2_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN)
 
+#define HCA_EXPORT __attribute__((visibility("default")))
+
 #define HCA_PORT_LOG(level, dev, format, ...) \
 	HCA_LOG(level, "port %u: " format, (dev)->data->port_id, ##__VA_ARGS__)
 
@@ -34,6 +36,13 @@ struct hca_stats {
 	/* Of queues that are gone, less what a reset discounted. */
 	uint64_t rx_retired[HCA_RX_COUNTERS];
 	uint64_t tx_retired[HCA_TX_COUNTERS];
+};
+
+/* What the application has made on a port. */
+struct hca_rdma_objects {
+	LIST_HEAD(, rte_pmd_hca_qp) qps;
+	LIST_HEAD(, rte_pmd_hca_srq) srqs;
+	LIST_HEAD(, rte_pmd_hca_region) regions;
 };
 
 /* Shared among processes. */
@@ -52,6 +61,7 @@ struct hca_port {
 	struct hca_rules rules;
 	struct hca_stats stats;
 	struct hca_events *events;
+	struct hca_rdma_objects rdma;
 	struct ibv_comp_channel *channels[RTE_MAX_RXTX_INTR_VEC_ID];
 	/* For secondary processes, which ethdev does not tell when it replaces its own arrays. */
 	void *rxqs[RTE_MAX_QUEUES_PER_PORT], *txqs[RTE_MAX_QUEUES_PER_PORT];
@@ -183,6 +193,10 @@ int hca_mtu_set(struct rte_eth_dev *dev, uint16_t mtu);
 int hca_events_start(struct rte_eth_dev *dev);
 void hca_events_stop(struct rte_eth_dev *dev);
 int hca_events_repair_fd(const struct hca_events *events);
+
+/* hca_rdma_port.c */
+void hca_rdma_note_removal(struct hca_port *port);
+void hca_rdma_close(struct hca_port *port);
 
 /* hca_stats.c */
 /* Gives the port this identity, whose counters may have started again. */

@@ -67,7 +67,7 @@ hca_dev_stop(struct rte_eth_dev *dev)
 	hca_tx_queues_stop(dev);
 	hca_rules_uninstall(&port->rules);
 	hca_rx_queues_stop(dev);
-	hca_memory_unfollow(&port->device.memory);
+	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
 	port->started = false;
 	return 0;
 }
@@ -83,7 +83,7 @@ hca_dev_start(struct rte_eth_dev *dev)
 	if (ret == 0)
 		ret = hca_netdev_refresh(dev);
 	if (ret == 0)
-		ret = hca_memory_follow(&port->device.memory);
+		ret = hca_memory_follow(&port->device.memory, HCA_FOR_ETHERNET);
 	if (ret == 0)
 		ret = hca_tx_queues_start(dev);
 	if (ret == 0)

@@ -117,6 +117,7 @@ take_device_events(const struct hca_events *events)
 				"%s has failed or is gone; see dmesg, then reset or close the port",
 				port->device.id.ibdev);
 			port->removed = true;
+			hca_rdma_note_removal(port);
 			/* A descriptor that has hung up stays readable for ever. */
 			epoll_ctl(events->epoll, EPOLL_CTL_DEL, hca_device_event_fd(&port->device),
 				  NULL);

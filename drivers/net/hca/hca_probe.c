@@ -97,6 +97,7 @@ close_device(struct rte_eth_dev *dev)
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		hca_tx_queue_release(dev, i);
 	hca_rx_intr_release(dev);
+	hca_rdma_close(hca_port(dev));
 	hca_device_close(&hca_port(dev)->device);
 	hca_port(dev)->removed = true;
 }

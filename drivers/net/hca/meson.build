@@ -13,6 +13,16 @@ hca_sources = hca_common_sources + files(
         'hca_info.c',
         'hca_link.c',
         'hca_probe.c',
+        'hca_rdma_complete.c',
+        'hca_rdma_datagram.c',
+        'hca_rdma_port.c',
+        'hca_rdma_post.c',
+        'hca_rdma_qp.c',
+        'hca_rdma_receive.c',
+        'hca_rdma_region.c',
+        'hca_rdma_run.c',
+        'hca_rdma_srq.c',
+        'hca_rdma_wqe.c',
         'hca_rss.c',
         'hca_rules.c',
         'hca_rx.c',
@@ -37,7 +47,8 @@ endif
 
 hca_objects_lib = static_library('hca_objects', hca_sources,
         kwargs: driver_build_settings)
-hca_objects = [hca_objects_lib.extract_all_objects(recursive: true)]
+hca_objects = [hca_objects_lib.extract_all_objects(recursive: true),
+               roce_lib.extract_objects(roce_framing_sources)]
 
 if host_machine.cpu_family() == 'x86_64'
     hca_avx2_lib = static_library('hca_avx2', 'hca_burst_avx2.c',
@@ -74,6 +85,6 @@ pkgconfig.generate(name: 'net_hca-shared',
 pkgconfig.generate(name: 'net_hca',
         description: 'DPDK poll-mode driver for NVIDIA ConnectX adapters',
         requires: ['net_hca-shared', 'libdpdk'],
-        requires_private: ['libmlx5', 'libibverbs'],
+        requires_private: ['libmlx5', 'libibverbs', 'zlib'],
         libraries_private: ['-L${libdir}',
                             '-Wl,--whole-archive,-l:librte_net_hca.a,--no-whole-archive'])

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The functions of the public header. */
+/* From a port's number to its adapter. The public RDMA functions are in hca_rdma_*.c. */
 
 #include <rte_string_fns.h>
 
 #include "hca.h"
 
-__attribute__((visibility("default"))) int
+HCA_EXPORT int
 rte_pmd_hca_get_adapter(uint16_t port_id, struct rte_pmd_hca_adapter *adapter)
 {
 	const struct hca_device *device;
