@@ -1,10 +1,30 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-if cmocka_dep.found()
-    test('static_driver', hca_sim,
-            args: ['--lockstep', '--', executable('test_api', 'test_api.c',
-                    include_directories: hca_public_includes,
-                    link_whole: hca_static_driver,
-                    dependencies: [cmocka_dep, driver_deps])],
-            depends: sim_library, timeout: 120)
+if not cmocka_dep.found()
+    subdir_done()
 endif
+
+test('static_driver', hca_sim,
+        args: ['--lockstep', '--', executable('test_api', 'test_api.c',
+                include_directories: hca_public_includes,
+                link_whole: hca_static_driver,
+                dependencies: [cmocka_dep, driver_deps])],
+        depends: sim_library, timeout: 120)
+
+api_settings = {
+        'include_directories': hca_public_includes,
+        'c_args': '-DALLOW_EXPERIMENTAL_API',
+        'dependencies': [cmocka_dep, driver_deps, cc.find_library('dl', required: false)],
+}
+api_rig = static_library('api-rig', 'rig.c', kwargs: api_settings)
+
+foreach name : [
+        'rdma_post',
+]
+    program = executable('test_' + name, 'test_' + name + '.c',
+            link_whole: [api_rig, hca_static_driver],
+            link_args: '-Wl,--wrap=rte_zmalloc_socket,--wrap=mlx5dv_init_obj',
+            kwargs: api_settings)
+    test(name, files('strict.sh')[0], args: [hca_sim, '--lockstep', '--', program],
+            depends: sim_library, timeout: 120)
+endforeach
