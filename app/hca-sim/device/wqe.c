@@ -233,6 +233,8 @@ wqe_trace(const struct queue_name *queue, const struct wqe *wqe)
 	      queue->text, wqe->control.index, opcode_name(wqe->control.opcode), wqe->control.units,
 	      wqe->control.completion >= WQE_COMPLETE_ALWAYS, wqe->checksums, wqe->mss,
 	      wqe->header_length, wqe->length);
+	if (wqe->control.immediate != 0)
+		TRACE("  tis=%#x", wqe->control.immediate);
 	wqe_trace_data(wqe);
 }
 

@@ -52,6 +52,7 @@ enum wqe_checksum {
 /* The control segment. */
 struct wqe_control {
 	uint32_t queue_number;
+	uint32_t immediate; /* or a key. In an Ethernet WQE newer cards read a TIS number here. */
 	uint16_t index;
 	uint8_t opcode;
 	uint8_t opmod;
@@ -88,6 +89,7 @@ wqe_read_control(const uint8_t *bytes)
 		.opcode = bytes[3],
 		.queue_number = load_be32(bytes + 4) >> 8,
 		.units = bytes[7],
+		.immediate = load_be32(bytes + 12),
 		.completion = (bytes[11] >> 2) & 3,
 	};
 }

@@ -8,7 +8,6 @@
 
 enum {
 	CONTROL_FLAGS = 11,
-	CONTROL_IMMEDIATE = 12,
 	FLAG_SOLICITED = 0x02,
 	FLAG_SMALL_FENCE = 0x20,
 	FLAG_FENCE = 0x80,
@@ -219,7 +218,7 @@ request_parse(const uint8_t *bytes, enum roce_transport transport, struct reques
 		.solicited = bytes[CONTROL_FLAGS] & FLAG_SOLICITED,
 		.fenced = bytes[CONTROL_FLAGS] & FLAG_FENCE,
 		.segments = request->segments,
-		.immediate = load_be32(bytes + CONTROL_IMMEDIATE),
+		.immediate = control.immediate,
 	};
 	if (control.opcode == WQE_NOP)
 		return 0;

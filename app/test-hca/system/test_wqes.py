@@ -67,3 +67,11 @@ def test_a_sweep_reaches_every_position(shared_agent, kind):
     blocks = [ring.entries for ring in trace.rings(agent.log)
               if (ring.port, ring.kind) == (0, "SQ")][-1]
     assert {wqe.index % blocks for wqe in wqes_of(agent) if wqe.bytes > 15} == set(range(blocks))
+
+
+@pytest.mark.parametrize("kind", ["run of 11", "tso long headers", "long inline"])
+def test_no_wqe_names_a_tis(traced, kind):
+    """Newer cards read one in the control segment, where an earlier lap may have left data."""
+    sweep(traced, kind)
+    assert wqes_of(traced)
+    assert "tis=" not in traced.log
