@@ -113,11 +113,11 @@ names_what_exists(const struct ib_uverbs_modify_qp *request)
 		request->max_dest_rd_atomic <= ROCE_MAX_READS);
 }
 
-/* The adapter keeps a logarithm, so 0 stands for 1. */
+/* The adapter keeps a logarithm, so 0 stands for 1. Linux rounds up. */
 static uint8_t
 read_limit(uint8_t wanted)
 {
-	return 1U << (31 - __builtin_clz(MAX(wanted, 1)));
+	return wanted <= 1 ? 1 : 1U << (32 - __builtin_clz(wanted - 1));
 }
 
 static void

@@ -113,7 +113,7 @@ a_query_gives_back_the_attributes(void **state)
 	assert_int_equal(got.timeout, 14);
 	assert_int_equal(got.rnr_retry, 5);
 	assert_int_equal(got.max_rd_atomic, 1);
-	assert_int_equal(got.max_dest_rd_atomic, 4);
+	assert_int_equal(got.max_dest_rd_atomic, 8);
 	assert_memory_equal(&got.ah_attr.grh.dgid, &rdma.gid, sizeof(rdma.gid));
 }
 

@@ -247,7 +247,6 @@ void
 hca_device_close(struct hca_device *device)
 {
 	hca_memory_detach(&device->memory);
-	HCA_DESTROY(ibv_close_xrcd, device->xrc_domain);
 	HCA_DESTROY(ibv_dealloc_pd, device->ring_pd);
 	HCA_DESTROY(ibv_dealloc_pd, device->pd);
 	if (device->context != NULL)

@@ -65,7 +65,7 @@ struct hca_device {
 	struct ibv_pd *pd;
 	struct ibv_pd *ring_pd;	     /* pd, with an allocator for DPDK's memory... */
 	int ring_socket;	     /* ...on this socket */
-	struct ibv_xrcd *xrc_domain; /* from its first use on */
+	struct ibv_xrcd *xrc_domain; /* from its first use, while there are RDMA queues */
 	struct hca_memory memory;
 };
 

@@ -9,16 +9,13 @@ int
 hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key *key, void *addr,
 		      size_t len, uint32_t rights)
 {
-	/* Verbs demands local write with any other kind of writing. */
-	unsigned int access = IBV_ACCESS_MW_BIND |
-			      (rights & ~HCA_REMOTE_READ ? IBV_ACCESS_LOCAL_WRITE : 0) |
-			      (rights & HCA_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
+	unsigned int access = (rights & HCA_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
 			      (rights & HCA_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
 			      (rights & HCA_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 
-	/* Linux would pin the pages for writing if windows were allowed. */
-	if (!(access & IBV_ACCESS_LOCAL_WRITE))
-		access &= ~(unsigned int)IBV_ACCESS_MW_BIND;
+	/* Any writing needs local write. For either flag Linux wants pages that can be written. */
+	if ((rights & ~HCA_REMOTE_READ) != 0)
+		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND;
 	key->mr = ibv_reg_mr(device->pd, addr, len, access);
 	if (key->mr == NULL && errno == EFAULT) {
 		HCA_LOG(ERR, "cannot expose %zu bytes at %p; map them all, with those rights", len,
@@ -47,4 +44,11 @@ hca_remote_key_destroy(const struct hca_remote_key *key)
 {
 	return hca_verbs_check(key->mr != NULL ? ibv_dereg_mr(key->mr) : ibv_dealloc_mw(key->mw),
 			       "take a region away from the peers");
+}
+
+void
+hca_remote_key_drop(struct hca_remote_key *key)
+{
+	HCA_DESTROY(ibv_dereg_mr, key->mr);
+	HCA_DESTROY(ibv_dealloc_mw, key->mw);
 }

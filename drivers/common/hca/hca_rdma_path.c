@@ -50,9 +50,8 @@ no_source(const struct hca_device *device, const uint8_t *gid, const uint8_t *pe
 	if (gid != NULL || peer_gid != NULL)
 		inet_ntop(AF_INET6, gid != NULL ? gid : peer_gid, text, sizeof(text));
 	HCA_LOG(ERR,
-		"%s has no RoCEv2 address %s%s; bring its interface up, add one with 'ip address "
-		"add', "
-		"and see that RoCE is enabled",
+		"%s has no RoCEv2 address %s%s; bring its interface up, add one with "
+		"'ip address add', and see that RoCE is enabled",
 		device->id.ibdev, gid == NULL && peer_gid != NULL ? "of the kind of " : "", text);
 	return -EADDRNOTAVAIL;
 }

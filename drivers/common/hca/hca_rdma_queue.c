@@ -44,6 +44,12 @@ open_xrc_domain(struct hca_device *device)
 	return device->xrc_domain != NULL ? 0 : hca_verbs_error("open an XRC domain");
 }
 
+void
+hca_xrc_domain_close(struct hca_device *device)
+{
+	HCA_DESTROY(ibv_close_xrcd, device->xrc_domain);
+}
+
 static int
 open_target(struct hca_device *device, struct hca_qp *qp)
 {
@@ -142,20 +148,14 @@ hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_r
 void
 hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives)
 {
+	/* One that the kernel will not destroy can still raise events. */
+	if (qp->sq.qp != NULL)
+		qp->sq.qp->qp_context = NULL;
+	if (qp->target != NULL)
+		qp->target->qp_context = NULL;
 	HCA_DESTROY(ibv_destroy_qp, qp->target);
 	hca_sq_destroy(&qp->sq);
 	HCA_DESTROY(ibv_destroy_cq, receives->verbs_cq);
-}
-
-/* The kernel tells the firmware which state a queue pair leaves, and only this updates it. */
-static enum ibv_qp_state
-query_state(struct ibv_qp *qp)
-{
-	struct ibv_qp_init_attr init_attr;
-	struct ibv_qp_attr attr;
-
-	return ibv_query_qp(qp, &attr, IBV_QP_STATE, &init_attr) == 0 ? attr.qp_state
-								      : IBV_QPS_UNKNOWN;
 }
 
 static int
@@ -170,43 +170,39 @@ move(struct ibv_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int m
 }
 
 static int
-leave_state(struct ibv_qp *qp, enum ibv_qp_state to)
+move_both(const struct hca_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int mask)
 {
-	enum ibv_qp_state from = qp != NULL ? query_state(qp) : to;
+	int ret = move(qp->sq.qp, state, attr, mask);
 
-	return from == to || from == IBV_QPS_RESET ? 0 : move(qp, to, &(struct ibv_qp_attr){0}, 0);
+	return ret != 0 ? ret : move(qp->target, state, attr, mask);
 }
 
-static int
-leave_states(const struct hca_qp *qp, enum ibv_qp_state to)
-{
-	int ret = leave_state(qp->sq.qp, to);
-
-	return ret != 0 ? ret : leave_state(qp->target, to);
-}
-
+/* Unlike for an Ethernet queue, the kernel need not know which state these two leave. */
 int
 hca_qp_flush(const struct hca_qp *qp)
 {
-	return leave_states(qp, IBV_QPS_ERR);
+	return move_both(qp, IBV_QPS_ERR, &(struct ibv_qp_attr){0}, 0);
 }
 
 int
-hca_qp_restart(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey)
+hca_qp_reset(const struct hca_qp *qp)
+{
+	return move_both(qp, IBV_QPS_RESET, &(struct ibv_qp_attr){0}, 0);
+}
+
+int
+hca_qp_prepare(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey)
 {
 	const int mask = IBV_QP_PKEY_INDEX | IBV_QP_PORT | transports[qp->transport].at_init;
 	/* It is the keys that keep peers out. */
 	struct ibv_qp_attr attr = {.port_num = HCA_VERBS_PORT,
 				   .qkey = qkey,
 				   .qp_access_flags = IBV_ACCESS_REMOTE_WRITE};
-	int ret = leave_states(qp, IBV_QPS_RESET);
 
 	if (qp->transport != HCA_UC)
 		attr.qp_access_flags |= IBV_ACCESS_REMOTE_READ |
 					(device->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
-	if (ret == 0)
-		ret = move(qp->sq.qp, IBV_QPS_INIT, &attr, mask);
-	return ret != 0 ? ret : move(qp->target, IBV_QPS_INIT, &attr, mask);
+	return move_both(qp, IBV_QPS_INIT, &attr, mask);
 }
 
 static uint8_t
@@ -230,7 +226,8 @@ hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 		.dest_qp_num = connection->peer_sender_qpn,
 		.rq_psn = connection->peer_psn,
 		.sq_psn = connection->psn,
-		.max_rd_atomic = connection->max_reads,
+		/* Linux would round it up, past what the peer serves. */
+		.max_rd_atomic = (uint8_t)rte_align32prevpow2(connection->max_reads),
 		.max_dest_rd_atomic = device->caps.max_reads,
 		.min_rnr_timer = RNR_TIMER,
 		.timeout = timeout_code(connection->ack_timeout_us),
@@ -272,6 +269,17 @@ syndrome_of(enum ibv_event_type type)
 	}
 }
 
+/* An event may be from before the queue pair was connected again. In doubt it counts. */
+static bool
+may_have_failed(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init_attr;
+	struct ibv_qp_attr attr;
+
+	return ibv_query_qp(qp, &attr, IBV_QP_STATE, &init_attr) != 0 ||
+	       attr.qp_state == IBV_QPS_ERR;
+}
+
 void
 hca_qp_take_event(const struct ibv_async_event *event)
 {
@@ -279,8 +287,7 @@ hca_qp_take_event(const struct ibv_async_event *event)
 	/* Ethernet's queue pairs have no context. */
 	struct hca_qp *qp = syndrome != 0 ? event->element.qp->qp_context : NULL;
 
-	/* The event may be from before the queue pair was connected again. */
-	if (qp != NULL && query_state(event->element.qp) == IBV_QPS_ERR)
+	if (qp != NULL && may_have_failed(event->element.qp))
 		hca_qp_fail(qp, syndrome);
 }
 
@@ -303,6 +310,8 @@ open_shared(struct hca_device *device, struct hca_receive_ring *ring,
 	ring->srq = ibv_create_srq_ex(device->context, attr);
 	if (ring->srq == NULL)
 		return hca_verbs_error("create a shared receive queue");
+	/* libmlx5 frees the doorbell record through this, but does not set it for XRC. */
+	ring->srq->pd = attr->pd;
 	obj.srq.in = ring->srq;
 	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_SRQ) != 0 || layout.head != 0)
 		return hca_verbs_check(EINVAL, "read a shared receive queue's layout");

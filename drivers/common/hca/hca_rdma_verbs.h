@@ -79,8 +79,7 @@ struct hca_connection {
 	uint8_t max_reads;
 };
 
-/* Flushes are seen first and say least, so a true cause replaces them. Returns whether it is new.
- */
+/* A true cause replaces a flush, which may be seen first. Returns whether it is new. */
 static inline bool
 hca_qp_note_failure(struct hca_qp *qp, uint32_t syndrome)
 {
@@ -109,11 +108,13 @@ int hca_resolve_mac(const struct hca_device *device, const struct hca_source *so
 int hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_ring *receives,
 		  const struct hca_qp_conf *conf);
 void hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives);
-/* From any state to where receives may be posted. Both rings restart at 0; the CQs go on. */
-int hca_qp_restart(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey);
+/* From any state: the adapter lets go of both rings, which restart at 0. The CQs go on. */
+int hca_qp_reset(const struct hca_qp *qp);
+/* From there to where receives may be posted. */
+int hca_qp_prepare(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey);
 int hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 		   const struct hca_connection *connection);
-/* Makes the adapter complete all that is posted as flushed. */
+/* Makes the adapter flush all that is posted, and will be. Not after a reset. */
 int hca_qp_flush(const struct hca_qp *qp);
 /* Notes the failure, and logs a new cause. It calls no verb. */
 void hca_qp_fail(struct hca_qp *qp, uint8_t syndrome);
@@ -123,6 +124,8 @@ void hca_qp_take_event(const struct ibv_async_event *event);
 int hca_srq_create(struct hca_device *device, struct hca_receive_ring *ring, uint32_t receives,
 		   uint32_t pointers, bool xrc);
 void hca_srq_destroy(struct hca_receive_ring *ring);
+/* The first XRC queue has opened it. */
+void hca_xrc_domain_close(struct hca_device *device);
 
 /* hca_rdma_memory.c. A key that peers may use: a registration of its own, or a window. */
 struct hca_remote_key {
@@ -136,5 +139,7 @@ int hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key
 int hca_remote_key_window(const struct hca_device *device, struct hca_remote_key *key,
 			  bool peer_may_invalidate);
 int hca_remote_key_destroy(const struct hca_remote_key *key);
+/* For when nobody can act on a failure. Closing the device takes away what is left. */
+void hca_remote_key_drop(struct hca_remote_key *key);
 
 #endif /* HCA_RDMA_VERBS_H */

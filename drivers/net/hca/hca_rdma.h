@@ -50,7 +50,7 @@ struct hca_receives {
 enum hca_wqe_note {
 	HCA_WQE_UNASKED = 1 << 0,     /* only a failure is reported */
 	HCA_WQE_SECOND_HALF = 1 << 1, /* of one request with the WQE before */
-	HCA_WQE_REPORTED = 1 << 2,    /* that one failed, and has spoken for both */
+	HCA_WQE_REPORTED = 1 << 2,    /* not even a failure: that one has spoken, or it is ours */
 };
 
 struct rte_pmd_hca_qp {
@@ -77,6 +77,7 @@ struct rte_pmd_hca_qp {
 	struct rte_pmd_hca_qp_conf conf; /* with the defaults filled in */
 	struct hca_source source;
 	uint32_t psn;
+	uint16_t port_id;
 	bool psn_used;
 	bool removed;
 	uint32_t mtu;
@@ -132,8 +133,8 @@ hca_key_holds(const struct hca_key *key, uintptr_t addr, uint32_t len)
 
 /* hca_rdma_port.c */
 bool hca_key_cache_fill(struct hca_key_cache *cache, uintptr_t addr, uint32_t len);
+/* Only one that can have RDMA objects now. Logs why not. */
 int hca_rdma_find_port(uint16_t port_id, struct hca_port **port);
-int hca_rdma_check_present(const struct hca_port *port);
 /* Logs that an argument is wrong, and returns -EINVAL. */
 int hca_rdma_invalid(const char *format, ...) __rte_format_printf(1, 2);
 /* Zeroed memory on the rings' socket. Logs a failure. */
@@ -151,7 +152,7 @@ hca_key_cache_find(struct hca_key_cache *cache, uintptr_t addr, uint32_t len)
 }
 
 /* hca_rdma_region.c */
-void hca_rdma_forget_region(struct rte_pmd_hca_region *region);
+void hca_rdma_drop_region(struct rte_pmd_hca_region *region);
 
 /* hca_rdma_wqe.c */
 struct hca_wqe_plan {
@@ -178,7 +179,7 @@ const struct rte_pmd_hca_request *hca_rdma_post_run(struct rte_pmd_hca_qp *qp,
 						    const struct rte_pmd_hca_request *end);
 
 /* hca_rdma_complete.c */
-/* Retires what the application did not ask to hear of. */
+/* Retires what the application did not ask to hear of. It posts nothing. */
 void hca_rdma_reap(struct rte_pmd_hca_qp *qp);
 void hca_rdma_free_mbufs(struct rte_pmd_hca_qp *qp, uint32_t first_block, uint32_t end_block);
 

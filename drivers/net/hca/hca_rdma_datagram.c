@@ -34,9 +34,7 @@ rte_pmd_hca_resolve(uint16_t port_id, const uint8_t *source_gid,
 		return hca_rdma_invalid(
 			"the peer's address is of another IP version than source_gid");
 	HCA_LOCK(&port->lock);
-	ret = hca_rdma_check_present(port);
-	if (ret == 0)
-		ret = hca_source_find(&port->device, source_gid, peer->gid, &source);
+	ret = hca_source_find(&port->device, source_gid, peer->gid, &source);
 	if (ret == 0)
 		ret = hca_resolve_mac(&port->device, &source, peer->gid, mac.addr_bytes);
 	if (ret != 0)

@@ -37,16 +37,8 @@ hca_rdma_find_port(uint16_t port_id, struct hca_port **port)
 		return -ENOTSUP;
 	}
 	*port = hca_port(&rte_eth_devices[port_id]);
-	return 0;
-}
-
-int
-hca_rdma_check_present(const struct hca_port *port)
-{
-	if (!port->removed)
-		return 0;
-	HCA_LOG(ERR, "%s has failed or is gone; reset or close the port", port->device.id.ibdev);
-	return -EIO;
+	HCA_LOCK(&(*port)->lock);
+	return hca_check_present(&rte_eth_devices[port_id]);
 }
 
 void *
@@ -62,11 +54,9 @@ hca_rdma_alloc(const struct hca_port *port, size_t size)
 int
 hca_rdma_enter(struct hca_port *port)
 {
-	int ret = hca_rdma_check_present(port);
-
 	/* The port lies on the adapter's socket, if that has memory. */
 	port->device.ring_socket = rte_mem_virt2memseg_list(port)->socket_id;
-	return ret != 0 ? ret : hca_memory_follow(&port->device.memory, HCA_FOR_RDMA);
+	return hca_memory_follow(&port->device.memory, HCA_FOR_RDMA);
 }
 
 void
@@ -74,9 +64,11 @@ hca_rdma_leave(struct hca_port *port)
 {
 	const struct hca_rdma_objects *objects = &port->rdma;
 
+	if (!LIST_EMPTY(&objects->qps) || !LIST_EMPTY(&objects->srqs))
+		return;
+	hca_xrc_domain_close(&port->device);
 	/* A window may be bound over those keys. */
-	if (LIST_EMPTY(&objects->qps) && LIST_EMPTY(&objects->srqs) &&
-	    LIST_EMPTY(&objects->regions))
+	if (LIST_EMPTY(&objects->regions))
 		hca_memory_unfollow(&port->device.memory, HCA_FOR_RDMA);
 }
 
@@ -108,14 +100,8 @@ hca_rdma_close(struct hca_port *port)
 		rte_pmd_hca_qp_destroy(LIST_FIRST(&objects->qps));
 	while (!LIST_EMPTY(&objects->srqs))
 		rte_pmd_hca_srq_destroy(LIST_FIRST(&objects->srqs));
-	while (!LIST_EMPTY(&objects->regions)) {
-		struct rte_pmd_hca_region *region = LIST_FIRST(&objects->regions);
-
-		/* Closing the device takes away what the kernel would not. */
-		if (rte_pmd_hca_region_destroy(region) != 0 &&
-		    rte_pmd_hca_region_destroy(region) != 0)
-			hca_rdma_forget_region(region);
-	}
+	while (!LIST_EMPTY(&objects->regions))
+		hca_rdma_drop_region(LIST_FIRST(&objects->regions));
 }
 
 HCA_EXPORT const char *

@@ -145,6 +145,7 @@ rte_pmd_hca_qp_create(uint16_t port_id, const struct rte_pmd_hca_qp_conf *conf,
 		hca_rdma_leave(port);
 		return -ENOMEM;
 	}
+	qp->port_id = port_id;
 	LIST_INSERT_HEAD(&port->rdma.qps, qp, next);
 	ret = open_qp(qp);
 	if (ret != 0)
@@ -160,9 +161,9 @@ rte_pmd_hca_qp_destroy(struct rte_pmd_hca_qp *qp)
 	if (qp == NULL)
 		return;
 	HCA_LOCK(&qp->port->lock);
-	/* It may be in the middle of a shared receive, which only a flush gives back. */
-	if (qp->connected && !qp->port->removed &&
-	    (qp->conf.srq != NULL || qp->verbs.target != NULL))
+	/* Only this gives back a shared receive that it has begun. It also covers a failed destroy.
+	 */
+	if (qp->connected && !qp->port->removed)
 		(void)hca_qp_flush(&qp->verbs);
 	hca_qp_destroy(&qp->verbs, &qp->receives.ring);
 	hca_rdma_free_mbufs(qp, qp->verbs.sq.ci, qp->verbs.sq.pi);
@@ -226,11 +227,14 @@ take_peer(const struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_endpoint *pe
 static int
 check_drained(struct rte_pmd_hca_qp *qp)
 {
-	int ret = hca_qp_flush(&qp->verbs);
+	struct rte_pmd_hca_completion none;
+	int ret;
 
+	rte_pmd_hca_qp_poll(qp, &none, 0);
+	ret = hca_qp_flush(&qp->verbs);
 	if (ret != 0)
 		return ret;
-	hca_rdma_reap(qp);
+	rte_pmd_hca_qp_poll(qp, &none, 0);
 	if (qp->verbs.sq.ci == qp->verbs.sq.pi && !hca_receives_hold_message(&qp->receives))
 		return 0;
 	HCA_LOG(ERR,
@@ -239,28 +243,63 @@ check_drained(struct rte_pmd_hca_qp *qp)
 	return -EBUSY;
 }
 
+/* Its address may have moved in the table or left it, and the MTU may have changed. */
 static int
-start(struct rte_pmd_hca_qp *qp, struct hca_connection *connection)
+check_source(struct rte_pmd_hca_qp *qp, struct hca_connection *connection)
 {
-	struct hca_device *device = &qp->port->device;
-	struct hca_source source;
-	/* The address may have moved in the table, or left it. */
-	int ret = hca_source_find(device, qp->source.gid, NULL, &source);
+	struct hca_source now;
+	int ret = hca_source_find(&qp->port->device, qp->source.gid, NULL, &now);
 
-	if (ret == 0)
-		ret = hca_qp_restart(device, &qp->verbs, qp->conf.qkey);
 	if (ret != 0)
 		return ret;
+	connection->gid_index = now.index;
+	if (qp->conf.transport == RTE_PMD_HCA_UD) {
+		connection->mtu = qp->source.mtu = now.mtu;
+	} else if (now.mtu < connection->mtu) {
+		qp->source.mtu = now.mtu;
+		HCA_LOG(ERR, "the port now carries only %u bytes a packet; exchange new records",
+			now.mtu);
+		return -EMSGSIZE;
+	}
+	return 0;
+}
+
+/* Makes it as new. Its send ring must be empty. */
+static int
+disconnect(struct rte_pmd_hca_qp *qp)
+{
+	int ret;
+
 	qp->connected = false;
+	qp->receives.depth = 0;
+	ret = hca_qp_reset(&qp->verbs);
+	if (ret != 0)
+		return ret;
 	qp->verbs.sq.pi = qp->verbs.sq.ci = qp->signalled = HCA_WQE_ORIGIN;
 	qp->next_fence = 0;
 	hca_receives_clear(&qp->receives);
 	__atomic_store_n(&qp->verbs.failure, 0, __ATOMIC_RELEASE);
-	qp->abort_cause = 0;
+	return 0;
+}
+
+static int
+start(struct rte_pmd_hca_qp *qp, const struct hca_connection *connection)
+{
+	struct hca_device *device = &qp->port->device;
+	int ret = disconnect(qp);
+
+	if (ret == 0)
+		ret = hca_qp_prepare(device, &qp->verbs, qp->conf.qkey);
+	if (ret != 0)
+		return ret;
+	/* The peer may be sending already. */
 	qp->receives.depth = qp->conf.receive.depth;
 	hca_receives_refill(&qp->receives);
-	connection->gid_index = source.index;
-	return hca_qp_connect(device, &qp->verbs, connection);
+	ret = hca_qp_connect(device, &qp->verbs, connection);
+	/* Half connected, it would serve the peer. */
+	if (ret != 0)
+		(void)disconnect(qp);
+	return ret;
 }
 
 HCA_EXPORT int
@@ -284,11 +323,13 @@ rte_pmd_hca_qp_connect(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_endpo
 		HCA_LOG(ERR, "queue pair 0x%x is connected; abort it first", qp->verbs.number);
 		return -EISCONN;
 	}
-	ret = hca_rdma_check_present(qp->port);
+	ret = hca_check_present(&rte_eth_devices[qp->port_id]);
 	if (ret == 0 && !datagrams)
 		ret = take_peer(qp, peer, &connection);
 	if (ret == 0 && qp->connected)
 		ret = check_drained(qp);
+	if (ret == 0)
+		ret = check_source(qp, &connection);
 	if (ret == 0)
 		ret = start(qp, &connection);
 	if (ret != 0)
@@ -326,7 +367,8 @@ rte_pmd_hca_qp_info(const struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_qp_info 
 	*info = (struct rte_pmd_hca_qp_info){
 		.connected = qp->connected && failure == 0,
 		.failure = (enum rte_pmd_hca_status)failure,
-		.abort_cause = qp->abort_cause,
+		/* A burst may have found another failure while the abort was under way. */
+		.abort_cause = failure == RTE_PMD_HCA_ABORTED ? qp->abort_cause : 0,
 		.mtu = qp->mtu,
 		.depth = sq->mask + 1,
 		.free_blocks = hca_sq_free_blocks(sq),

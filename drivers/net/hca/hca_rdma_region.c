@@ -5,12 +5,11 @@
 #include "hca_rdma.h"
 
 static int
-keep(struct hca_port *port, const struct rte_pmd_hca_region *made,
-     struct rte_pmd_hca_region **region)
+keep(struct hca_port *port, struct rte_pmd_hca_region *made, struct rte_pmd_hca_region **region)
 {
 	*region = malloc(sizeof(**region));
 	if (*region == NULL) {
-		(void)hca_remote_key_destroy(&made->verbs);
+		hca_remote_key_drop(&made->verbs);
 		return -ENOMEM;
 	}
 	**region = *made;
@@ -31,17 +30,14 @@ rte_pmd_hca_expose(uint16_t port_id, void *addr, size_t length, uint32_t rights,
 		return ret;
 	if (region == NULL || length == 0 || length > UINTPTR_MAX - (uintptr_t)addr)
 		return hca_rdma_invalid(
-			"exposing needs a range of at least one byte, and a place for the "
-			"region");
+			"exposing needs a range of at least one byte, and a place for the region");
 	if ((rights & ~(uint32_t)HCA_ALL_RIGHTS) != 0)
 		return hca_rdma_invalid(
 			"0x%x are no rights of an exposed range; only a window can be "
 			"zero-based",
 			rights);
 	HCA_LOCK(&port->lock);
-	ret = hca_rdma_check_present(port);
-	if (ret == 0)
-		ret = hca_remote_key_expose(&port->device, &made.verbs, addr, length, rights);
+	ret = hca_remote_key_expose(&port->device, &made.verbs, addr, length, rights);
 	return ret != 0 ? ret : keep(port, &made, region);
 }
 
@@ -59,10 +55,7 @@ rte_pmd_hca_window_create(uint16_t port_id, enum rte_pmd_hca_window_type type,
 		return hca_rdma_invalid(
 			"a window needs one of the three types, and a place for it");
 	HCA_LOCK(&port->lock);
-	ret = hca_rdma_check_present(port);
-	if (ret == 0)
-		ret = hca_remote_key_window(&port->device, &made.verbs,
-					    type != RTE_PMD_HCA_WINDOW_1);
+	ret = hca_remote_key_window(&port->device, &made.verbs, type != RTE_PMD_HCA_WINDOW_1);
 	return ret != 0 ? ret : keep(port, &made, window);
 }
 
@@ -72,12 +65,19 @@ rte_pmd_hca_region_key(const struct rte_pmd_hca_region *region)
 	return region->verbs.key;
 }
 
-void
-hca_rdma_forget_region(struct rte_pmd_hca_region *region)
+static void
+forget(struct rte_pmd_hca_region *region)
 {
 	LIST_REMOVE(region, next);
 	hca_rdma_leave(region->port);
 	free(region);
+}
+
+void
+hca_rdma_drop_region(struct rte_pmd_hca_region *region)
+{
+	hca_remote_key_drop(&region->verbs);
+	forget(region);
 }
 
 HCA_EXPORT int
@@ -90,6 +90,6 @@ rte_pmd_hca_region_destroy(struct rte_pmd_hca_region *region)
 	HCA_LOCK(&region->port->lock);
 	ret = hca_remote_key_destroy(&region->verbs);
 	if (ret == 0)
-		hca_rdma_forget_region(region);
+		forget(region);
 	return ret;
 }
