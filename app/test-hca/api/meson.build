@@ -20,6 +20,7 @@ api_rig = static_library('api-rig', 'rig.c', kwargs: api_settings)
 
 foreach name : [
         'rdma_post',
+        'rdma_wrap',
 ]
     program = executable('test_' + name, 'test_' + name + '.c',
             link_whole: [api_rig, hca_static_driver],

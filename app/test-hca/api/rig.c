@@ -152,6 +152,15 @@ rig_fault(const char *fault)
 	assert_int_equal(arm(fault), 0);
 }
 
+long
+rig_count(const char *name)
+{
+	long count = ((long (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_count"))(name);
+
+	assert_true(count >= 0);
+	return count;
+}
+
 /* A count would miss a leak that a double free makes up for. */
 void
 rig_audit(struct rte_mempool *pool)

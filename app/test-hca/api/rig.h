@@ -52,6 +52,8 @@ int rig_teardown(void **state);
 void rig_settle(void);
 /* As hca-sim --fault. The teardown clears all. */
 void rig_fault(const char *fault);
+/* One of the counts of hca_sim_count(). */
+long rig_count(const char *name);
 /* Whether the driver has logged this since the test began, or since the last call. */
 bool rig_logged(const char *text);
 

@@ -117,19 +117,26 @@ point_at_buffers(struct rte_pmd_hca_qp *qp, struct pointers *pointers,
 	return ret;
 }
 
+/* DPDK announces no pool that is not full, or whose buffers are pinned outside it. */
+static __rte_cold void
+register_pool(struct rte_pmd_hca_qp *qp, struct rte_mbuf *m)
+{
+	const struct rte_mbuf *direct = RTE_MBUF_CLONED(m) ? rte_mbuf_from_indirect(m) : m;
+
+	(void)hca_memory_add_tx_pool(qp->keys.memory, direct->pool);
+}
+
 static __rte_always_inline int
-point_at_mbuf(struct rte_pmd_hca_qp *qp, struct pointers *pointers, const struct rte_mbuf *m)
+point_at_mbuf(struct rte_pmd_hca_qp *qp, struct pointers *pointers, struct rte_mbuf *m)
 {
 	int ret = 0;
 
 	for (; m != NULL && ret == 0; m = m->next) {
 		uintptr_t addr = rte_pktmbuf_mtod(m, uintptr_t);
 
+		if (m->data_len != 0 && unlikely(!hca_key_cache_find(&qp->keys, addr, m->data_len)))
+			register_pool(qp, m);
 		ret = point(qp, pointers, addr, m->data_len, 0);
-		/* DPDK announces no pool whose buffers are pinned outside it. */
-		if (unlikely(ret == -EFAULT) &&
-		    hca_memory_add_tx_pool(qp->keys.memory, m->pool) == 0)
-			ret = point(qp, pointers, addr, m->data_len, 0);
 	}
 	return ret;
 }
@@ -261,6 +268,9 @@ build_bind(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 	     (request->rights & RTE_PMD_HCA_ZERO_BASED)))
 		return refuse(qp, EINVAL,
 			      "unknown rights, or a zero-based window of type 1; use type 2");
+	/* It would be tied to the queue pair that sends, and peers reach only the target. */
+	if (window->window_type == RTE_PMD_HCA_WINDOW_2 && qp->verbs.transport == HCA_XRC)
+		return refuse(qp, ENOTSUP, "XRC has no windows of type 2; use a list");
 	if (window->window_type == RTE_PMD_HCA_WINDOW_LIST)
 		pointers.end = entries + RTE_PMD_HCA_MAX_LIST;
 	memset(entries, 0, RTE_PMD_HCA_MAX_LIST * sizeof(*entries));
