@@ -136,6 +136,12 @@ roce_gid_is_ipv4(const uint8_t gid[16])
 	return memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
 }
 
+void
+roce_gid_from_ipv4(uint8_t gid[16], const uint8_t address[4])
+{
+	memcpy(mempcpy(gid, ipv4_prefix, sizeof(ipv4_prefix)), address, 4);
+}
+
 static size_t
 ip_header_length(const struct roce_path *path)
 {
@@ -204,8 +210,8 @@ parse_ipv4(const uint8_t *ip, size_t room, struct roce_packet *packet)
 	path->traffic_class = ip[1];
 	packet->ip_id = get(ip + 4, 2);
 	path->hop_limit = ip[8];
-	memcpy(mempcpy(path->source_gid, ipv4_prefix, sizeof(ipv4_prefix)), ip + 12, 4);
-	memcpy(mempcpy(path->destination_gid, ipv4_prefix, sizeof(ipv4_prefix)), ip + 16, 4);
+	roce_gid_from_ipv4(path->source_gid, ip + 12);
+	roce_gid_from_ipv4(path->destination_gid, ip + 16);
 	return get(ip + 2, 2);
 }
 

@@ -84,6 +84,7 @@ struct roce_envelope {
 };
 
 bool roce_gid_is_ipv4(const uint8_t gid[16]);
+void roce_gid_from_ipv4(uint8_t gid[16], const uint8_t address[4]);
 
 /*
  * Returns 0, -ENOMSG for other traffic than RoCEv2, -EBADMSG for a malformed frame, or -EILSEQ for

@@ -54,23 +54,31 @@ rte_pmd_hca_resolve(uint16_t port_id, const uint8_t *source_gid,
 }
 
 /* An IPv4 header has the last 20 bytes, and anything may precede it, so its checksum must tell. */
+static void
+read_source_gid(const uint8_t *header, uint8_t *gid)
+{
+	const uint8_t *ipv4 = header + RTE_PMD_HCA_NETWORK_HEADER - ROCE_IPV4_HEADER;
+
+	if (header[0] >> 4 == 6 &&
+	    (ipv4[0] != RTE_IPV4_VHL_DEF || rte_raw_cksum(ipv4, ROCE_IPV4_HEADER) != UINT16_MAX))
+		memcpy(gid, header + offsetof(struct rte_ipv6_hdr, src_addr), HCA_GID_SIZE);
+	else
+		roce_gid_from_ipv4(gid, ipv4 + offsetof(struct rte_ipv4_hdr, src_addr));
+}
+
 HCA_EXPORT void
 rte_pmd_hca_message_sender(const struct rte_pmd_hca_message *message,
 			   struct rte_pmd_hca_endpoint *sender)
 {
-	const uint8_t *end = rte_pktmbuf_mtod(message->mbuf, const uint8_t *);
-	const uint8_t *ipv6 = end - ROCE_IPV6_HEADER, *ipv4 = end - ROCE_IPV4_HEADER;
-
-	*sender = (struct rte_pmd_hca_endpoint){.qpn = rte_cpu_to_be_32(message->source_qpn),
-						.transport = RTE_PMD_HCA_UD};
-	if (ipv6[0] >> 4 == 6 &&
-	    (ipv4[0] != RTE_IPV4_VHL_DEF || rte_raw_cksum(ipv4, ROCE_IPV4_HEADER) != UINT16_MAX)) {
-		memcpy(sender->gid, ipv6 + offsetof(struct rte_ipv6_hdr, src_addr), HCA_GID_SIZE);
+	*sender = (struct rte_pmd_hca_endpoint){0};
+	if (message->source_qpn == 0 || message->mbuf == NULL ||
+	    rte_pktmbuf_headroom(message->mbuf) < RTE_PMD_HCA_NETWORK_HEADER)
 		return;
-	}
-	sender->gid[10] = sender->gid[11] = UINT8_MAX;
-	memcpy(&sender->gid[12], ipv4 + offsetof(struct rte_ipv4_hdr, src_addr),
-	       sizeof(rte_be32_t));
+	sender->qpn = rte_cpu_to_be_32(message->source_qpn);
+	sender->transport = RTE_PMD_HCA_UD;
+	read_source_gid(rte_pktmbuf_mtod(message->mbuf, const uint8_t *) -
+				RTE_PMD_HCA_NETWORK_HEADER,
+			sender->gid);
 }
 
 static struct roce_destination
@@ -84,7 +92,7 @@ destination_of(const struct rte_pmd_hca_address *to)
 		.path.vlan_tci = to->vlan_tci,
 		.path.tagged = to->vlan_tci != 0,
 		.path.traffic_class = to->traffic_class,
-		.path.hop_limit = to->hop_limit,
+		.path.hop_limit = to->hop_limit != 0 ? to->hop_limit : HOP_LIMIT,
 	};
 
 	memcpy(destination.path.destination_mac, &to->mac, RTE_ETHER_ADDR_LEN);
@@ -164,7 +172,8 @@ rte_pmd_hca_datagram_build(struct rte_pmd_hca_software_qp *qp,
 }
 
 static void
-address_reply(const struct roce_packet *packet, struct rte_pmd_hca_address *to)
+address_reply(const struct roce_packet *packet, const struct rte_mbuf *m,
+	      struct rte_pmd_hca_address *to)
 {
 	const struct roce_path *path = &packet->path;
 
@@ -175,7 +184,8 @@ address_reply(const struct roce_packet *packet, struct rte_pmd_hca_address *to)
 		.flow_label = path->flow_label,
 		.traffic_class = path->traffic_class,
 		.hop_limit = HOP_LIMIT,
-		.vlan_tci = path->tagged ? path->vlan_tci : 0,
+		.vlan_tci =
+			m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED ? m->vlan_tci : path->vlan_tci,
 	};
 	memcpy(&to->mac, path->source_mac, RTE_ETHER_ADDR_LEN);
 	memcpy(&to->source_mac, path->destination_mac, RTE_ETHER_ADDR_LEN);
@@ -192,14 +202,17 @@ rte_pmd_hca_datagram_parse(const struct rte_pmd_hca_software_qp *qp, struct rte_
 	int ret = roce_frame_parse(frame, mbuf->data_len, &packet);
 	uint32_t traits = roce_opcode_traits(packet.opcode);
 
+	/* The first segment may be enough to tell that the frame is something else. */
+	if (mbuf->next != NULL && (ret != -ENOMSG || mbuf->data_len < ROCE_MAX_HEADERS))
+		return -E2BIG;
 	if (ret != 0)
-		return ret == -EBADMSG && mbuf->next != NULL ? -E2BIG : ret;
+		return ret;
 	if (!(traits & ROCE_HAS_DETH) || packet.qpn != qp->qpn)
 		return -ENOMSG;
-	if (mbuf->next != NULL)
-		return -E2BIG;
 	if (packet.qkey != qp->qkey || (packet.pkey & PKEY_PARTITION) != PKEY_PARTITION)
 		return -EACCES;
+	if (qp->qpn == ROCE_GSI_QPN && packet.length != ROCE_GSI_PAYLOAD)
+		return -EBADMSG;
 	rte_pktmbuf_adj(mbuf, (uint16_t)(packet.payload - frame));
 	rte_pktmbuf_trim(mbuf, (uint16_t)(mbuf->data_len - packet.length));
 	*message = (struct rte_pmd_hca_message){
@@ -212,8 +225,6 @@ rte_pmd_hca_datagram_parse(const struct rte_pmd_hca_software_qp *qp, struct rte_
 		.solicited = packet.solicited,
 	};
 	if (sender != NULL)
-		address_reply(&packet, sender);
-	if (sender != NULL && (mbuf->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED))
-		sender->vlan_tci = mbuf->vlan_tci;
+		address_reply(&packet, mbuf, sender);
 	return 0;
 }

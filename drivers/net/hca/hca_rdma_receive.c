@@ -335,8 +335,8 @@ rte_pmd_hca_qp_receive(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_message *me
 	uint16_t taken = receive(&qp->receives, messages, count);
 
 	/* A device that is gone flushes nothing. */
-	if (unlikely(__atomic_load_n(&qp->removed, __ATOMIC_ACQUIRE)) && taken < count &&
-	    qp->receives.depth != 0 && !hca_receives_hold_message(&qp->receives)) {
+	if (unlikely(__atomic_load_n(&qp->removed, __ATOMIC_ACQUIRE)) &&
+	    qp->receives.ci != qp->receives.pi && !hca_receives_hold_message(&qp->receives)) {
 		qp->receives.depth = 0;
 		hca_receives_clear(&qp->receives);
 	}
