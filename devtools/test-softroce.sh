@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/test-softroce.sh [PYTEST_OPTION...]
-# Runs the RDMA transport tests between hca-sim and Linux's Soft-RoCE, in a guest under qemu.
+# Runs the driver's and hca-sim's RDMA tests against Linux's Soft-RoCE, in a guest under qemu.
 # The guest's kernel is Debian's, unpacked into the build folder and not installed.
 # It needs an x86-64 machine, and access to /dev/net/tun.
 
@@ -9,7 +9,7 @@
 . "$(dirname "$0")/common.sh"
 
 GUEST=$BUILD/softroce
-MODULES=(virtio_pci virtio_net virtio_console crc32_generic rdma_rxe)
+MODULES=(virtio_pci virtio_net virtio_console crc32_generic rdma_rxe ib_cm)
 
 case ${1:-} in -h | --help) usage && exit ;; esac
 
@@ -66,5 +66,5 @@ fetch_kernel
 build_initramfs
 
 cd "$ROOT"
-HCA_BUILD=$BUILD "$PYTHON" -m pytest app/test-hca/system/test_rdma_transport.py -q \
-	--softroce="$GUEST" "$@"
+HCA_BUILD=$BUILD "$PYTHON" -m pytest -q --softroce="$GUEST" \
+	app/test-hca/system/test_rdma_{transport,receive,datagrams,beyond_verbs}.py "$@"

@@ -14,12 +14,6 @@
 
 #include "protocol.h"
 
-#define AGENT_REGISTER(table)                          \
-	RTE_INIT(register_##table)                     \
-	{                                              \
-		agent_register(table, RTE_DIM(table)); \
-	}
-
 /* The argument of the commands that take nothing but a port. */
 uint16_t unpack_port(json_t *args);
 

@@ -16,14 +16,30 @@ cmd_fault(json_t *args, json_t *reply __rte_unused)
 	return fault(spec);
 }
 
+static json_int_t
+count(const char *name)
+{
+	return ((long (*)(const char *))adapter_function("hca_sim_count"))(name);
+}
+
+static int
+cmd_count(json_t *args, json_t *reply)
+{
+	const char *name;
+	json_int_t value;
+
+	unpack(args, "{ss}", "name", &name);
+	value = count(name);
+	answer(reply, "{sI}", "count", value);
+	return value < 0 ? (int)value : 0;
+}
+
 static int
 cmd_adapter_counts(json_t *args, json_t *reply)
 {
-	long (*count)(const char *) = (long (*)(const char *))adapter_function("hca_sim_count");
-
 	unpack(args, "{}");
-	answer(reply, "{sI sI sI}", "commands", (json_int_t)count("commands"), "objects",
-	       (json_int_t)count("objects"), "faults", (json_int_t)count("faults"));
+	answer(reply, "{sI sI sI}", "commands", count("commands"), "objects", count("objects"),
+	       "faults", count("faults"));
 	return 0;
 }
 
@@ -39,6 +55,7 @@ cmd_libc_usage(json_t *args, json_t *reply)
 
 static const struct command fault_commands[] = {
 	{"fault", cmd_fault},
+	{"count", cmd_count},
 	{"adapter_counts", cmd_adapter_counts},
 	{"libc_usage", cmd_libc_usage},
 };

@@ -21,10 +21,20 @@ agent_sources = files(
         'tx_care.c',
 )
 
+jansson_dep = dependency('jansson', include_type: 'system')
 agent_protocol_dep = declare_dependency(sources: files('protocol.c'),
         include_directories: '.',
-        dependencies: dependency('jansson', include_type: 'system'))
+        dependencies: jansson_dep)
 
-executable('hca-agent', agent_sources,
+agent_deps = [dpdk_dep, cc.find_library('dl', required: false)]
+hca_agent = executable('hca-agent', agent_sources,
         c_args: '-DALLOW_EXPERIMENTAL_API',
-        dependencies: [dpdk_dep, agent_protocol_dep, cc.find_library('dl', required: false)])
+        dependencies: [agent_deps, agent_protocol_dep])
+
+agent_content_dep = declare_dependency(sources: files('content.c'), dependencies: zlib_dep)
+
+executable('hca-rdma-agent', 'rdma_burst.c', 'rdma_datagram.c', 'rdma_setup.c',
+        objects: hca_agent.extract_all_objects(recursive: false),
+        include_directories: hca_public_includes,
+        link_with: hca_driver,
+        dependencies: [agent_deps, agent_content_dep, jansson_dep])

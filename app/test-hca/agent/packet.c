@@ -150,6 +150,18 @@ packet_build(const struct packet_recipe *recipe)
 	return head;
 }
 
+struct rte_mbuf *
+packet_from_json(json_t *packet)
+{
+	struct packet_recipe recipe;
+	struct rte_mbuf *mbuf;
+
+	packet_recipe_parse(&recipe, packet);
+	mbuf = packet_build(&recipe);
+	packet_recipe_free(&recipe);
+	return mbuf;
+}
+
 /* Returns NULL for a well-formed packet. */
 static const char *
 find_defect(const struct rte_mbuf *packet)

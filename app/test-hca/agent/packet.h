@@ -41,6 +41,8 @@ struct packet_recipe {
 void packet_recipe_parse(struct packet_recipe *recipe, json_t *packet);
 void packet_recipe_free(struct packet_recipe *recipe);
 struct rte_mbuf *packet_build(const struct packet_recipe *recipe);
+/* All three, for a recipe that is used once. */
+struct rte_mbuf *packet_from_json(json_t *packet);
 
 json_t *packet_describe(const struct rte_mbuf *packet);
 /* True if the mbuf is well formed and holds exactly this frame. */

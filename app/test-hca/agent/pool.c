@@ -3,6 +3,7 @@
 /* Commands about mbuf pools. */
 
 #include <err.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -123,16 +124,27 @@ cmd_pool_exhaust(json_t *args, json_t *reply __rte_unused)
 	return 0;
 }
 
+/* All of them, unless a pool or a count is given. */
 static int
 cmd_pool_return(json_t *args, json_t *reply __rte_unused)
 {
-	unpack(args, "{}");
-	while (hoard != NULL) {
-		struct rte_mbuf *mbuf = hoard;
+	const struct rte_mempool *pool;
+	const char *name = NULL;
+	int count = INT_MAX;
 
-		hoard = mbuf->next;
+	unpack(args, "{s?s s?i}", "pool", &name, "count", &count);
+	pool = name != NULL ? pool_by_name(name) : NULL;
+	for (struct rte_mbuf **link = &hoard; *link != NULL && count > 0;) {
+		struct rte_mbuf *mbuf = *link;
+
+		if (pool != NULL && mbuf->pool != pool) {
+			link = &mbuf->next;
+			continue;
+		}
+		*link = mbuf->next;
 		mbuf->next = NULL;
 		rte_pktmbuf_free(mbuf);
+		count--;
 	}
 	return 0;
 }

@@ -63,14 +63,22 @@ hex_value(char digit)
 	return found - hex_digits;
 }
 
+void
+bytes_into(const char *hex, void *place, size_t size)
+{
+	if (strlen(hex) / 2 != size)
+		errx(EXIT_FAILURE, "'%s' is not %zu bytes long", hex, size);
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)place)[i] = hex_value(hex[2 * i]) << 4 | hex_value(hex[2 * i + 1]);
+}
+
 struct bytes
 bytes_from_hex(const char *hex)
 {
 	struct bytes bytes = {.length = strlen(hex) / 2};
 
 	bytes.data = allocate(bytes.length, 1);
-	for (size_t i = 0; i < bytes.length; i++)
-		bytes.data[i] = hex_value(hex[2 * i]) << 4 | hex_value(hex[2 * i + 1]);
+	bytes_into(hex, bytes.data, bytes.length);
 	return bytes;
 }
 

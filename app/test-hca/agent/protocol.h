@@ -23,6 +23,14 @@ struct command {
 
 void agent_register(const struct command *table, size_t count);
 
+#define UNUSED __attribute__((unused))
+
+#define AGENT_REGISTER(table)                                              \
+	__attribute__((constructor)) static void register_##table(void)    \
+	{                                                                  \
+		agent_register(table, sizeof(table) / sizeof((table)[0])); \
+	}
+
 /* Whatever a library prints from now on goes to standard error, away from the replies. */
 FILE *open_replies(void);
 /* Returns at the end of standard input. */
@@ -43,6 +51,8 @@ struct bytes {
 
 /* The caller frees `data`. */
 struct bytes bytes_from_hex(const char *hex);
+/* There must be exactly `size` of them. */
+void bytes_into(const char *hex, void *place, size_t size);
 json_t *bytes_to_hex(const uint8_t *data, size_t length);
 
 #endif

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import rdma, softroce
+from harness import rdma, rdma_driver, softroce
 from harness.agent import Agent
 from harness.build import Build
 from harness.family import Family
@@ -37,17 +37,22 @@ def deselect(config, items, unwanted):
     items[:] = [item for item in items if not unwanted(item)]
 
 
+def left_out(config):
+    """The RDMA tests that do not apply to an end, with the reasons."""
+    far_end = softroce if config.getoption("softroce") else rdma
+    return {**rdma_driver.LEFT_OUT, **far_end.LEFT_OUT}
+
+
 def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not is_redundant(item)]
     if not config.getoption("all"):
         deselect(config, items, lambda item: item.get_closest_marker("long"))
-    if config.getoption("softroce"):
-        deselect(config, items, lambda item: softroce.leaves_out(item.name))
+    deselect(config, items, lambda item: rdma.is_left_out(item.name, left_out(config)))
 
 
 def pytest_terminal_summary(config, terminalreporter):
     if config.getoption("softroce"):
-        for name, reason in softroce.LEFT_OUT.items():
+        for name, reason in left_out(config).items():
             terminalreporter.write_line(f"left out: {name}: {reason}")
 
 
@@ -242,22 +247,29 @@ def family(new_family):
 
 @pytest.fixture(scope="session")
 def idle_links():
-    """The RDMA link, once a test has left it in good order."""
-    idle = []
+    """The RDMA links that tests have left in good order, by the kind of their near end."""
+    idle = {}
     yield idle
-    for link in idle:
+    for link in idle.values():
         link.quit()
 
 
+@pytest.fixture(params=["verbs", "driver"])
+def near(request):
+    """What runs at the link's near end. The far end is always a plain verbs program."""
+    return request.param
+
+
 @pytest.fixture
-def link(request, build, idle_links):
+def link(request, build, idle_links, near):
     """Lends the test two RDMA endpoints on one cable, without objects or faults."""
-    if idle_links:
-        lent = idle_links.pop()
+    start = {"verbs": rdma.VerbsEndpoint.on_port_0, "driver": rdma_driver.DriverEndpoint}[near]
+    if near in idle_links:
+        lent = idle_links.pop(near)
     elif guest := request.config.getoption("softroce"):
-        lent = softroce.GuestLink(build, guest)
+        lent = softroce.GuestLink(build, start, guest)
     else:
-        lent = rdma.Link(build)
+        lent = rdma.Link(build, start)
     yield lent
     try:
         try:
@@ -267,7 +279,7 @@ def link(request, build, idle_links):
     except BaseException:
         lent.sim.close()
         raise
-    idle_links.append(lent)
+    idle_links[near] = lent
 
 
 @pytest.fixture(params=["outward", "inward"])

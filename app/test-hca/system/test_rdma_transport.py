@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The RDMA transports from end to end: between two models, or with --softroce against Linux."""
+"""The RDMA transports from end to end: between two models, or with --softroce against Linux.
+
+The near end is a verbs program or the driver, and the far end always a verbs program.
+"""
 
 import dataclasses
 import random
@@ -8,7 +11,7 @@ import sys
 import pytest
 
 from harness.rdma import (ALL_RIGHTS, NETWORK_HEADER, QKEY, VERBS_PEER, Request, VerbsEndpoint,
-                          connect, pattern)
+                          connect, failure_of, message, pair, pattern, run, statuses)
 
 MTU = 1024
 # Empty, padded, one packet exactly, one byte more, and beyond the window of 256 packets.
@@ -18,34 +21,6 @@ GUARD = 64
 
 both_ip_versions = pytest.mark.parametrize("ip", [6, 4], ids=["ipv6", "ipv4"])
 both_window_types = pytest.mark.parametrize("kind", [1, 2], ids=["type1", "type2"])
-
-
-def pair(ends, transport="rc", timers=None, **settings):
-    return connect(*(end.queue(transport, **settings) for end in ends), **(timers or {}))
-
-
-def statuses(completions):
-    return [completion.status for completion in completions]
-
-
-def run(queue, *requests):
-    """Every request must succeed, in its turn."""
-    queue.post(requests)
-    completions = queue.completions(len(requests))
-    assert [(done.status, done.operation) for done in completions] == \
-        [("ok", request.operation) for request in requests]
-    assert [done.index - completions[0].index for done in completions] == list(range(len(requests)))
-    return completions
-
-
-def failure_of(queue, request):
-    queue.post([request])
-    return queue.completions(1)[0].status
-
-
-def message(end, seed, length):
-    """No buffer at all if the length is 0."""
-    return [end.buffer(length).fill(seed)] if length else []
 
 
 def pieces(buffer, *lengths):
@@ -68,7 +43,7 @@ def guarded(data):
 
 @both_ip_versions
 def test_send(ends, ip):
-    a, b = pair(ends, ip=ip)
+    a, b = pair(ends, ip=ip, depth=len(LENGTHS), longest=max(LENGTHS))
     b.post_receives(len(LENGTHS), max(LENGTHS))
     run(a, *(Request("send", message(ends[0], seed, length))
              for seed, length in enumerate(LENGTHS)))
@@ -95,7 +70,7 @@ def test_read(ends, ip):
     for length in filter(None, LENGTHS):
         target = ends[0].buffer(length + 2 * GUARD)
         done, = run(a, Request("read", [target[GUARD:-GUARD]], source[3:]))
-        assert done.length == length
+        assert done.length in (length, None)  # the driver gives only the id and the status
         assert target.holds(guarded(pattern(1, length + 3)[3:])), length
     assert b.is_idle()
 
@@ -168,8 +143,8 @@ def test_only_a_solicited_message_wakes(ends):
 
 
 def test_a_fenced_send_carries_what_the_read_before_it_fetched(ends):
-    a, b = pair(ends)
     length = 20 * MTU
+    a, b = pair(ends, longest=length)
     relay = ends[0].buffer(length)
     b.post_receives(1, length)
     run(a, Request("read", [relay], ends[1].buffer(length, ["read"]).fill(1)),
@@ -313,18 +288,19 @@ def test_a_message_waits_for_its_receive(ends, operation):
 
 
 def test_rnr_retries_run_out(ends):
-    a, _ = pair(ends, timers={"rnr_retry": 2})
+    a, _ = pair(ends, rnr_retry=2)
     a.post([Request("send"), Request("send", signalled=False), Request("send")])
     assert statuses(a.completions(3)) == ["RNR retries spent", "flushed", "flushed"]
 
 
 def test_retries_run_out_on_a_dead_cable(link, ends):
     # Soft-RoCE takes 7 retries for endless.
-    a, _ = pair(ends, timers={"timeout": 10, "retries": 3})
+    a, _ = pair(ends, timeout=10, retries=3)
     a.post_receives(1, 8)
     link.fault("lose,count=0")
     a.post([Request("send"), Request("send")])
-    assert statuses(a.completions(2) + a.messages(1)) == ["retries spent", "flushed", "flushed"]
+    assert statuses(a.completions(2)) == ["retries spent", "flushed"]
+    a.expect_flush()
 
 
 @pytest.mark.parametrize("flaw", ["right", "key", "range"])
@@ -345,9 +321,9 @@ def test_the_responder_hears_of_a_refused_access(ends):
     a, b = pair(ends)
     assert failure_of(a, Request("write", message(ends[0], 1, 8), ends[1].buffer(8))) == \
         "remote access"
-    assert ends[1].next_event() == "access error"
+    assert b.failure() == "access error"
     b.post_receives(1, 8)
-    assert statuses(b.messages(1)) == ["flushed"]
+    b.expect_flush()
 
 
 def test_a_misaligned_atomic_is_invalid(ends):
@@ -359,7 +335,7 @@ def test_a_misaligned_atomic_is_invalid(ends):
 
 
 def test_a_message_longer_than_its_receive_fails_at_both_ends(ends):
-    a, b = pair(ends)
+    a, b = pair(ends, longest=100)
     memory = ends[1].buffer(200)
     b.post_scattered([[memory[:100]]])
     assert failure_of(a, Request("send", message(ends[0], 1, 101))) == "remote invalid request"
@@ -459,7 +435,7 @@ def cross_a_bad_cable(link, faults, mixtures):
 
 def lossy_pair(ends, **settings):
     # A timeout of 16 is 268 ms, and a request fails after eight of them.
-    return pair(ends, timers={"timeout": 16}, depth=256, psn=(1 << 24) - 200, **settings)
+    return pair(ends, timeout=16, depth=256, psn=(1 << 24) - 200, **settings)
 
 
 @pytest.mark.parametrize("cable", CABLES)

@@ -19,7 +19,7 @@ done
 echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
 /bin/ip link set eth0 up
 /bin/ip address add "${OWN_IPV4:?}/24" dev eth0
-for address in "${PEER_IPV4:?}" "${PEER_IPV6:?}"; do
+for address in ${PEER_ADDRESSES:?}; do
 	/bin/ip neighbour add "$address" lladdr "${PEER_MAC:?}" dev eth0
 done
 rdma link add rxe0 type rxe netdev eth0

@@ -190,7 +190,7 @@ static const struct command device_commands[] = {
 	{"fault", cmd_fault}, {"count", cmd_count},
 };
 
-PEER_REGISTER(device_commands)
+AGENT_REGISTER(device_commands)
 
 static void
 open_device(const char *name)

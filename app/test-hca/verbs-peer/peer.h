@@ -18,13 +18,6 @@
 
 #define PORT 1
 #define MAX_SEGMENTS 4
-#define UNUSED __attribute__((unused))
-
-#define PEER_REGISTER(table)                                               \
-	__attribute__((constructor)) static void register_##table(void)    \
-	{                                                                  \
-		agent_register(table, sizeof(table) / sizeof((table)[0])); \
-	}
 
 /* Each may depend on those before it. */
 enum kind {

@@ -2,10 +2,7 @@
 
 /* Creates queues and address handles, and connects queue pairs. */
 
-#include <err.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "peer.h"
 
@@ -102,16 +99,11 @@ static struct ibv_ah_attr
 unpack_path(json_t *args)
 {
 	struct ibv_ah_attr path = {.is_global = 1, .port_num = PORT, .grh.hop_limit = HOP_LIMIT};
-	struct bytes gid;
 	const char *hex;
 	int gid_index;
 
 	unpack(args, "{si ss}", "gid_index", &gid_index, "gid", &hex);
-	gid = bytes_from_hex(hex);
-	if (gid.length != sizeof(path.grh.dgid))
-		errx(EXIT_FAILURE, "'%s' is no GID", hex);
-	memcpy(&path.grh.dgid, gid.data, gid.length);
-	free(gid.data);
+	bytes_into(hex, &path.grh.dgid, sizeof(path.grh.dgid));
 	path.grh.sgid_index = gid_index;
 	return path;
 }
@@ -165,4 +157,4 @@ static const struct command queue_commands[] = {
 	{"qp", cmd_qp}, {"ah", cmd_ah},	    {"connect", cmd_connect},
 };
 
-PEER_REGISTER(queue_commands)
+AGENT_REGISTER(queue_commands)

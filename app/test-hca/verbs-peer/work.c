@@ -221,4 +221,4 @@ static const struct command work_commands[] = {
 	{"woken", cmd_woken},
 };
 
-PEER_REGISTER(work_commands)
+AGENT_REGISTER(work_commands)

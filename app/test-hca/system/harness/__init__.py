@@ -3,4 +3,5 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.agent", "harness.port", "harness.sim", "harness.testpmd")
+pytest.register_assert_rewrite("harness.agent", "harness.port", "harness.rdma", "harness.sim",
+                               "harness.testpmd")

@@ -38,11 +38,16 @@ class Agent:
         self.pools = []
         self._log_start = 0
         self.path_devargs = ""
+        self.process = self.spawn(sim, options, eal_args=eal_args, wrapper=wrapper,
+                                  hugepages=hugepages, telemetry=telemetry)
+
+    def spawn(self, sim, options, eal_args, wrapper, **base_args):
         # An allow list that names no real device turns probing at start-up off.
-        self.process = sim.spawn(
-            [*wrapper, sim.build.agent, *eal.base_args(hugepages=hugepages, telemetry=telemetry),
-             *(eal.device_args(sim.build, "hca", []) if driver == "hca" else ["-a", "ff:00.0"]),
-             *eal_args], ["--lockstep", *options])
+        devices = (eal.device_args(sim.build, "hca", []) if self.driver == "hca"
+                   else ["-a", "ff:00.0"])
+        return sim.spawn(
+            [*wrapper, sim.build.agent, *eal.base_args(**base_args), *devices, *eal_args],
+            ["--lockstep", *options])
 
     def call(self, command, **args):
         self.process.send(f"{command} {json.dumps(args)}")

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """RDMA endpoints for the tests, in terms that do not depend on how requests are posted.
 
-Verbs' numbers stay in this file. Another kind of endpoint needs the public methods of
-VerbsEndpoint, Queue and Receiver.
+Verbs' numbers stay in this file. rdma_driver.py has the same methods for the driver.
 """
 
 import dataclasses
+import fnmatch
 import ipaddress
 import itertools
 import json
@@ -20,12 +20,17 @@ from .sim import Sim
 VERBS_PEER = "app/test-hca/verbs-peer/verbs-peer"
 NEAR_IPV4, FAR_IPV4 = "192.0.2.1", "192.0.2.2"
 NEAR_MAC = "02:ca:00:00:00:00"
+NEAR_GIDS = {4: ipaddress.IPv6Address(f"::ffff:{NEAR_IPV4}"),
+             6: ipaddress.IPv6Address("fe80::ca:ff:fe00:0")}
+# No interface has these. The far end sends what is for them to port 0.
+SPARE_ADDRESSES = {4: "192.0.2.77", 6: "fe80::ff:fe00:77"}
 QKEY = 0x11223344
 NETWORK_HEADER = 40  # precedes each received datagram
 ALL_RIGHTS = ("write", "read", "atomic")
 # Half of the time in which the answer must come, so that a test can say what was missing.
 PATIENCE = TIMEOUT / 2
 
+RNR_TIMER = 12  # 0.64 ms
 QP_TYPES = {"rc": 2, "uc": 3, "ud": 4, "xrc_send": 9, "xrc_target": 10}
 RIGHTS = {"local_write": 1, "write": 2, "read": 4, "atomic": 8, "bind": 16}
 MTUS = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
@@ -40,6 +45,10 @@ STATUSES = {0: "ok", 1: "length", 2: "operation", 4: "protection", 5: "flushed",
             10: "remote access", 11: "remote operation", 12: "retries spent",
             13: "RNR retries spent"}
 EVENTS = {1: "fatal", 2: "invalid request", 3: "access error", 4: "established", 16: "last WQE"}
+
+
+def is_left_out(name, patterns):
+    return any(fnmatch.fnmatchcase(name, each) for each in patterns)
 
 
 def pattern(seed, length):
@@ -81,8 +90,7 @@ class Buffer:
         return dataclasses.replace(self, address=self.address + start, length=stop - start)
 
     def _call(self, command, **args):
-        return self.endpoint.call(command, buffer=self.handle, address=self.address,
-                                  length=self.length, **args)
+        return self.endpoint.call(command, address=self.address, length=self.length, **args)
 
     def fill(self, seed):
         self._call("write", content=seed)
@@ -164,6 +172,9 @@ class Receiver:
     def is_idle(self):
         return not self.endpoint.poll(self.cq, 1, wait=False)
 
+    def expect_flush(self):
+        assert self.messages(1)[0].status == "flushed"
+
     def wake_on_solicited(self):
         self.endpoint.call("arm", cq=self.cq, solicited_only=True)
 
@@ -173,12 +184,18 @@ def segments_of(buffers):
 
 
 class Queue:
-    """A queue pair. With `shared`, its messages arrive there."""
+    """A queue pair. With `shared`, its messages arrive there.
+
+    `timeout` is InfiniBand's code: 18 is about 1 s. Only the driver must know the `longest`
+    message in advance.
+    """
 
     def __init__(self, endpoint, transport, *, ip=6, mtu=1024, psn=0x123456, depth=64,
-                 rights=ALL_RIGHTS, shared=None):
+                 longest=None, shared=None, timeout=18, retries=7, rnr_retry=7):
         self.endpoint = endpoint
-        self._gid_index, gid = endpoint.find_gid(ip)
+        self._timers = {"timeout": timeout, "retries": retries, "rnr_retry": rnr_retry,
+                        "rnr_timer": RNR_TIMER}
+        self._gid_index, gid = endpoint.await_gid(ip)
         self._indices = itertools.count()
         parts = {}
         if transport == "xrc_target":
@@ -190,7 +207,7 @@ class Queue:
         elif not transport.startswith("xrc"):
             parts["receive_cq"] = endpoint.new_cq(depth)
         made = endpoint.call("qp", type=QP_TYPES[transport], depth=depth, qkey=QKEY,
-                             access=mask_of(rights, RIGHTS), **parts)
+                             access=mask_of(ALL_RIGHTS, RIGHTS), **parts)
         self._handle = made["handle"]
         self._receiver = shared or Receiver(endpoint, parts.get("receive_cq"), qp=self._handle)
         self.record = Record(gid, made["qpn"], psn, mtu)
@@ -202,12 +219,11 @@ class Queue:
     def _path_to(self, peer):
         return {"gid_index": self._gid_index, "gid": peer.gid.packed.hex()}
 
-    def connect(self, peer, timeout=18, retries=7, rnr_retry=7, rnr_timer=12):
-        """The timers are InfiniBand's codes: 18 is about 1 s, and 12 is 0.64 ms."""
+    def connect(self, peer):
         self.endpoint.call(
             "connect", qp=self._handle, path=self._path_to(peer), peer_qpn=peer.qpn,
             peer_psn=peer.psn, psn=self.record.psn, mtu=MTUS[min(self.record.mtu, peer.mtu)],
-            timeout=timeout, retries=retries, rnr_retry=rnr_retry, rnr_timer=rnr_timer)
+            **self._timers)
 
     def _encode(self, request):
         encoded = {"id": next(self._indices), "opcode": OPCODES[request.operation],
@@ -251,9 +267,17 @@ class Queue:
         """Whether no completion of either kind is waiting."""
         return not self.endpoint.poll(self._cq, 1, wait=False) and self._receiver.is_idle()
 
+    def failure(self):
+        """Why the queue pair failed as a responder."""
+        return self.endpoint.next_event()
+
 
 class VerbsEndpoint:
     """A process that runs verbs-peer."""
+
+    @classmethod
+    def on_port_0(cls, sim, options):
+        return cls(sim.spawn([sim.build.file(VERBS_PEER), "mlx5_0"], options))
 
     def __init__(self, process):
         self.process = process
@@ -266,7 +290,7 @@ class VerbsEndpoint:
             raise OSError(-code, f"{command}: {os.strerror(-code)}")
         return reply
 
-    def find_gid(self, ip):
+    def await_gid(self, ip):
         """The index and value of a GID for that version of IP, once the device has one."""
         def look():
             gids = [ipaddress.IPv6Address(int(gid, 16)) for gid in self.call("gids")["gids"]]
@@ -323,11 +347,43 @@ class VerbsEndpoint:
         assert self.process.wait() == 0, str(self.process)
 
 
-def connect(a, b, **timers):
+def connect(a, b):
     """Connects two queues, and returns them."""
-    a.connect(b.record, **timers)
-    b.connect(a.record, **timers)
+    a.connect(b.record)
+    b.connect(a.record)
     return a, b
+
+
+def pair(ends, transport="rc", **settings):
+    return connect(*(end.queue(transport, **settings) for end in ends))
+
+
+def statuses(completions):
+    return [completion.status for completion in completions]
+
+
+def run(queue, *requests):
+    """Every request must succeed, in its turn."""
+    queue.post(requests)
+    completions = queue.completions(len(requests))
+    assert [(done.status, done.operation) for done in completions] == \
+        [("ok", request.operation) for request in requests]
+    assert [done.index - completions[0].index for done in completions] == list(range(len(requests)))
+    return completions
+
+
+def failure_of(queue, request):
+    queue.post([request])
+    return queue.completions(1)[0].status
+
+
+def message(end, seed, length):
+    """No buffer at all if the length is 0."""
+    return [end.buffer(length).fill(seed)] if length else []
+
+
+# Patterns of the tests that need Linux at the far end.
+LEFT_OUT = {"test_linuxs_*": "hca-sim has no connection manager"}
 
 
 class Link:
@@ -335,13 +391,14 @@ class Link:
 
     options = ()
 
-    def __init__(self, build):
+    def __init__(self, build, start_near_end):
         self.sim = Sim(build)
         try:
-            self.near = VerbsEndpoint(
-                self.sim.spawn([build.file(VERBS_PEER), "mlx5_0"], self.options))
+            self.near = start_near_end(self.sim, self.options)
             self.near.reset()  # once it answers, the adapter can be joined
             self.ip("address", "add", f"{NEAR_IPV4}/24", "dev", "hca0")
+            for ip in NEAR_GIDS:
+                self.near.await_gid(ip)
             self.far = self.start_far_end()
         except BaseException:
             self.sim.close()
@@ -355,6 +412,8 @@ class Link:
 
     def start_far_end(self):
         self.ip("address", "add", f"{FAR_IPV4}/24", "dev", "hca1")
+        # hca-sim takes a link-local neighbour's MAC from its address.
+        self.ip("neighbour", "add", SPARE_ADDRESSES[4], "lladdr", NEAR_MAC, "dev", "hca1")
         return VerbsEndpoint(self.spawn_beside([self.sim.build.file(VERBS_PEER), "mlx5_1"]))
 
     def fault(self, spec):
@@ -366,8 +425,8 @@ class Link:
 
     def reset(self):
         self.fault("clear")
-        self.near.reset()
         self.far.reset()
+        self.near.reset()
 
     def quit(self):
         try:

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Linux's Soft-RoCE as the far end, in the guest that devtools/test-softroce.sh prepares."""
 
-import fnmatch
-
-from .rdma import FAR_IPV4, NEAR_IPV4, NEAR_MAC, Link, VerbsEndpoint
+from .rdma import FAR_IPV4, NEAR_GIDS, NEAR_IPV4, NEAR_MAC, SPARE_ADDRESSES, Link, VerbsEndpoint
 
 GUEST_MAC = "02:ca:00:00:02:00"
 
 # Patterns of the tests' names. Outward, Soft-RoCE responds; inward, it requests.
 LEFT_OUT = {
     "test_xrc_*": "Soft-RoCE has no XRC",
+    "*[[]xrc*": "likewise",
     "test_lockstep_*": "it has no far end",
     "test_a_window_ends_where_it_was_bound?outward*":
         "Soft-RoCE lets a write run beyond its window, within the region",
@@ -23,10 +22,6 @@ LEFT_OUT = {
 }
 
 
-def leaves_out(name):
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in LEFT_OUT)
-
-
 class GuestLink(Link):
     """The cable of port 0 leads through a bridge to the guest.
 
@@ -36,9 +31,9 @@ class GuestLink(Link):
 
     options = ("--wire", "tap")
 
-    def __init__(self, build, folder):
+    def __init__(self, build, start_near_end, folder):
         self.folder = folder
-        super().__init__(build)
+        super().__init__(build, start_near_end)
 
     def start_far_end(self):
         self.ip("tuntap", "add", "guest", "mode", "tap")
@@ -46,15 +41,15 @@ class GuestLink(Link):
         for name in ("wire0", "guest"):
             self.ip("link", "set", name, "master", "bridge0", "up")
         self.ip("neighbour", "add", FAR_IPV4, "lladdr", GUEST_MAC, "dev", "hca0")
-        _, near_gid = self.near.find_gid(6)
+        neighbours = " ".join([NEAR_IPV4, str(NEAR_GIDS[6]), *SPARE_ADDRESSES.values()])
         return VerbsEndpoint(self.spawn_beside([
             # qemu has no use for hca-sim's library.
             "env", "-u", "LD_PRELOAD",
             "qemu-system-x86_64", "-accel", "tcg", "-m", "512", "-nodefaults", "-no-reboot",
             "-display", "none",
             "-kernel", self.folder / "vmlinuz", "-initrd", self.folder / "initramfs",
-            "-append", f"console=ttyS0 quiet panic=-1 OWN_IPV4={FAR_IPV4} PEER_IPV4={NEAR_IPV4} "
-                       f"PEER_IPV6={near_gid} PEER_MAC={NEAR_MAC}",
+            "-append", f"console=ttyS0 quiet panic=-1 OWN_IPV4={FAR_IPV4} PEER_MAC={NEAR_MAC} "
+                       f'PEER_ADDRESSES="{neighbours}"',
             "-chardev", "file,id=console,path=/dev/stderr,append=on", "-serial", "chardev:console",
             "-chardev", "stdio,id=commands,signal=off", "-device", "virtio-serial-pci",
             "-device", "virtserialport,chardev=commands",
