@@ -2,7 +2,7 @@
 """A tester at the far ends of `hca-sim --wire tap`, as a program.
 
 A line of hexadecimal input is a frame to send on wire0. An empty line is answered with the next
-frame that arrives on wire1.
+frame that arrives on wire1. Two arguments name other interfaces.
 """
 
 import socket
@@ -29,7 +29,8 @@ def receive(packets):
 
 
 def main():
-    with packet_socket("wire0", 0) as near, packet_socket("wire1", ETH_P_ALL) as far:
+    outlet, inlet = sys.argv[1:] or ("wire0", "wire1")
+    with packet_socket(outlet, 0) as near, packet_socket(inlet, ETH_P_ALL) as far:
         for line in sys.stdin:
             if line.strip():
                 near.send(bytes.fromhex(line))
