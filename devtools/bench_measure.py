@@ -108,6 +108,17 @@ def compare(theirs: Figures, ours: Figures) -> Figures:
     return {"net_mlx5": theirs, "net_hca": ours, "ratio": round(ours["sum"] / theirs["sum"], 4)}
 
 
+def callgrind(counted: str, block: str) -> list[str]:
+    """Count within the functions that match `counted`, and write block.N after each `block`."""
+    return [
+        "valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=block",
+        "--collect-atstart=no", f"--toggle-collect={counted}",
+        f"--dump-after={block}", "--compress-strings=no", "--vgdb=no",
+        # There the program asks callgrind to start, once it is set up.
+        *(["--instr-atstart=no"] if platform.machine() == "x86_64" else []),
+    ]
+
+
 def count_calls(profile: Path, *prefixes: str) -> list[int]:
     """Add up the calls to the functions of each prefix, which must make up the whole profile."""
     inclusive = dict.fromkeys(prefixes, 0)
@@ -140,15 +151,9 @@ def count(case: Case) -> Figures:
     folder = Path(os.environ["HCA_BUILD"]) / "profiles" / case.name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    callgrind = [
-        "valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=block",
-        "--collect-atstart=no", "--toggle-collect=bench_?x_burst",
-        "--dump-after=bench_block", "--compress-strings=no", "--vgdb=no",
-        # There test-hca asks callgrind to start, after the warm-up.
-        *(["--instr-atstart=no"] if platform.machine() == "x86_64" else []),
-    ]
     # valgrind cannot map hugepages, and the count does not depend on them.
-    ours, rivals = run_test_hca(replace(case, rounds=1), wrapper=callgrind, cwd=folder)
+    ours, rivals = run_test_hca(replace(case, rounds=1), cwd=folder,
+                                wrapper=callgrind("bench_?x_burst", "bench_block"))
     # Any dumps of warm-ups come first.
     dumps = sorted(folder.glob("block.*"), key=lambda path: int(path.suffix[1:]))[-len(rivals) - 1:]
     if len(dumps) != len(rivals) + 1:

@@ -41,6 +41,16 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([rule, first, rule, *rest, rule, ""])
 
 
+def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *rest = (f"| {' | '.join(row)} |\n".replace("|  |", "| |") for row in [heading, *rows])
+    return "".join([first, "|---" * len(heading) + "|\n", *rest])
+
+
+def notice(command: str) -> str:
+    return (".. SPDX-License-Identifier: BSD-3-Clause\n"
+            f".. Written by devtools/{command} --publish.\n\n")
+
+
 def ratio(figures: Figures, measure: str) -> str:
     return f"{figures[measure]['ratio']:.2f}"
 
@@ -107,17 +117,15 @@ def readme_table(results: Figures) -> str:
         rows.append(["With fast free" if case.fast_free else "Without",
                      *(f"{figures['instructions'][driver]['sum']:.1f}" for driver in DRIVERS),
                      ratio(figures, "instructions"), ratio(figures, "cycles")])
-    heading, *body = (f"| {' | '.join(row)} |\n".replace("|  |", "| |") for row in rows)
-    return "".join([heading, "|---" * len(rows[0]) + "|\n", *body])
+    return markdown_table(rows[0], rows[1:])
 
 
 def documents(results: Figures) -> dict[Path, str]:
     """Return the text of each file that shows figures."""
-    notice = (".. SPDX-License-Identifier: BSD-3-Clause\n"
-              ".. Written by devtools/bench.sh --publish.\n\n")
     tables = {"cpu": cpu_table, "pcie": pcie_table, "memory": memory_table, "paper": paper_table}
     readme = ROOT / "README.md"
-    return {**{FOLDER / f"{name}.inc": notice + write(results) for name, write in tables.items()},
+    return {**{FOLDER / f"{name}.inc": notice("bench.sh") + write(results)
+               for name, write in tables.items()},
             FOLDER / "chart.svg": bench_chart.draw(results),
             readme: README_TABLE.sub(readme_table(results), readme.read_text())}
 

@@ -88,6 +88,7 @@ if $all; then
 	step manual "$PYTHON" -m sphinx -q -E -n -W --keep-going doc/guides "$BUILD/doc"
 	step demo devtools/demo.sh 3
 	step "instruction counts" devtools/bench.sh --only instructions --check
+	step "RDMA instruction counts" devtools/bench.sh rdma --check
 	step "clang, Arm64 and package" other_builds
 elif $plain; then
 	step build devtools/setup.sh test bench

@@ -16,6 +16,7 @@
 
 #include "bench_block.h"
 #include "bench_rate.h"
+#include "callgrind.h"
 #include "commands.h"
 #include "frame.h"
 
@@ -132,27 +133,6 @@ contender_take_turn(struct contender *contender, uint32_t round)
 	contender->to_host += pcie_bytes("host") - to_host;
 	contender->most_mbufs = RTE_MAX(contender->most_mbufs, bench_loop_driver_mbufs(loop));
 	return ret;
-}
-
-/*
- * Callgrind is many times as quick if it need not follow set-up and close. These are its client
- * requests, which do nothing outside valgrind. Its header is not among the build's packages.
- */
-static void
-callgrind_follow(bool follow)
-{
-#ifdef RTE_ARCH_X86_64
-	const uint64_t request[6] = {('C' << 24 | 'T' << 16) + (follow ? 4 : 5)};
-	uint64_t answer = 0;
-
-	__asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"
-			 "xchgq %%rbx, %%rbx"
-			 : "+d"(answer)
-			 : "a"(request)
-			 : "cc", "memory");
-#else
-	RTE_SET_USED(follow);
-#endif
 }
 
 static int

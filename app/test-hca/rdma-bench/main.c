@@ -10,11 +10,12 @@
 #include <rte_malloc.h>
 #include <rte_random.h>
 
+#include "../callgrind.h"
 #include "../lockstep.h"
 #include "bench.h"
 
 /* Whole laps of every ring, so that each contender meets its wrap as often as in a long run. */
-#define REQUESTS (4 * DEPTH)
+#define REQUESTS (2 * DEPTH)
 
 static lockstep_fn step;
 static struct verbs_end far;
@@ -110,6 +111,7 @@ main(int argc, char **argv)
 	REQUIRE(rte_eal_init(argc, argv) >= 0);
 	local = rte_malloc(NULL, MEMORY_SIZE, 0);
 	REQUIRE(local != NULL);
+	callgrind_follow(true);
 	for (size_t i = 0; i < 2 * RTE_DIM(kinds); i++) {
 		struct work work = kinds[i / 2];
 
@@ -117,6 +119,7 @@ main(int argc, char **argv)
 		work.burst = i % 2 == 0 ? 1 : MAX_BURST;
 		measure(work);
 	}
+	callgrind_follow(false);
 	rte_free(local);
 	return rte_eal_cleanup();
 }

@@ -243,7 +243,7 @@ def test_staged_driver_is_removed(scripts_in_tmp):
 def bench(monkeypatch):
     monkeypatch.syspath_prepend(DEVTOOLS)
     return SimpleNamespace(main=import_module("bench"), **{
-        part: import_module(f"bench_{part}") for part in ("cases", "measure", "publish")})
+        part: import_module(f"bench_{part}") for part in ("cases", "measure", "publish", "rdma")})
 
 
 def test_net_mlx5_counts_the_same_in_either_turn(build, bench, monkeypatch, tmp_path):
@@ -326,3 +326,28 @@ def test_published_figures_all_come_from_one_run(bench):
     assert bench.publish.readme_table(results) in (CHECKOUT / "README.md").read_text()
     for path, text in bench.publish.documents(results).items():
         assert path.read_text() == text, "run devtools/bench.sh --publish"
+
+
+def test_published_rdma_figures_all_come_from_one_run(bench):
+    costs = bench.rdma.read_published()
+    assert bench.rdma.readme_table(costs) in (CHECKOUT / "README.md").read_text()
+    for path, text in bench.rdma.documents(costs).items():
+        assert path.read_text() == text, "run devtools/bench.sh rdma --publish"
+
+
+@pytest.mark.parametrize("burst, published, measured, message", [
+    (32, 40, 41, None),
+    (32, 40, 42, "0.420 is more than 3% worse than the published 0.400"),
+    (32, 50, 51, "0.510 is above the target of 0.5"),
+    (1, 80, 100, None),
+    (1, 100, 101, "1.010 is above the target of 1.0"),
+])
+def test_rdma_check_judges_against_the_best_of_verbs(bench, burst, published, measured, message):
+    def costs(ours):
+        # The cheaper posting and the cheaper polling make 100.
+        return {bench.rdma.Case("write", False, burst): {
+            "ibv_post_send": bench.rdma.Cost(200, 10), "ibv_wr": bench.rdma.Cost(90, 50),
+            "net_hca": bench.rdma.Cost(ours - 5, 5)}}
+
+    faults = bench.rdma.faults(costs(measured), costs(published))
+    assert faults == ([f"write in bursts of {burst}: the ratio {message}"] if message else [])
