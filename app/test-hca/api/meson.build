@@ -11,6 +11,13 @@ test('static_driver', hca_sim,
                 dependencies: [cmocka_dep, driver_deps])],
         depends: sim_library, timeout: 120)
 
+test('rdma_guide', hca_sim,
+        args: ['--', executable('test_rdma_guide', 'test_rdma_guide.c',
+                include_directories: hca_public_includes,
+                link_with: hca_driver,
+                dependencies: [cmocka_dep, dpdk_dep])],
+        depends: sim_library, timeout: 120)
+
 api_settings = {
         'include_directories': hca_public_includes,
         'c_args': '-DALLOW_EXPERIMENTAL_API',

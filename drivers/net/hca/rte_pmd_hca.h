@@ -90,6 +90,7 @@ enum rte_pmd_hca_status {
 	RTE_PMD_HCA_REMOVED = 0xff,	      /**< The device has failed or is gone. */
 };
 
+/** A few words for a log. Never NULL. */
 const char *rte_pmd_hca_status_name(enum rte_pmd_hca_status status);
 
 /** How a receive queue keeps itself filled. */
@@ -113,11 +114,11 @@ struct rte_pmd_hca_qp_conf {
 	struct rte_pmd_hca_srq *srq;
 	/** One of the port's addresses. By default its IPv4 address, or else its first. */
 	uint8_t gid[RTE_PMD_HCA_GID_SIZE];
-	uint32_t qkey;		 /**< What datagrams must carry to be received. */
-	uint32_t ack_timeout_us; /**< Rounded up to 4.096 us times a power of two; 268 ms by
-				    default. */
-	uint8_t retries;	 /**< After timeouts: 1 to 7, the default. */
-	uint8_t rnr_retries;	 /**< While the peer has no receive: 1 to 6; by default no limit. */
+	uint32_t qkey; /**< What datagrams must carry to be received. */
+	/** Rounded up to 4.096 us times a power of two; 268 ms by default. */
+	uint32_t ack_timeout_us;
+	uint8_t retries;     /**< After timeouts: 1 to 7, the default. */
+	uint8_t rnr_retries; /**< While the peer has no receive: 1 to 6; by default no limit. */
 	uint8_t traffic_class;
 	/** Verbs cannot tell whether both adapters have masked atomics. This says that they do. */
 	bool masked_atomics;
@@ -132,7 +133,7 @@ struct rte_pmd_hca_endpoint {
 	rte_be32_t qkey;
 	rte_be16_t mtu;	   /**< In bytes. Both ends use the smaller. */
 	uint8_t max_reads; /**< Reads and atomics that it serves at once. */
-	uint8_t transport;
+	uint8_t transport; /**< enum rte_pmd_hca_transport */
 };
 
 /** Create a queue pair, on the adapter's socket. A UD one is ready at once. */
@@ -146,17 +147,21 @@ void rte_pmd_hca_qp_destroy(struct rte_pmd_hca_qp *qp);
 void rte_pmd_hca_qp_endpoint(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_endpoint *endpoint);
 
 /**
- * Connect a new or a failed queue pair, and post its receives. For UD, peer is NULL.
+ * Connect a new or a failed queue pair, and post its receives. For UD, peer is NULL. It may wait
+ * while the kernel finds the peer's MAC, for which ARP or neighbour discovery must reach the
+ * kernel.
  *
  * @return
- *   Among others -EISCONN if it is working, and -EBUSY if a failed one still has completions or
- *   messages to give. After any other error it is unconnected, and can be tried again.
+ *   Among others -EISCONN if it is working; -EBUSY if a failed one still has completions or
+ *   messages to give; -EMSGSIZE if the port's MTU has fallen, so that the peer needs a new record.
+ *   After any error but the first it can be tried again.
  */
 int rte_pmd_hca_qp_connect(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_endpoint *peer);
 
 /**
  * Fail a connected queue pair. Requests under way complete with RTE_PMD_HCA_ABORTED, and the cause
- * shows in its info. The peer is not told; its next request spends its retries.
+ * shows in its info. The peer is not told; its next request spends its retries. One that has failed
+ * already keeps its first cause, and stops in both directions.
  */
 int rte_pmd_hca_qp_abort(struct rte_pmd_hca_qp *qp, uint32_t cause);
 
@@ -171,10 +176,11 @@ struct rte_pmd_hca_qp_info {
 	uint32_t abort_cause;
 	uint32_t mtu;
 	uint32_t depth;	      /**< In blocks. */
-	uint32_t free_blocks; /**< As of the last burst. */
+	uint32_t free_blocks; /**< As of the last burst. All requests are done if it is depth. */
 	struct rte_pmd_hca_receive_info receive;
 };
 
+/** The only way to learn of a failure that no request or message reports. */
 void rte_pmd_hca_qp_info(const struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_qp_info *info);
 
 /** What a peer, or a request that names a window as its buffer, may do with a region. */
@@ -201,7 +207,10 @@ enum rte_pmd_hca_window_type {
 	RTE_PMD_HCA_WINDOW_LIST,
 };
 
-/** Create a window. It opens nothing until RTE_PMD_HCA_BIND. */
+/**
+ * Create a window. It opens nothing until RTE_PMD_HCA_BIND, and then stays open even if the queue
+ * pair fails or connects to another peer. After a flushed bind or invalidation, destroy it.
+ */
 int rte_pmd_hca_window_create(uint16_t port_id, enum rte_pmd_hca_window_type type,
 			      struct rte_pmd_hca_region **window);
 
@@ -220,7 +229,7 @@ struct rte_pmd_hca_address {
 	uint32_t qkey; /**< With bit 31 set, the sender's own is used. */
 	uint32_t flow_label;
 	uint8_t traffic_class;
-	uint8_t hop_limit;
+	uint8_t hop_limit; /**< 64 by default. */
 	uint8_t gid_index; /**< The source, for a UD queue pair... */
 	/* ...and for headers that software builds. */
 	uint8_t source_gid[RTE_PMD_HCA_GID_SIZE];
@@ -339,7 +348,10 @@ struct rte_pmd_hca_message {
 uint16_t rte_pmd_hca_qp_receive(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_message *messages,
 				uint16_t count);
 
-/** The gid and qpn of a datagram's sender, from the header that precedes the mbuf's data. */
+/**
+ * The gid and qpn of a datagram's sender, from the header that precedes the mbuf's data, which must
+ * not have moved. Set qkey before resolving it. For any other message it is all zero.
+ */
 void rte_pmd_hca_message_sender(const struct rte_pmd_hca_message *message,
 				struct rte_pmd_hca_endpoint *sender);
 
