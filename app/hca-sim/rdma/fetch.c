@@ -73,8 +73,11 @@ fetch_one(struct pair *pair)
 		report_rule(&queue->name, queue->consumer, "%s", fault.rule);
 		id.syndrome = fault.syndrome;
 	}
-	if (id.syndrome != 0)
+	if (id.syndrome != 0) {
 		request.work = (struct roce_request){.operation = ROCE_OP_LOCAL};
+		/* The fence was this one's to carry, and those behind it will be flushed. */
+		pair->needs_fence = false;
+	}
 	sq_advance(&pair->sq, &control);
 	id.end = queue->consumer;
 	request.work.id = id.value;

@@ -28,6 +28,7 @@ agent_protocol_dep = declare_dependency(sources: files('protocol.c'),
 
 agent_deps = [dpdk_dep, cc.find_library('dl', required: false)]
 hca_agent = executable('hca-agent', agent_sources,
+        include_directories: hca_public_includes,
         c_args: '-DALLOW_EXPERIMENTAL_API',
         dependencies: [agent_deps, agent_protocol_dep])
 

@@ -23,10 +23,14 @@ api_settings = {
         'c_args': '-DALLOW_EXPERIMENTAL_API',
         'dependencies': [cmocka_dep, driver_deps, cc.find_library('dl', required: false)],
 }
-api_rig = static_library('api-rig', 'rig.c', kwargs: api_settings)
+api_rig = static_library('api-rig', 'rig.c', 'recovery.c', kwargs: api_settings)
 
 foreach name : [
+        'rdma_access',
+        'rdma_failure',
+        'rdma_life',
         'rdma_post',
+        'rdma_soak',
         'rdma_wrap',
 ]
     program = executable('test_' + name, 'test_' + name + '.c',

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Secondary processes send, receive and read statistics, and DPDK's own tools attach."""
 
+import errno
 import re
 
 import pytest
@@ -121,6 +122,20 @@ def test_secondary_cannot_break_the_primarys_port(family):
     sender.close()
     assert secondary.process.wait() == 0
     cable.pump(FRAMES, FRAMES, rounds=10)
+
+
+def test_only_the_primary_has_rdma(family):
+    cable = Cable(family.primary)
+    cable.sender.rdma_qp_create()
+    secondary = family.attach()
+    sender, = views(secondary, cable.sender)
+    with pytest.raises(DpdkError) as refusal:
+        sender.rdma_qp_create()
+    assert refusal.value.errno == errno.ENOTSUP
+    sender.close()
+    assert secondary.process.wait() == 0
+    assert "do it in the primary" in str(secondary.process)
+    cable.pump(FRAMES, FRAMES)
 
 
 @pytest.mark.both_drivers

@@ -2,8 +2,20 @@
 
 /* The only keys that give peers any right. */
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "hca_rdma_verbs.h"
 #include "hca_verbs.h"
+
+/* Once anyone has called ibv_fork_init(), as net_mlx5 does, libibverbs calls a hole ENOMEM. */
+static bool
+is_unmapped(void *addr, size_t len)
+{
+	void *page = RTE_PTR_ALIGN_FLOOR(addr, (uintptr_t)sysconf(_SC_PAGESIZE));
+
+	return msync(page, RTE_PTR_DIFF(addr, page) + len, MS_ASYNC) != 0;
+}
 
 int
 hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key *key, void *addr,
@@ -17,7 +29,7 @@ hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key *ke
 	if ((rights & ~HCA_REMOTE_READ) != 0)
 		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND;
 	key->mr = ibv_reg_mr(device->pd, addr, len, access);
-	if (key->mr == NULL && errno == EFAULT) {
+	if (key->mr == NULL && (errno == EFAULT || is_unmapped(addr, len))) {
 		HCA_LOG(ERR, "cannot expose %zu bytes at %p; map them all, with those rights", len,
 			addr);
 		return -EFAULT;
