@@ -124,7 +124,7 @@ expect_outcome(const struct scene *scene, uint16_t room, unsigned int failed,
 	       enum rte_pmd_hca_status status, enum rte_pmd_hca_status rest)
 {
 	struct rte_pmd_hca_qp *qp = scene->pair.near.qp;
-	struct rte_pmd_hca_completion got[2 * MANY];
+	struct rte_pmd_hca_completion got[2 * MANY] = {0};
 	struct rte_pmd_hca_message none;
 	const time_t since = time(NULL);
 	unsigned int count = 0, next = 0;

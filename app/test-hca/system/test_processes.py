@@ -135,7 +135,7 @@ def test_only_the_primary_has_rdma(family):
     sender.close()
     assert secondary.process.wait() == 0
     assert "do it in the primary" in str(secondary.process)
-    cable.pump(FRAMES, FRAMES)
+    cable.pump(FRAMES, FRAMES, rounds=1)
 
 
 @pytest.mark.both_drivers
