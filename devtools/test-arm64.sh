@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/test-arm64.sh [PYTEST_ARGUMENT...]
 # Cross-builds for Arm64, and runs the burst tests under qemu-user, on the NEON and the portable
-# path. Arguments choose other system tests.
+# path, and RDMA's wrap test on RC. Arguments choose other system tests.
 
 # shellcheck source=devtools/common.sh
 . "$(dirname "$0")/common.sh"
@@ -26,12 +26,16 @@ emulate() {
 
 "$ROOT/devtools/setup.sh" test lint
 "$ROOT/devtools/setup.sh" --variant arm64
-clang-tidy --quiet -p "$CROSS" "$ROOT"/drivers/net/hca/*_neon.c
+clang-tidy --quiet -p "$CROSS" "$ROOT"/drivers/net/hca/{*_neon,hca_rdma_run}.c
 cp "$CROSS/app/hca-sim/libhca-sim.so" "$SYSROOT/usr/lib"
 emulate app/test-hca/test-hca
 emulate app/test-hca/agent/hca-agent
+emulate app/test-hca/api/test_rdma_wrap
 ln -sfn "$BUILD/app/hca-sim" "$EMULATED/app/hca-sim"
 ln -sfn "$CROSS/drivers" "$EMULATED/drivers"
+
+(($#)) || "$ROOT/app/test-hca/api/strict.sh" "$BUILD/app/hca-sim/hca-sim" --lockstep -- \
+	"$EMULATED/app/test-hca/api/test_rdma_wrap" test_rc
 
 cd "$ROOT/app/test-hca/system"
 (($#)) || set -- arm64_cases.py test_rx.py test_tx_offloads.py test_tx_errors.py \

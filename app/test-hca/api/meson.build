@@ -28,6 +28,8 @@ api_rig = static_library('api-rig', 'rig.c', 'recovery.c', kwargs: api_settings)
 foreach name : [
         'rdma_access',
         'rdma_failure',
+        'rdma_heap',
+        'rdma_libmlx5',
         'rdma_life',
         'rdma_post',
         'rdma_soak',

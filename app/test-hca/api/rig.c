@@ -57,17 +57,23 @@ __wrap_mlx5dv_init_obj(struct mlx5dv_obj *obj, uint64_t type)
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 void
-rig_start(void)
+rig_start_with(const char *memory_options)
 {
-	static char line[] = "rig --no-huge -m 128 --no-shconf --no-telemetry --no-pci "
-			     "--log-level=lib.eal:warning";
-	static char *words[8];
+	static char line[256], *words[16];
 
+	snprintf(line, sizeof(line), "rig --no-telemetry --no-pci --log-level=lib.eal:warning %s",
+		 memory_options);
 	step = lockstep_find();
 	if (step == NULL)
 		rte_exit(EXIT_FAILURE, "this needs hca-sim --lockstep; use meson test\n");
 	if (rte_eal_init(rte_strsplit(line, sizeof(line), words, RTE_DIM(words), ' '), words) < 0)
 		exit(EXIT_FAILURE);
+}
+
+void
+rig_start(void)
+{
+	rig_start_with("--no-huge -m 128 --no-shconf");
 }
 
 int

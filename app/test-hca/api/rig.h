@@ -16,7 +16,10 @@
 #define RIG_BLOCK_SIZE 64u
 
 /* Two ports, joined by a cable. */
-enum { NEAR, FAR };
+enum {
+	NEAR,
+	FAR
+};
 
 extern struct rig {
 	uint16_t ports[2];
@@ -44,6 +47,7 @@ struct rig_pair {
 #define RIG_TEST(test) cmocka_unit_test_setup_teardown(test, rig_setup, rig_teardown)
 
 void rig_start(void);
+void rig_start_with(const char *memory_options);
 int rig_finish(int failed);
 int rig_setup(void **state);
 int rig_teardown(void **state);

@@ -127,9 +127,9 @@ static void
 lay_buffers(const struct shape *shape, int side, size_t slot, struct rte_pmd_hca_buffer *buffers)
 {
 	for (unsigned int i = 0; i < shape->buffers; i++)
-		buffers[i] = (struct rte_pmd_hca_buffer){
-			.addr = scene.memory[side] + buffer_offset(shape, slot, i),
-			.length = shape->buffer_size};
+		buffers[i] = (struct rte_pmd_hca_buffer){.addr = scene.memory[side] +
+								 buffer_offset(shape, slot, i),
+							 .length = shape->buffer_size};
 }
 
 static void
@@ -309,7 +309,7 @@ static void
 try_send_or_write(const struct trial *trial)
 {
 	struct rte_pmd_hca_buffer buffers[MAX_BURST][RTE_PMD_HCA_MAX_BUFFERS];
-	struct rte_pmd_hca_request requests[MAX_BURST];
+	struct rte_pmd_hca_request requests[MAX_BURST] = {0};
 	const uint32_t length = length_of(&trial->shape);
 	const uint16_t count = 1 + trial->shape.more;
 	uint8_t bytes[MAX_BURST][SLOT_SIZE];
@@ -334,7 +334,7 @@ static void
 try_read(const struct trial *trial)
 {
 	struct rte_pmd_hca_buffer buffers[MAX_BURST][RTE_PMD_HCA_MAX_BUFFERS];
-	struct rte_pmd_hca_request requests[MAX_BURST];
+	struct rte_pmd_hca_request requests[MAX_BURST] = {0};
 	const uint16_t count = 1 + trial->shape.more;
 
 	for (size_t i = 0; i < count; i++) {
@@ -636,10 +636,10 @@ sweep(enum rte_pmd_hca_transport transport, uint16_t simd_bits, bool lossy)
 	close_scene();
 }
 
-#define SWEEP(name, transport, simd_bits, lossy)                      \
-	static void name(void **state __rte_unused)                   \
-	{                                                             \
-		sweep(RTE_PMD_HCA_##transport, simd_bits, lossy);     \
+#define SWEEP(name, transport, simd_bits, lossy)                  \
+	static void name(void **state __rte_unused)               \
+	{                                                         \
+		sweep(RTE_PMD_HCA_##transport, simd_bits, lossy); \
 	}
 
 /* UD and XRC have only the general path. */

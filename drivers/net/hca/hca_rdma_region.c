@@ -2,6 +2,8 @@
 
 /* Exposed ranges and windows. */
 
+#include <stdlib.h>
+
 #include "hca_rdma.h"
 
 static int
