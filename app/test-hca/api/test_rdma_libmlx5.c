@@ -506,6 +506,17 @@ test_ud(void **state __rte_unused)
 }
 
 static void
+test_the_default_hop_limit(void **state __rte_unused)
+{
+	transport = RTE_PMD_HCA_UD;
+	open_queues();
+	pair.to.hop_limit = 0;
+	rig_post(pair.near.qp, noisy(RTE_PMD_HCA_SEND, 0, NULL, 0));
+	assert_int_equal(((struct mlx5_wqe_av *)(pair.near.ring + UNIT))->hop_limit, 64);
+	close_queues();
+}
+
+static void
 test_xrc(void **state __rte_unused)
 {
 	compare_transport(RTE_PMD_HCA_XRC);
@@ -600,6 +611,7 @@ main(void)
 		cmocka_unit_test_setup_teardown(test_rc, setup, teardown),
 		cmocka_unit_test_setup_teardown(test_uc, setup, teardown),
 		cmocka_unit_test_setup_teardown(test_ud, setup, teardown),
+		cmocka_unit_test_setup_teardown(test_the_default_hop_limit, setup, teardown),
 		cmocka_unit_test_setup_teardown(test_xrc, setup, teardown),
 		cmocka_unit_test_setup_teardown(test_masked_atomics, setup, teardown),
 	};

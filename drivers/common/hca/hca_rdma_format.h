@@ -32,6 +32,7 @@ struct hca_xrc_seg {
 /* In the QP number: the address has all its 48 bytes. */
 #define HCA_ADDRESS_WHOLE 0x80000000u
 #define HCA_FLOW_LABEL_BITS 20
+#define HCA_DEFAULT_HOP_LIMIT 64
 
 struct hca_address_seg {
 	rte_be32_t qkey;

@@ -151,7 +151,7 @@ write_address(union hca_unit *at, const struct rte_pmd_hca_address *to)
 		.qpn = rte_cpu_to_be_32(to->qpn | HCA_ADDRESS_WHOLE),
 		.source_port = rte_cpu_to_be_16(to->source_port | ROCE_MIN_SOURCE_PORT),
 		.traffic_class = to->traffic_class,
-		.hop_limit = to->hop_limit,
+		.hop_limit = to->hop_limit != 0 ? to->hop_limit : HCA_DEFAULT_HOP_LIMIT,
 		.gid_index_flow_label = rte_cpu_to_be_32(
 			(uint32_t)to->gid_index << HCA_FLOW_LABEL_BITS |
 			(to->flow_label & RTE_LEN2MASK(HCA_FLOW_LABEL_BITS, uint32_t))),
