@@ -2,8 +2,6 @@
 
 #include "recovery.h"
 
-#define PATIENCE_SECONDS 30
-
 struct rte_pmd_hca_qp_info
 info_of(const struct rte_pmd_hca_qp *qp)
 {
@@ -22,20 +20,12 @@ is_dry(const struct rte_pmd_hca_qp *qp)
 }
 
 void
-step_patiently(time_t since, const char *for_what)
-{
-	if (time(NULL) - since > PATIENCE_SECONDS)
-		fail_msg("no %s came", for_what);
-	rig_settle();
-}
-
-void
 await_failure(const struct rte_pmd_hca_qp *qp, enum rte_pmd_hca_status failure)
 {
 	const time_t since = time(NULL);
 
 	while (info_of(qp).failure != failure)
-		step_patiently(since, rte_pmd_hca_status_name(failure));
+		rig_keep_waiting(since, rte_pmd_hca_status_name(failure));
 	assert_false(info_of(qp).connected);
 }
 

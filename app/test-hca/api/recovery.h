@@ -5,8 +5,6 @@
 #ifndef TEST_API_RECOVERY_H
 #define TEST_API_RECOVERY_H
 
-#include <time.h>
-
 #include "rig.h"
 
 #define EACH_TRANSPORT(transport)                                   \
@@ -22,8 +20,6 @@ is_reliable(enum rte_pmd_hca_transport transport)
 struct rte_pmd_hca_qp_info info_of(const struct rte_pmd_hca_qp *qp);
 /* Whether no request is under way, as of the last poll. */
 bool is_dry(const struct rte_pmd_hca_qp *qp);
-/* Steps the adapter. Fails the test if it has waited since then for longer than anything takes. */
-void step_patiently(time_t since, const char *for_what);
 /* Waits without a burst, so only an event can bring it. */
 void await_failure(const struct rte_pmd_hca_qp *qp, enum rte_pmd_hca_status failure);
 /* Frees them, and returns how many there were. */

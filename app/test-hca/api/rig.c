@@ -31,6 +31,7 @@ static const char *const port_names[] = {[NEAR] = "net_hca0", [FAR] = "net_hca1"
 static lockstep_fn step;
 static FILE *log_file;
 static struct mlx5dv_qp newest_layout;
+static void *newest_cqes;
 
 /* The linker's --wrap puts these two between the driver and its libraries. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -52,6 +53,8 @@ __wrap_mlx5dv_init_obj(struct mlx5dv_obj *obj, uint64_t type)
 
 	if (ret == 0 && (type & MLX5DV_OBJ_QP))
 		newest_layout = *obj->qp.out;
+	if (ret == 0 && (type & MLX5DV_OBJ_CQ))
+		newest_cqes = obj->cq.out->buf;
 	return ret;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -253,6 +256,7 @@ rig_create(uint16_t port, const struct rte_pmd_hca_qp_conf *conf)
 
 	assert_int_equal(rte_pmd_hca_qp_create(port, conf, &end.qp), 0);
 	end.ring = newest_layout.sq.buf;
+	end.cqes = conf->receive.pool == NULL ? newest_cqes : NULL;
 	end.blocks = newest_layout.sq.wqe_cnt;
 	memset(guard_of(&end), GUARD_BYTE, GUARD_SIZE);
 	return end;
@@ -351,8 +355,8 @@ rig_post(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_request request)
 		fail_msg("op %u was refused: %s", request.op, rte_pmd_hca_qp_refusal(qp));
 }
 
-static void
-keep_waiting(time_t since, const char *for_what)
+void
+rig_keep_waiting(time_t since, const char *for_what)
 {
 	if (time(NULL) - since > PATIENCE_SECONDS)
 		fail_msg("no %s came", for_what);
@@ -366,7 +370,7 @@ rig_completion(struct rte_pmd_hca_qp *qp)
 	const time_t since = time(NULL);
 
 	while (rte_pmd_hca_qp_poll(qp, &completion, 1) == 0)
-		keep_waiting(since, "completion");
+		rig_keep_waiting(since, "completion");
 	return completion;
 }
 
@@ -394,7 +398,7 @@ rig_far_message(const struct rig_pair *pair)
 	const time_t since = time(NULL);
 
 	while (receive_far(pair, &message) == 0)
-		keep_waiting(since, "message");
+		rig_keep_waiting(since, "message");
 	return message;
 }
 

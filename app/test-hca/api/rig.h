@@ -8,6 +8,8 @@
 #ifndef TEST_API_RIG_H
 #define TEST_API_RIG_H
 
+#include <time.h>
+
 #include <rte_pmd_hca.h>
 
 #include "../unit/check.h"
@@ -31,6 +33,7 @@ struct rig_end {
 	struct rte_pmd_hca_qp *qp;
 	uint8_t *ring;
 	uint32_t blocks;
+	uint8_t *cqes; /* of the send ring, if it has no receive queue of its own */
 };
 
 struct rig_pair {
@@ -54,6 +57,8 @@ int rig_teardown(void **state);
 
 /* Lets the adapter work until it is idle. */
 void rig_settle(void);
+/* The same, in a loop that began then. It fails the test once nothing can take that long. */
+void rig_keep_waiting(time_t since, const char *for_what);
 /* As hca-sim --fault. The teardown clears all. */
 void rig_fault(const char *fault);
 /* One of the counts of hca_sim_count(). */

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include <infiniband/mlx5dv.h>
+
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_malloc.h>
@@ -132,7 +134,7 @@ expect_outcome(const struct scene *scene, uint16_t room, unsigned int failed,
 	while (!is_dry(qp)) {
 		uint16_t taken;
 
-		step_patiently(since, "end of the completions");
+		rig_keep_waiting(since, "end of the completions");
 		assert_int_equal(rte_pmd_hca_qp_poll(qp, got + count, 0), 0);
 		taken = rte_pmd_hca_qp_poll(qp, got + count, room);
 		count += taken;
@@ -380,26 +382,35 @@ the_device_dies(void **state __rte_unused)
 		}
 }
 
+/* Linux reports an unplugging before it stops the queues. The model does not, so this hides a CQE.
+ */
 static void
 a_completion_comes_after_software_has_flushed(void **state __rte_unused)
 {
+	const struct rte_pmd_hca_qp_conf conf = {0};
+	const struct rig_end near = rig_create(rig.ports[NEAR], &conf);
+	struct mlx5_cqe64 *cqe = (struct mlx5_cqe64 *)near.cqes;
+	const uint8_t empty = cqe->op_own;
 	struct rte_pmd_hca_completion completion;
-	struct scene scene;
+	uint8_t written;
 
-	open_scene(&scene, (struct rte_pmd_hca_qp_conf){0});
-	rig_fault("late,port=0");
-	post_scene(&scene);
+	rig_connect(near.qp, rig_create(rig.ports[FAR], &conf).qp);
+	for (uint64_t id = 0; id < 2; id++)
+		rig_post(near.qp,
+			 (struct rte_pmd_hca_request){.op = RTE_PMD_HCA_WRITE,
+						      .flags = id == 0 ? RTE_PMD_HCA_COMPLETE : 0,
+						      .id = id});
 	rig_settle();
+	written = cqe->op_own;
+	assert_int_not_equal(written, empty);
+	cqe->op_own = empty;
 	rig_fault("die,port=0");
-	await_failure(scene.pair.near.qp, RTE_PMD_HCA_REMOVED);
-	for (unsigned int i = 0; i < REQUESTS; i++) {
-		rig_expect_completion(scene.pair.near.qp, i, RTE_PMD_HCA_REMOVED);
-		if (i == REQUESTS / 2)
-			rig_fault("clear");
-		rig_settle();
-	}
-	assert_int_equal(rte_pmd_hca_qp_poll(scene.pair.near.qp, &completion, 1), 0);
-	close_scene(&scene);
+	await_failure(near.qp, RTE_PMD_HCA_REMOVED);
+	rig_expect_completion(near.qp, 0, RTE_PMD_HCA_REMOVED);
+	cqe->op_own = written;
+	rig_expect_completion(near.qp, 1, RTE_PMD_HCA_REMOVED);
+	assert_int_equal(rte_pmd_hca_qp_poll(near.qp, &completion, 1), 0);
+	assert_true(is_dry(near.qp));
 }
 
 /* It is for good, so this test comes last. */

@@ -256,7 +256,7 @@ await_gid(uint16_t port, const char *gid, bool present)
 	const struct rte_pmd_hca_qp_conf conf = conf_with(gid);
 	const time_t since = time(NULL);
 
-	for (;; step_patiently(since, gid)) {
+	for (;; rig_keep_waiting(since, gid)) {
 		struct rte_pmd_hca_qp *qp = NULL;
 		int ret = rte_pmd_hca_qp_create(port, &conf, &qp);
 

@@ -183,7 +183,7 @@ end_connection(struct ledger *ledger)
 	assert_int_equal(pthread_join(thread, &error), 0);
 	assert_null(error);
 	while (!is_dry(qp)) {
-		step_patiently(since, "end of the completions");
+		rig_keep_waiting(since, "end of the completions");
 		poll_some(ledger);
 	}
 	pass_over(ledger, ledger->posted);
