@@ -7,8 +7,7 @@ GUEST_MAC = "02:ca:00:00:02:00"
 
 # Patterns of the tests' names. Outward, Soft-RoCE responds; inward, it requests.
 LEFT_OUT = {
-    "test_xrc_*": "Soft-RoCE has no XRC",
-    "*[[]xrc*": "likewise",
+    "*xrc*": "Soft-RoCE has no XRC",
     "test_lockstep_*": "it has no far end",
     "test_a_window_ends_where_it_was_bound?outward*":
         "Soft-RoCE lets a write run beyond its window, within the region",
