@@ -83,6 +83,29 @@ test_errors(void **state __rte_unused)
 	assert_int_equal(rte_pmd_hca_get_adapter(ours, &adapter), -ENODEV);
 }
 
+/* A card leaves the 20 bytes before an IPv4 header as they were, where hca-sim clears them. */
+static void
+test_an_ipv4_sender_is_found_behind_a_stale_ipv6_header(void **state __rte_unused)
+{
+	/* Soft-RoCE's, from 10.77.0.2. */
+	static const uint8_t ipv4[] = {0x45, 0x00, 0x00, 0x74, 0xcc, 0x01, 0x40, 0x00, 0x40, 0x11,
+				       0x59, 0xdb, 0x0a, 0x4d, 0x00, 0x02, 0x0a, 0x4d, 0x00, 0x01};
+	static const uint8_t gid[RTE_PMD_HCA_GID_SIZE] = {[10] = 0xff, 0xff, 10, 77, 0, 2};
+	uint8_t header[RTE_PMD_HCA_NETWORK_HEADER] = {0x60, [8] = 0xfe, 0x80};
+	struct rte_mbuf mbuf = {.buf_addr = header, .data_off = sizeof(header)};
+	const struct rte_pmd_hca_message message = {.mbuf = &mbuf, .source_qpn = 7};
+	struct rte_pmd_hca_endpoint sender;
+
+	memcpy(&header[sizeof(header) - sizeof(ipv4)], ipv4, sizeof(ipv4));
+	rte_pmd_hca_message_sender(&message, &sender);
+	assert_memory_equal(sender.gid, gid, sizeof(gid));
+
+	/* With a wrong checksum, those bytes are the addresses of an IPv6 header. */
+	header[sizeof(header) - 1] ^= 1;
+	rte_pmd_hca_message_sender(&message, &sender);
+	assert_memory_equal(sender.gid, &header[8], sizeof(sender.gid));
+}
+
 int
 main(void)
 {
@@ -90,6 +113,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_port_names_its_adapter),
 		cmocka_unit_test(test_errors),
+		cmocka_unit_test(test_an_ipv4_sender_is_found_behind_a_stale_ipv6_header),
 	};
 	char *words[8];
 	int failed;
