@@ -9,7 +9,6 @@
 
 #include "hca_rdma.h"
 
-#define HOP_LIMIT 64
 #define PKEY_PARTITION 0x7fff
 
 static_assert(RTE_PMD_HCA_GSI_QPN == ROCE_GSI_QPN && RTE_PMD_HCA_GSI_QKEY == ROCE_GSI_QKEY,
@@ -44,7 +43,7 @@ rte_pmd_hca_resolve(uint16_t port_id, const uint8_t *source_gid,
 		.source_port = (uint16_t)rte_rand() | ROCE_MIN_SOURCE_PORT,
 		.qpn = rte_be_to_cpu_32(peer->qpn),
 		.qkey = rte_be_to_cpu_32(peer->qkey),
-		.hop_limit = HOP_LIMIT,
+		.hop_limit = HCA_DEFAULT_HOP_LIMIT,
 		.gid_index = source.index,
 		.source_mac = port->netdev.mac,
 	};
@@ -92,7 +91,7 @@ destination_of(const struct rte_pmd_hca_address *to)
 		.path.vlan_tci = to->vlan_tci,
 		.path.tagged = to->vlan_tci != 0,
 		.path.traffic_class = to->traffic_class,
-		.path.hop_limit = to->hop_limit != 0 ? to->hop_limit : HOP_LIMIT,
+		.path.hop_limit = to->hop_limit != 0 ? to->hop_limit : HCA_DEFAULT_HOP_LIMIT,
 	};
 
 	memcpy(destination.path.destination_mac, &to->mac, RTE_ETHER_ADDR_LEN);
@@ -183,7 +182,7 @@ address_reply(const struct roce_packet *packet, const struct rte_mbuf *m,
 		.qkey = packet->qkey,
 		.flow_label = path->flow_label,
 		.traffic_class = path->traffic_class,
-		.hop_limit = HOP_LIMIT,
+		.hop_limit = HCA_DEFAULT_HOP_LIMIT,
 		.vlan_tci =
 			m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED ? m->vlan_tci : path->vlan_tci,
 	};
