@@ -12,7 +12,6 @@
 #define MAX_ACK_TIMEOUT 31
 /* 0.64 ms: what a peer waits when we have no receive posted. */
 #define RNR_TIMER 12
-#define HOP_LIMIT 64
 
 #define CONNECTED_AT_RTR (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
 #define RESPONDER_AT_RTR (CONNECTED_AT_RTR | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
@@ -236,7 +235,7 @@ hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 		.ah_attr.is_global = 1,
 		.ah_attr.port_num = HCA_VERBS_PORT,
 		.ah_attr.grh.sgid_index = connection->gid_index,
-		.ah_attr.grh.hop_limit = HOP_LIMIT,
+		.ah_attr.grh.hop_limit = HCA_DEFAULT_HOP_LIMIT,
 		.ah_attr.grh.traffic_class = connection->traffic_class,
 	};
 	int ret;
