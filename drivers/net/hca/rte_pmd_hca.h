@@ -97,7 +97,10 @@ const char *rte_pmd_hca_status_name(enum rte_pmd_hca_status status);
 struct rte_pmd_hca_receive_conf {
 	struct rte_mempool *pool;
 	uint32_t depth; /**< Receives to keep posted; 256 by default. */
-	/** The longest message; by default, one mbuf's room. A longer one fails the queue pair. */
+	/**
+	 * The longest message; by default, one mbuf's room. A longer one fails the queue pair.
+	 * On a shared queue it includes a datagram's RTE_PMD_HCA_NETWORK_HEADER.
+	 */
 	uint32_t max_length;
 };
 
@@ -201,7 +204,7 @@ int rte_pmd_hca_expose(uint16_t port_id, void *addr, size_t length, uint32_t rig
 enum rte_pmd_hca_window_type {
 	/** For all queue pairs. Binding replaces the last bind, and no buffer unbinds it. */
 	RTE_PMD_HCA_WINDOW_1 = 1,
-	/** For the queue pair that binds it. Either end invalidates it before the next bind. */
+	/** For the RC or UC queue pair that binds it. Either end invalidates it between binds. */
 	RTE_PMD_HCA_WINDOW_2,
 	/** Several buffers end to end, for all queue pairs. Either end may invalidate it. */
 	RTE_PMD_HCA_WINDOW_LIST,
@@ -234,7 +237,7 @@ struct rte_pmd_hca_address {
 	/* ...and for headers that software builds. */
 	uint8_t source_gid[RTE_PMD_HCA_GID_SIZE];
 	struct rte_ether_addr source_mac;
-	uint16_t vlan_tci; /**< 0 for no tag. */
+	uint16_t vlan_tci; /**< 0 for no tag, as resolving leaves it. */
 };
 
 /**
@@ -350,7 +353,8 @@ uint16_t rte_pmd_hca_qp_receive(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_me
 
 /**
  * The gid and qpn of a datagram's sender, from the header that precedes the mbuf's data, which must
- * not have moved. Set qkey before resolving it. For any other message it is all zero.
+ * not have moved. Set qkey before resolving it. For a message that is no datagram it is all zero.
+ * It is not for the messages of rte_pmd_hca_datagram_parse().
  */
 void rte_pmd_hca_message_sender(const struct rte_pmd_hca_message *message,
 				struct rte_pmd_hca_endpoint *sender);
@@ -400,7 +404,8 @@ int rte_pmd_hca_datagram_build(struct rte_pmd_hca_software_qp *qp,
  *
  * @return
  *   0, or with the mbuf unchanged: -ENOMSG if it is no datagram for this queue pair, -EACCES for a
- *   wrong Q_Key or P_Key, -EBADMSG if malformed, -EILSEQ for a wrong ICRC, -E2BIG if segmented.
+ *   wrong Q_Key or P_Key, -EBADMSG if malformed or for QP1 not of 256 bytes, -EILSEQ for a wrong
+ *   ICRC, -E2BIG if segmented.
  */
 int rte_pmd_hca_datagram_parse(const struct rte_pmd_hca_software_qp *qp, struct rte_mbuf *mbuf,
 			       struct rte_pmd_hca_message *message,
