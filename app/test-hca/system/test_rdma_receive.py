@@ -245,11 +245,12 @@ def test_ud_names_its_sender_in_either_version_of_ip(link, kind):
         assert got.sender == (sender.record.gid, sender.record.qpn)
 
 
-def test_ud_chains_hold_the_payload_alone(link):
+@pytest.mark.parametrize("longest", [1024, 0], ids=["asked for", "the MTU by default"])
+def test_ud_chains_hold_the_payload_alone(link, longest):
     first = ROOM - NETWORK_HEADER
     lengths = [0, 1, first, first + 1, first + ROOM, 1024]
     sender, queue = connect(link.far.queue("ud"),
-                            link.near.queue("ud", pool=small_pool(link), longest=1024))
+                            link.near.queue("ud", pool=small_pool(link), longest=longest))
     run(sender, *(Request("send", message(link.far, 1, length), to=queue.record)
                   for length in lengths))
     for length, got in zip(lengths, queue.messages(len(lengths))):

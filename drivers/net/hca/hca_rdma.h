@@ -184,9 +184,9 @@ void hca_rdma_reap(struct rte_pmd_hca_qp *qp);
 void hca_rdma_free_mbufs(struct rte_pmd_hca_qp *qp, uint32_t first_block, uint32_t end_block);
 
 /* hca_rdma_receive.c */
-/* Checks and completes conf, before the ring is made. */
+/* Checks and completes conf, before the ring is made. The MTU is 0 but for UD. */
 int hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
-		      uint32_t overhead, struct hca_receives *receives);
+		      uint32_t datagram_mtu, struct hca_receives *receives);
 int hca_receives_init(struct hca_port *port, struct hca_receives *receives);
 void hca_receives_fini(struct hca_receives *receives);
 void hca_receives_refill(struct hca_receives *receives);

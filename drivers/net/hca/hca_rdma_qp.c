@@ -105,10 +105,9 @@ open_qp(struct rte_pmd_hca_qp *qp)
 				NULL, &qp->source);
 
 	if (ret == 0 && receives)
-		ret = hca_receives_plan(
-			qp->port, &conf->receive,
-			conf->transport == RTE_PMD_HCA_UD ? RTE_PMD_HCA_NETWORK_HEADER : 0,
-			&qp->receives);
+		ret = hca_receives_plan(qp->port, &conf->receive,
+					conf->transport == RTE_PMD_HCA_UD ? qp->source.mtu : 0,
+					&qp->receives);
 	if (ret != 0)
 		return ret;
 	rings.receives = conf->receive.depth;
@@ -161,8 +160,7 @@ rte_pmd_hca_qp_destroy(struct rte_pmd_hca_qp *qp)
 	if (qp == NULL)
 		return;
 	HCA_LOCK(&qp->port->lock);
-	/* Only this gives back a shared receive that it has begun. It also covers a failed destroy.
-	 */
+	/* Only this gives back a shared receive that it has begun, or covers a failed destroy. */
 	if (qp->connected && !qp->port->removed)
 		(void)hca_qp_flush(&qp->verbs);
 	hca_qp_destroy(&qp->verbs, &qp->receives.ring);

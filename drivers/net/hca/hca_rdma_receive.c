@@ -9,11 +9,12 @@
 #define REFILL_MBUFS 64u
 
 int
-hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf, uint32_t overhead,
-		  struct hca_receives *receives)
+hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
+		  uint32_t datagram_mtu, struct hca_receives *receives)
 {
 	const uint32_t max_depth = port->device.caps.max_ring / 2;
 	const uint32_t size = rte_pktmbuf_data_room_size(conf->pool);
+	const uint32_t overhead = datagram_mtu != 0 ? RTE_PMD_HCA_NETWORK_HEADER : 0;
 	uint32_t room, length;
 	struct hca_key key;
 
@@ -25,13 +26,16 @@ hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf, 
 	if (conf->depth > max_depth)
 		return hca_rdma_invalid("%u receives are too many; ask for at most %u", conf->depth,
 					max_depth);
+	/* Or anyone who knows the Q_Key could fail the queue pair with one datagram. */
+	if (conf->max_length == 0)
+		conf->max_length = RTE_MAX(room - overhead, datagram_mtu);
 	if (conf->max_length > RTE_PMD_HCA_MAX_BUFFERS * room - overhead)
 		return hca_rdma_invalid(
 			"a message of %u bytes needs over %u mbufs of %s; use larger ones",
 			conf->max_length, RTE_PMD_HCA_MAX_BUFFERS, conf->pool->name);
 	if (conf->depth == 0)
 		conf->depth = HCA_RDMA_DEFAULT_DEPTH;
-	length = conf->max_length != 0 ? conf->max_length + overhead : room;
+	length = conf->max_length + overhead;
 	receives->pool = conf->pool;
 	receives->room = room;
 	receives->pointers = (length + room - 1) / room;

@@ -98,8 +98,9 @@ struct rte_pmd_hca_receive_conf {
 	struct rte_mempool *pool;
 	uint32_t depth; /**< Receives to keep posted; 256 by default. */
 	/**
-	 * The longest message; by default, one mbuf's room. A longer one fails the queue pair.
-	 * On a shared queue it includes a datagram's RTE_PMD_HCA_NETWORK_HEADER.
+	 * The longest message; by default one mbuf's room, and for UD at least the MTU. A longer
+	 * one fails the queue pair. On a shared queue it includes a datagram's
+	 * RTE_PMD_HCA_NETWORK_HEADER.
 	 */
 	uint32_t max_length;
 };
