@@ -18,7 +18,7 @@
 
 static struct port ports[WIRE_MAX_PORTS];
 static LIST_HEAD(, port) attached_ports;
-static unsigned int receive_budget;
+static unsigned int receive_budget = THREAD_BUDGET;
 static unsigned int handled;
 
 void
@@ -175,8 +175,8 @@ receive(struct port *port)
 	}
 }
 
-static void
-receive_on_all_ports(void)
+void
+ports_receive(void)
 {
 	struct port *port;
 
@@ -215,7 +215,7 @@ ports_hold_frames(void)
 static void
 make_room(void)
 {
-	receive_on_all_ports();
+	ports_receive();
 	overflow_stalled_ports();
 }
 
@@ -304,7 +304,7 @@ exchange_rdma(unsigned int limit)
 		handled += work;
 		if (work == 0 || --limit == 0)
 			return;
-		receive_on_all_ports();
+		ports_receive();
 	}
 }
 
@@ -338,7 +338,7 @@ ports_run(bool lockstep, uint64_t now)
 			queue_serve_events(&sq->queue);
 		}
 	}
-	receive_on_all_ports();
+	ports_receive();
 	exchange_rdma(lockstep ? STEP_EXCHANGES : THREAD_EXCHANGES);
 	wire_publish_counters();
 	LIST_FOREACH(port, &attached_ports, link) {

@@ -54,6 +54,9 @@ void port_send(struct port *port, const uint8_t *frame, uint32_t length);
 /* To the port's own queue pairs, of any process. */
 void port_loop_back(struct port *port, const uint8_t *frame, uint32_t length);
 
+/* Deliver what has arrived, as a part of a round or between two. */
+void ports_receive(void);
+
 /* Send, deliver and complete all that is posted. Returns the number of WQEs and frames. */
 unsigned int ports_run(bool lockstep, uint64_t now);
 

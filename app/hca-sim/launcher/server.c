@@ -277,7 +277,6 @@ accept_program(void)
 	}
 	server.connections[process] = fd;
 	server.access.shared->bells[process].state = WIRE_BELL_AWAKE;
-	server.access.shared->lookups[process].waiting = false;
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0)
 		folder_note_process(peer.pid);
 }

@@ -25,7 +25,8 @@ address_resolve(const struct port *port, const struct ib_uverbs_qp_dest *dest,
 	ret = path_set_source(port, dest->sgid_index, dest->sl, path);
 	if (ret < 0)
 		return ret;
-	return wire_resolve(port->index, dest->sgid_index, dest->dgid, path->destination_mac);
+	return wire_resolve(port->index, dest->sgid_index, dest->dgid, path->destination_mac,
+			    ports_receive);
 }
 
 /* libmlx5 writes the address into each WQE, so the handle only holds its domain. */

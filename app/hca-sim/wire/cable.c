@@ -10,7 +10,6 @@
 #include "wire/capture.h"
 #include "wire/faults.h"
 #include "wire/inbox.h"
-#include "wire/resolve.h"
 
 #define BROADCAST_MAC 0xffffffffffffULL
 
@@ -118,13 +117,6 @@ inject(const struct wire_access *access, uint32_t ifindex, const void *frame, ui
 	return sent >= 0;
 }
 
-static bool
-goes_past(const struct wire_access *access, uint32_t reader, struct need need)
-{
-	return reader == WIRE_NOBODY || (access->shared->lookups[reader].waiting &&
-					 wire_is_neighbour_discovery(need.frame, need.length));
-}
-
 /* Returns 0, or -EAGAIN if the first open inbox from `first` on is full. */
 static int
 find_inbox(const struct wire_access *access, unsigned int port, unsigned int first,
@@ -138,7 +130,7 @@ find_inbox(const struct wire_access *access, unsigned int port, unsigned int fir
 		int ret;
 
 		wire_lock(access, &inbox->lock);
-		if (goes_past(access, inbox->reader, need)) {
+		if (inbox->reader == WIRE_NOBODY) {
 			wire_unlock(&inbox->lock);
 			continue;
 		}

@@ -402,7 +402,7 @@ wire_gid_ifindex(unsigned int port, unsigned int index)
 
 /* The program waits, not the launcher, which has to carry the question and the answer. */
 static int
-await_neighbour(unsigned int port, struct wire_lookup *lookup)
+await_neighbour(unsigned int port, struct wire_lookup *lookup, void (*receive)(void))
 {
 	uint64_t start = wire_now_ns(), next_solicitation = start;
 
@@ -417,13 +417,14 @@ await_neighbour(unsigned int port, struct wire_lookup *lookup)
 		if (ret != -EINPROGRESS)
 			return ret;
 		nanosleep(&(struct timespec){.tv_nsec = LOOKUP_INTERVAL_NS}, NULL);
+		receive();
 	}
 	return -ETIMEDOUT;
 }
 
 int
 wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
-	     uint8_t mac[WIRE_MAC_LEN])
+	     uint8_t mac[WIRE_MAC_LEN], void (*receive)(void))
 {
 	static const uint8_t zeros[WIRE_GID_LEN];
 	struct wire_shared *shared = client.access.shared;
@@ -440,9 +441,7 @@ wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16]
 	if (wire_resolve_at_once(shared, port, gid, mac))
 		return 0;
 	memcpy(lookup->gid, gid, WIRE_GID_LEN);
-	lookup->waiting = true;
-	ret = await_neighbour(port, lookup);
-	lookup->waiting = false;
+	ret = await_neighbour(port, lookup, receive);
 	if (ret == 0)
 		memcpy(mac, lookup->mac, WIRE_MAC_LEN);
 	return ret;

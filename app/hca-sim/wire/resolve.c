@@ -2,12 +2,7 @@
 
 #include "wire/resolve.h"
 
-#include <net/ethernet.h>
-#include <netinet/icmp6.h>
-#include <netinet/ip6.h>
 #include <string.h>
-
-#define VLAN_TAG_LEN 4
 
 /* RFC 1112, section 6.4, and RFC 2464, section 7. */
 static bool
@@ -48,30 +43,4 @@ wire_resolve_at_once(const struct wire_shared *shared, unsigned int port,
 {
 	return multicast_mac(gid, mac) || wire_mac_in_gid(gid, mac) ||
 	       mac_of_owner(shared, port, gid, mac);
-}
-
-static uint16_t
-type_before(const uint8_t *frame, uint32_t offset)
-{
-	return frame[offset - 2] << 8 | frame[offset - 1];
-}
-
-bool
-wire_is_neighbour_discovery(const uint8_t *frame, uint32_t length)
-{
-	uint32_t start = ETHER_HDR_LEN;
-	uint8_t type;
-
-	if (length < ETHER_HDR_LEN + VLAN_TAG_LEN)
-		return false;
-	if (type_before(frame, start) == ETHERTYPE_VLAN)
-		start += VLAN_TAG_LEN;
-	if (type_before(frame, start) == ETHERTYPE_ARP)
-		return true;
-	if (type_before(frame, start) != ETHERTYPE_IPV6 ||
-	    length <= start + sizeof(struct ip6_hdr) ||
-	    frame[start + offsetof(struct ip6_hdr, ip6_nxt)] != IPPROTO_ICMPV6)
-		return false;
-	type = frame[start + sizeof(struct ip6_hdr)];
-	return type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT;
 }

@@ -11,7 +11,4 @@
 bool wire_resolve_at_once(const struct wire_shared *shared, unsigned int port,
 			  const uint8_t gid[WIRE_GID_LEN], uint8_t mac[WIRE_MAC_LEN]);
 
-/* Whether a frame is ARP, or an IPv6 neighbour solicitation or advertisement. */
-bool wire_is_neighbour_discovery(const uint8_t *frame, uint32_t length);
-
 #endif /* HCA_SIM_WIRE_RESOLVE_H */

@@ -92,8 +92,6 @@ struct wire_lookup {
 	uint8_t gid[WIRE_GID_LEN];
 	uint8_t mac[WIRE_MAC_LEN];
 	bool solicit; /* ask on the link if the kernel does not know */
-	/* The process does not read its inboxes, so neighbour discovery must go past them. */
-	_Atomic bool waiting;
 };
 
 /* The rings follow this structure. */

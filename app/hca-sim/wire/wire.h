@@ -289,12 +289,12 @@ uint32_t wire_gid_ifindex(unsigned int port, unsigned int index);
 
 /*
  * Find the MAC that leads to a GID, as the kernel does for modify_qp and create_ah. It may wait
- * three seconds for a neighbour, and the caller need not receive meanwhile. Returns 0, an error of
- * wire_gid(), -EINVAL if the GID is zero or not of the source's IP version, -ETIMEDOUT, or the
- * kernel's reason for having no route.
+ * three seconds for a neighbour, whose answer has to pass this process's inbox: receive() is called
+ * to empty that. Returns 0, an error of wire_gid(), -EINVAL if the GID is zero or not of the
+ * source's IP version, -ETIMEDOUT, or the kernel's reason for having no route.
  */
 int wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16],
-		 uint8_t mac[WIRE_MAC_LEN]);
+		 uint8_t mac[WIRE_MAC_LEN], void (*receive)(void));
 
 /* The next number for a queue pair or a shared receive queue, among all processes. */
 uint32_t wire_new_rdma_number(unsigned int port);

@@ -123,9 +123,10 @@ def full_gid_table():
     gids.expect({**table, 4: waiting})
 
 
-def resolve(source_index, address):
+def resolve(source_index, address, receive=lambda: None):
     mac = (ctypes.c_uint8 * 6)()
-    result = wire.wire_resolve(0, source_index, gid(address).packed, mac)
+    result = wire.wire_resolve(0, source_index, gid(address).packed, mac,
+                               ctypes.CFUNCTYPE(None)(receive))
     return errno.errorcode[-result] if result else bytes(mac).hex(":")
 
 
@@ -172,8 +173,12 @@ def start_far_host():
 
 
 def resolving_neighbours(ipv4, ipv6):
-    """The process is attached and reads no frame, like a device in a command."""
-    Port(0)
+    """The process is attached and has no flow, so the answers pass through its inbox."""
+    def pass_all_on():
+        while port.peek():
+            wire.wire_pass_on(port.endpoint)
+
+    port = Port(0)
     host = start_far_host()
     try:
         wire.wire_sync()
@@ -181,7 +186,7 @@ def resolving_neighbours(ipv4, ipv6):
         ip("address add 2001:db8::1/64 dev hca0 nodad")
         ip("route add 203.0.113.0/24 via 192.0.2.2")
         ip("route add 2001:db8:1::/64 via 2001:db8::2")
-        print(resolve(1, ipv4), resolve(2, ipv6))
+        print(resolve(1, ipv4, pass_all_on), resolve(2, ipv6, pass_all_on))
     finally:
         kill(host)
 
