@@ -90,6 +90,8 @@ bad_queue_settings_are_refused(void **state __rte_unused)
 {
 	const uint16_t port = rig.ports[NEAR];
 	struct rte_pmd_hca_srq *own = shared_queue(port, false), *srq = NULL;
+	struct rte_mempool *tiny =
+		rte_pktmbuf_pool_create("tiny", 1, 0, 0, RTE_PKTMBUF_HEADROOM, SOCKET_ID_ANY);
 	const struct {
 		struct rte_pmd_hca_qp_conf conf;
 		const char *text;
@@ -102,6 +104,7 @@ bad_queue_settings_are_refused(void **state __rte_unused)
 		{{.transport = RTE_PMD_HCA_XRC, .receive.pool = rig.pool}, "create shared ones"},
 		{{.transport = RTE_PMD_HCA_XRC, .srq = own}, "create shared ones"},
 		{{.receive.depth = 1}, "needs a pool"},
+		{{.receive.pool = tiny}, "give them more room"},
 		{{.receive = {rig.pool, UINT32_MAX, 0}}, "ask for at most"},
 		{{.receive = {rig.pool, 0, UINT32_MAX}}, "use larger ones"},
 		{{.receive.pool = rig.pool, .srq = own}, "give either a pool"},
@@ -126,6 +129,23 @@ bad_queue_settings_are_refused(void **state __rte_unused)
 	rte_pmd_hca_qp_destroy(NULL);
 	assert_int_equal(rte_pmd_hca_srq_destroy(NULL), 0);
 	expect_footprint(before);
+	rte_mempool_free(tiny);
+}
+
+static void
+bad_peers_are_not_resolved(void **state __rte_unused)
+{
+	const uint8_t ipv4[RTE_PMD_HCA_GID_SIZE] = {[10] = 0xff, 0xff, 192, 0, 2, 1};
+	struct rte_pmd_hca_endpoint peer = {.gid = {0xfe, 0x80}, .qpn = RTE_BE32(1u << 24)};
+	const uint16_t port = rig.ports[NEAR];
+	struct rte_pmd_hca_address address;
+
+	EXPECT_REFUSAL(rte_pmd_hca_resolve(port, NULL, &peer, &address), EINVAL, "24-bit qpn");
+	peer.qpn = RTE_BE32(2);
+	EXPECT_REFUSAL(rte_pmd_hca_resolve(port, ipv4, &peer, &address), EINVAL, "IP version");
+	memcpy(peer.gid, ipv4, sizeof(ipv4));
+	EXPECT_REFUSAL(rte_pmd_hca_resolve(port, NULL, &peer, &address), EADDRNOTAVAIL,
+		       "ip address add");
 }
 
 static void
@@ -671,6 +691,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(without_queues_rdma_costs_nothing),
 		RIG_TEST(bad_queue_settings_are_refused),
+		RIG_TEST(bad_peers_are_not_resolved),
 		RIG_TEST(bad_regions_and_ports_are_refused),
 		RIG_TEST(bad_records_are_refused),
 		RIG_TEST(the_ring_is_a_power_of_two),

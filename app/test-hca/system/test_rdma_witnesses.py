@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from scapy.layers.inet import IP, UDP
@@ -27,6 +28,16 @@ SAME_CODE = pytest.mark.not_sanitized("other cases take the adapter through the 
 
 def case(name, *values, sanitized=False):
     return pytest.param(*values, id=name, marks=[] if sanitized else [SAME_CODE])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def leave_no_xrc_file():
+    """The programs make these under fixed names, and another user's run could not open them."""
+    files = [Path(f"/tmp/xrc_domain{end}") for end in ("", "_client", "_server")]
+    new = [path for path in files if not path.exists()]
+    yield
+    for path in new:
+        path.unlink(missing_ok=True)
 
 
 @pytest.fixture
