@@ -199,16 +199,18 @@ hca_sq_ring(const struct hca_sq *sq, volatile uint64_t *doorbell, const struct h
 
 /* Hands over the WQEs up to the producer index, after they and the CQ's record are written. */
 static __rte_always_inline void
+hca_rq_ring(const struct hca_rq *rq)
+{
+	rte_io_wmb();
+	*rq->record = rte_cpu_to_be_32(rq->pi & 0xffff);
+}
+
+/* The same for RDMA. To share one body would cost each Ethernet refill an instruction. */
+static __rte_always_inline void
 hca_ring_receives(volatile rte_be32_t *record, uint32_t pi)
 {
 	rte_io_wmb();
 	*record = rte_cpu_to_be_32(pi & 0xffff);
-}
-
-static __rte_always_inline void
-hca_rq_ring(const struct hca_rq *rq)
-{
-	hca_ring_receives(rq->record, rq->pi);
 }
 
 /* Sizes are powers of two. A new queue is ready and empty. */
