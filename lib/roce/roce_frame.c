@@ -22,8 +22,6 @@
 #define BTH_VERSION_MASK 0x0f
 #define BTH_ACK_REQUEST 0x80
 
-static const uint8_t ipv4_prefix[12] = {[10] = 0xff, [11] = 0xff};
-
 struct field {
 	uint32_t traits; /* any of which brings it */
 	uint8_t wire_size;
@@ -128,18 +126,6 @@ build_extensions(const struct roce_packet *packet, uint8_t *next)
 		put(next + field->reserved, field->wire_size, value);
 		next += field->reserved + field->wire_size;
 	}
-}
-
-bool
-roce_gid_is_ipv4(const uint8_t gid[16])
-{
-	return memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
-}
-
-void
-roce_gid_from_ipv4(uint8_t gid[16], const uint8_t address[4])
-{
-	memcpy(mempcpy(gid, ipv4_prefix, sizeof(ipv4_prefix)), address, 4);
 }
 
 static size_t
@@ -324,8 +310,8 @@ build_network(const struct roce_packet *packet, uint8_t *frame, size_t udp_lengt
 		put(ip + 6, 2, IP_DF);
 		ip[8] = path->hop_limit;
 		ip[9] = IPPROTO_UDP;
-		memcpy(ip + 12, path->source_gid + sizeof(ipv4_prefix), 4);
-		memcpy(ip + 16, path->destination_gid + sizeof(ipv4_prefix), 4);
+		memcpy(ip + 12, path->source_gid + ROCE_GID_IPV4_OFFSET, 4);
+		memcpy(ip + 16, path->destination_gid + ROCE_GID_IPV4_OFFSET, 4);
 		put(ip + 10, 2, ipv4_checksum(ip));
 	} else {
 		put(ip - 2, 2, ETHERTYPE_IPV6);

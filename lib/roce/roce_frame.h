@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "roce_opcode.h"
@@ -22,6 +23,7 @@
 #define ROCE_24_BITS 0xffffffU
 #define ROCE_IPV4_HEADER 20
 #define ROCE_IPV6_HEADER 40
+#define ROCE_GID_IPV4_OFFSET 12 /* in ::ffff:a.b.c.d */
 
 /* Numbers are in host order throughout the library. */
 struct roce_path {
@@ -83,8 +85,21 @@ struct roce_envelope {
 	uint8_t trailer_length;
 };
 
-bool roce_gid_is_ipv4(const uint8_t gid[16]);
-void roce_gid_from_ipv4(uint8_t gid[16], const uint8_t address[4]);
+static const uint8_t roce_ipv4_prefix[ROCE_GID_IPV4_OFFSET] = {[10] = 0xff, [11] = 0xff};
+
+/* These two are inline for hca-sim's launcher, which does not link the library. */
+static inline bool
+roce_gid_is_ipv4(const uint8_t gid[16])
+{
+	return memcmp(gid, roce_ipv4_prefix, ROCE_GID_IPV4_OFFSET) == 0;
+}
+
+static inline void
+roce_gid_from_ipv4(uint8_t gid[16], const uint8_t address[4])
+{
+	memcpy(gid, roce_ipv4_prefix, ROCE_GID_IPV4_OFFSET);
+	memcpy(gid + ROCE_GID_IPV4_OFFSET, address, 4);
+}
 
 /*
  * Returns 0, -ENOMSG for other traffic than RoCEv2, -EBADMSG for a malformed frame, or -EILSEQ for

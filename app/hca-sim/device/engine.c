@@ -5,12 +5,10 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "device/engine.h"
 #include "device/port.h"
 
-#define NS_PER_SECOND 1000000000
 /* A doorbell is a store to memory and wakes nobody, so an idle thread looks ever less often. */
 #define SHORTEST_NAP_NS 10000
 #define LONGEST_NAP_NS 1000000
@@ -77,11 +75,8 @@ static uint64_t
 tick(void)
 {
 	struct engine_client *client;
-	struct timespec time;
-	uint64_t now;
+	uint64_t now = wire_now_ns();
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	now = (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 	LIST_FOREACH(client, &clients, link)
 		atomic_store_explicit(client->clock, htobe64(now + adapter->settings.clock_offset),
 				      memory_order_relaxed);

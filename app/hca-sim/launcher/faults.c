@@ -3,7 +3,6 @@
 /* Faults from the command line: --seed, --hostile, --fault and --control PID fault. */
 
 #include <string.h>
-#include <time.h>
 
 #include "launcher/launcher.h"
 
@@ -36,12 +35,8 @@ arm(struct wire_shared *shared, const char *text)
 static void
 start_short_of_wraps(struct wire_settings *settings)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	settings->counter_offset = -COUNTS_BEFORE_WRAP;
-	settings->clock_offset =
-		-((now.tv_sec + SECONDS_BEFORE_WRAP) * NS_PER_SECOND + now.tv_nsec);
+	settings->clock_offset = -(wire_now_ns() + SECONDS_BEFORE_WRAP * NS_PER_SECOND);
 }
 
 int

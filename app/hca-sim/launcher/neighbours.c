@@ -33,7 +33,7 @@ address_size(uint8_t family)
 static const uint8_t *
 address_in(const uint8_t gid[WIRE_GID_LEN])
 {
-	return wire_gid_is_ipv4(gid) ? gid + WIRE_GID_IPV4_OFFSET : gid;
+	return roce_gid_is_ipv4(gid) ? gid + ROCE_GID_IPV4_OFFSET : gid;
 }
 
 static int
@@ -159,7 +159,7 @@ neighbours_look_up(const struct wire_port *port, struct wire_lookup *lookup)
 {
 	struct hop hop = {
 		.ifindex = lookup->source.ifindex,
-		.family = wire_gid_is_ipv4(lookup->gid) ? AF_INET : AF_INET6,
+		.family = roce_gid_is_ipv4(lookup->gid) ? AF_INET : AF_INET6,
 	};
 	int ret;
 

@@ -73,27 +73,19 @@ set_up(const struct namespace *space, uint32_t ifindex, bool up)
 }
 
 static int
-parse_attribute(const struct nlattr *attribute, void *result)
-{
-	const uint8_t *bytes = mnl_attr_get_payload(attribute);
-	struct link *link = result;
-
-	if (mnl_attr_get_type(attribute) == IFLA_MTU)
-		link->mtu = mnl_attr_get_u32(attribute);
-	if (mnl_attr_get_type(attribute) == IFLA_ADDRESS &&
-	    mnl_attr_get_payload_len(attribute) == WIRE_MAC_LEN)
-		link->mac = wire_mac_value(bytes);
-	return MNL_CB_OK;
-}
-
-static int
 parse_link(const struct nlmsghdr *header, void *result)
 {
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(header);
+	const struct nlattr *mtu = netlink_find(header, sizeof(*info), IFLA_MTU);
+	const struct nlattr *mac = netlink_find(header, sizeof(*info), IFLA_ADDRESS);
 	struct link *link = result;
 
 	link->flags = info->ifi_flags;
-	return mnl_attr_parse(header, sizeof(*info), parse_attribute, link);
+	if (mtu != NULL)
+		link->mtu = mnl_attr_get_u32(mtu);
+	if (mac != NULL && mnl_attr_get_payload_len(mac) == WIRE_MAC_LEN)
+		link->mac = wire_mac_value(mnl_attr_get_payload(mac));
+	return MNL_CB_OK;
 }
 
 /* An interface that has been deleted or moved away reads as all zeros. */
@@ -109,19 +101,14 @@ get_link(const struct namespace *space, uint32_t ifindex)
 }
 
 static int
-parse_address(const struct nlattr *attribute, void *result)
-{
-	struct address_list *list = result;
-
-	if (mnl_attr_get_type(attribute) == NDA_LLADDR && list->count < WIRE_VPORT_ADDRESSES)
-		list->macs[list->count++] = wire_mac_value(mnl_attr_get_payload(attribute));
-	return MNL_CB_OK;
-}
-
-static int
 parse_neighbour(const struct nlmsghdr *header, void *result)
 {
-	return mnl_attr_parse(header, sizeof(struct ndmsg), parse_address, result);
+	const struct nlattr *mac = netlink_find(header, sizeof(struct ndmsg), NDA_LLADDR);
+	struct address_list *list = result;
+
+	if (mac != NULL && list->count < WIRE_VPORT_ADDRESSES)
+		list->macs[list->count++] = wire_mac_value(mnl_attr_get_payload(mac));
+	return MNL_CB_OK;
 }
 
 /* The addresses are those of `bridge fdb show dev hcaN`. */

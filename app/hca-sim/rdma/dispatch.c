@@ -5,6 +5,7 @@
 
 #include "rdma/dispatch.h"
 #include "rdma/path.h"
+#include "wire/gids.h"
 
 #define BTH_QUEUE 4
 #define BTH_SIZE 12
@@ -13,14 +14,15 @@ static bool
 is_roce_for_port(const struct port *port, const struct arrival *arrival)
 {
 	const struct headers *headers = &arrival->layers.outer;
-	uint32_t size = headers_address_size(headers);
-	uint8_t gid[16] = {[10] = 0xff, [11] = 0xff};
+	uint8_t gid[WIRE_GID_LEN];
 
 	if (headers->l4 == 0 || headers->protocol != IPPROTO_UDP ||
 	    load_be16(arrival->frame + headers->l4 + UDP_DESTINATION) != ROCE_UDP_PORT ||
 	    arrival->length < headers->payload + BTH_SIZE || !path_is_own_mac(port, arrival->frame))
 		return false;
-	memcpy(gid + sizeof(gid) - size, arrival->frame + headers_addresses(headers) + size, size);
+	wire_gid_of_address(arrival->frame + headers_addresses(headers) +
+				    headers_address_size(headers),
+			    headers->ip_version == 4, gid);
 	return path_is_own_gid(port, gid, headers->vlan_tci);
 }
 

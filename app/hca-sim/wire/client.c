@@ -435,7 +435,7 @@ wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid[16]
 	ret = wire_gids_read(&shared->junctions[port].gids, source_index, &lookup->source);
 	if (ret < 0)
 		return ret;
-	if (wire_gid_is_ipv4(gid) != wire_gid_is_ipv4(lookup->source.gid.raw) ||
+	if (roce_gid_is_ipv4(gid) != roce_gid_is_ipv4(lookup->source.gid.raw) ||
 	    memcmp(gid, zeros, sizeof(zeros)) == 0)
 		return -EINVAL;
 	if (wire_resolve_at_once(shared, port, gid, mac))

@@ -11,8 +11,6 @@
 
 static_assert(sizeof(struct wire_gid_entry) % sizeof(uint64_t) == 0, "entries move as words");
 
-static const uint8_t ipv4_prefix[WIRE_GID_IPV4_OFFSET] = {[10] = 0xff, 0xff};
-
 int
 wire_gids_read(const struct wire_gid_table *table, unsigned int index, struct wire_gid_entry *entry)
 {
@@ -56,19 +54,13 @@ wire_gids_contain(const struct wire_gid_table *table, const uint8_t gid[WIRE_GID
 	return false;
 }
 
-bool
-wire_gid_is_ipv4(const uint8_t gid[WIRE_GID_LEN])
-{
-	return memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
-}
-
 void
 wire_gid_of_address(const void *address, bool ipv4, uint8_t gid[WIRE_GID_LEN])
 {
-	size_t offset = ipv4 ? sizeof(ipv4_prefix) : 0;
-
-	memcpy(gid, ipv4_prefix, offset);
-	memcpy(gid + offset, address, WIRE_GID_LEN - offset);
+	if (ipv4)
+		roce_gid_from_ipv4(gid, address);
+	else
+		memcpy(gid, address, WIRE_GID_LEN);
 }
 
 void

@@ -9,10 +9,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <roce_frame.h>
+
 #include "wire/wire.h"
 
 #define WIRE_GID_LEN 16
-#define WIRE_GID_IPV4_OFFSET 12 /* in ::ffff:a.b.c.d */
 
 struct wire_gid_entry {
 	struct wire_gid gid;
@@ -40,7 +41,6 @@ wire_guid_of_mac(uint64_t mac)
 	return ((mac >> 24) ^ 0x020000) << 40 | 0xfffeULL << 24 | (mac & 0xffffff);
 }
 
-bool wire_gid_is_ipv4(const uint8_t gid[WIRE_GID_LEN]);
 void wire_gid_of_address(const void *address, bool ipv4, uint8_t gid[WIRE_GID_LEN]);
 
 void wire_link_local_gid(uint64_t mac, uint8_t gid[WIRE_GID_LEN]);

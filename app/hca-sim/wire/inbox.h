@@ -10,8 +10,6 @@
 void wire_lock(const struct wire_access *access, wire_lock_t *lock);
 void wire_unlock(wire_lock_t *lock);
 
-uint64_t wire_now_ns(void);
-
 /* Give the processor away briefly, for another process to make progress. */
 void wire_nap(void);
 

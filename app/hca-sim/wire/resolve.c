@@ -11,7 +11,7 @@ multicast_mac(const uint8_t gid[WIRE_GID_LEN], uint8_t mac[WIRE_MAC_LEN])
 	const uint8_t ipv4[] = {0x01, 0x00, 0x5e, gid[13] & 0x7f, gid[14], gid[15]};
 	const uint8_t ipv6[] = {0x33, 0x33, gid[12], gid[13], gid[14], gid[15]};
 
-	if (wire_gid_is_ipv4(gid) && gid[WIRE_GID_IPV4_OFFSET] >> 4 == 0xe)
+	if (roce_gid_is_ipv4(gid) && gid[ROCE_GID_IPV4_OFFSET] >> 4 == 0xe)
 		memcpy(mac, ipv4, WIRE_MAC_LEN);
 	else if (gid[0] == 0xff)
 		memcpy(mac, ipv6, WIRE_MAC_LEN);

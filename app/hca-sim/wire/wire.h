@@ -276,6 +276,9 @@ void wire_publish_counters(void);
  */
 void wire_wait(int64_t timeout_ns);
 
+/* The monotonic clock. Any thread. */
+uint64_t wire_now_ns(void);
+
 /* End the current wire_wait(), or else the next one. Any thread. */
 void wire_wake(void);
 
