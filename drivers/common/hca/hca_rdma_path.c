@@ -68,13 +68,15 @@ hca_source_find(const struct hca_device *device, const uint8_t *gid, const uint8
 		return hca_verbs_check(ret, "query the port");
 	for (int i = 0; i < RTE_MIN(port.gid_tbl_len, UINT8_MAX + 1); i++) {
 		struct ibv_gid_entry entry;
+		unsigned int score;
 
 		ret = ibv_query_gid_ex(device->context, HCA_VERBS_PORT, i, &entry, 0);
 		if (ret != 0 && ret != ENODATA)
 			return hca_verbs_check(ret, "read the port's addresses");
-		if (ret != 0 || rank(device, &entry, gid, peer_gid) <= best)
+		score = ret == 0 ? rank(device, &entry, gid, peer_gid) : 0;
+		if (score <= best)
 			continue;
-		best = rank(device, &entry, gid, peer_gid);
+		best = score;
 		memcpy(source->gid, entry.gid.raw, HCA_GID_SIZE);
 		source->index = (uint8_t)i;
 	}

@@ -15,8 +15,6 @@
 #define DEFAULT_ACK_TIMEOUT_US 268000u
 /* For receivers that are not ready, this many means no limit. */
 #define MAX_RETRIES 7u
-#define MIN_MTU 256u
-#define MAX_MTU 4096u
 
 static int
 check_conf(const struct hca_port *port, const struct rte_pmd_hca_qp_conf *conf)
@@ -208,7 +206,7 @@ take_peer(const struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_endpoint *pe
 		return hca_rdma_invalid(
 			"the peer has transport %u and we have %u; make them the same",
 			peer->transport, qp->conf.transport);
-	if (mtu < MIN_MTU || mtu > MAX_MTU || !rte_is_power_of_2(mtu) ||
+	if (mtu < ROCE_MIN_MTU || mtu > ROCE_MAX_MTU || !rte_is_power_of_2(mtu) ||
 	    (connection->peer_qpn | connection->peer_sender_qpn | connection->peer_psn) >
 		    HCA_24_BITS)
 		return hca_rdma_invalid(
