@@ -24,8 +24,6 @@ json_t *flags_to_names(uint64_t flags, flag_namer namer);
 
 struct rte_mempool *pool_by_name(const char *name);
 
-/* One of the functions that hca-sim exports. */
-void *adapter_function(const char *name);
 /* Lets hca-sim, in lock-step mode, do everything that is posted. */
 void step_adapter(void);
 

@@ -2,7 +2,6 @@
 
 /* Commands about the process: devices, the heap, vector width and the adapter's steps. */
 
-#include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -17,16 +16,6 @@
 #include <rte_vect.h>
 
 #include "agent.h"
-
-void *
-adapter_function(const char *name)
-{
-	void *function = dlsym(RTLD_DEFAULT, name);
-
-	if (function == NULL)
-		errx(EXIT_FAILURE, "no %s(): run under hca-sim --lockstep", name);
-	return function;
-}
 
 void
 step_adapter(void)

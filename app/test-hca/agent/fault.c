@@ -2,12 +2,25 @@
 
 /* Commands that provoke hca-sim's faults, and count what the process holds afterwards. */
 
+#include <dlfcn.h>
+#include <err.h>
 #include <malloc.h>
+#include <stdlib.h>
 
-#include "agent.h"
+#include "protocol.h"
+
+void *
+adapter_function(const char *name)
+{
+	void *function = dlsym(RTLD_DEFAULT, name);
+
+	if (function == NULL)
+		errx(EXIT_FAILURE, "no %s(): run under hca-sim --lockstep", name);
+	return function;
+}
 
 static int
-cmd_fault(json_t *args, json_t *reply __rte_unused)
+cmd_fault(json_t *args, json_t *reply UNUSED)
 {
 	int (*fault)(const char *) = (int (*)(const char *))adapter_function("hca_sim_fault");
 	const char *spec;

@@ -5,7 +5,6 @@ agent_sources = files(
         'burst.c',
         'dump.c',
         'eal.c',
-        'fault.c',
         'filter.c',
         'flow.c',
         'main.c',
@@ -22,9 +21,9 @@ agent_sources = files(
 )
 
 jansson_dep = dependency('jansson', include_type: 'system')
-agent_protocol_dep = declare_dependency(sources: files('protocol.c'),
+agent_protocol_dep = declare_dependency(sources: files('fault.c', 'protocol.c'),
         include_directories: '.',
-        dependencies: jansson_dep)
+        dependencies: [jansson_dep, cc.find_library('dl', required: false)])
 
 agent_deps = [dpdk_dep, cc.find_library('dl', required: false)]
 hca_agent = executable('hca-agent', agent_sources,

@@ -21,13 +21,8 @@ cmd_tx_prepare(json_t *args, json_t *reply)
 	unpack(args, "{si si so}", "port", &port, "queue", &queue, "packets", &packets);
 	count = json_array_size(packets);
 	burst = allocate(count, sizeof(struct rte_mbuf *));
-	for (uint16_t i = 0; i < count; i++) {
-		struct packet_recipe recipe;
-
-		packet_recipe_parse(&recipe, json_array_get(packets, i));
-		burst[i] = packet_build(&recipe);
-		packet_recipe_free(&recipe);
-	}
+	for (uint16_t i = 0; i < count; i++)
+		burst[i] = packet_from_json(json_array_get(packets, i));
 	rte_errno = 0;
 	accepted = rte_eth_tx_prepare(port, queue, burst, count);
 	error = rte_errno;

@@ -2,7 +2,6 @@
 
 /* The device, its events, and the objects' handles. */
 
-#include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -27,16 +26,6 @@ static struct object {
 } objects[MAX_OBJECTS];
 static int object_count;
 static int (*step)(void);
-
-static void *
-adapter_function(const char *name)
-{
-	void *function = dlsym(RTLD_DEFAULT, name);
-
-	if (function == NULL)
-		errx(EXIT_FAILURE, "no %s(): run under hca-sim", name);
-	return function;
-}
 
 int
 keep(enum kind kind, void *object, json_t *reply)
@@ -164,30 +153,10 @@ cmd_event(json_t *args, json_t *reply)
 	return 0;
 }
 
-static int
-cmd_fault(json_t *args, json_t *reply UNUSED)
-{
-	const char *spec;
-
-	unpack(args, "{ss}", "spec", &spec);
-	return ((int (*)(const char *))adapter_function("hca_sim_fault"))(spec);
-}
-
-static int
-cmd_count(json_t *args, json_t *reply)
-{
-	const char *name;
-	long count;
-
-	unpack(args, "{ss}", "name", &name);
-	count = ((long (*)(const char *))adapter_function("hca_sim_count"))(name);
-	answer(reply, "{sI}", "count", (json_int_t)count);
-	return count < 0 ? (int)count : 0;
-}
-
 static const struct command device_commands[] = {
-	{"reset", cmd_reset}, {"gids", cmd_gids},   {"event", cmd_event},
-	{"fault", cmd_fault}, {"count", cmd_count},
+	{"reset", cmd_reset},
+	{"gids", cmd_gids},
+	{"event", cmd_event},
 };
 
 AGENT_REGISTER(device_commands)
