@@ -6,7 +6,6 @@ import json
 import os
 import platform
 import re
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Sequence
@@ -15,7 +14,7 @@ import bench_chart
 import bench_publish
 from bench_cases import (BY_NAME, CASES, HEADLINE_CASES, POINTERS, REGRESSION_TOLERANCE, SAVE_BUS,
                          Case, missed_targets)
-from bench_measure import DRIVERS, BenchError, Figures, count, queue_memory, time_cycles
+from bench_measure import DRIVERS, BenchError, Figures, count, queue_memory, run_main, time_cycles
 
 MEASURES = ("instructions", "cycles", "memory")
 # Each count takes a CPU and up to half a gigabyte.
@@ -164,9 +163,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(f"bench.sh: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_main(main)

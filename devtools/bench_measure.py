@@ -7,9 +7,10 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from bench_cases import SAVE_BUS, Case, Mode
 
@@ -23,6 +24,16 @@ FEW_QUEUES, MORE_QUEUES = 8, 16
 
 class BenchError(Exception):
     """A run that gives no valid figure."""
+
+
+def run_main(main: Callable[[], None]) -> None:
+    """End without a traceback after a bad run or an interrupt."""
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(f"bench.sh: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @functools.cache

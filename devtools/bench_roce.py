@@ -7,12 +7,11 @@ import os
 import shlex
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from bench_measure import BenchError
+from bench_measure import BenchError, run_main
 
 TARGET_S = 3.0
 RUNS = 5
@@ -90,9 +89,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(f"bench.sh: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_main(main)
