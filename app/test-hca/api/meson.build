@@ -23,16 +23,22 @@ api_settings = {
         'c_args': '-DALLOW_EXPERIMENTAL_API',
         'dependencies': [cmocka_dep, driver_deps, cc.find_library('dl', required: false)],
 }
-api_rig = static_library('api-rig', 'rig.c', 'recovery.c', kwargs: api_settings)
+api_rig = static_library('api-rig', 'rig.c', 'control.c', 'posting.c', 'recovery.c',
+        kwargs: api_settings)
 
 foreach name : [
         'rdma_access',
         'rdma_failure',
         'rdma_heap',
+        'rdma_interface',
         'rdma_libmlx5',
         'rdma_life',
         'rdma_post',
+        'rdma_refusals',
+        'rdma_settings',
+        'rdma_shortage',
         'rdma_soak',
+        'rdma_sources',
         'rdma_wrap',
 ]
     program = executable('test_' + name, 'test_' + name + '.c',

@@ -104,9 +104,9 @@ rig_setup(void **state __rte_unused)
 	return rte_openlog_stream(log_file);
 }
 
-/* Shows the log, and empties it. Returns whether a line had the text. */
-static bool
-drain_log(const char *text)
+/* It also shows the log, and empties it. */
+bool
+rig_logged(const char *text)
 {
 	bool found = false;
 	char line[1024];
@@ -123,12 +123,6 @@ drain_log(const char *text)
 	return found;
 }
 
-bool
-rig_logged(const char *text)
-{
-	return drain_log(text);
-}
-
 int
 rig_teardown(void **state __rte_unused)
 {
@@ -139,7 +133,7 @@ rig_teardown(void **state __rte_unused)
 	for (int side = NEAR; side <= FAR; side++)
 		(void)rte_eal_hotplug_remove("vdev", port_names[side]);
 	rte_openlog_stream(NULL);
-	drain_log("");
+	rig_logged("");
 	fclose(log_file);
 	rig_audit(pool);
 	rte_mempool_free(pool);

@@ -16,6 +16,7 @@
 
 #define RIG_MBUFS 2047
 #define RIG_BLOCK_SIZE 64u
+#define PEER_RIGHTS (RTE_PMD_HCA_REMOTE_READ | RTE_PMD_HCA_REMOTE_WRITE | RTE_PMD_HCA_REMOTE_ATOMIC)
 
 /* Two ports, joined by a cable. */
 enum {

@@ -11,7 +11,6 @@
 #define START 64
 #define LENGTH 128
 #define WORD 8
-#define ALL_RIGHTS (RTE_PMD_HCA_REMOTE_READ | RTE_PMD_HCA_REMOTE_WRITE | RTE_PMD_HCA_REMOTE_ATOMIC)
 #define KEY_INDEX_STEP 0x100
 /* In a send's WQE, behind the control segment and the length. */
 #define LKEY_OFFSET 20
@@ -168,12 +167,12 @@ a_range_has_its_bounds_and_rights_until_destroyed(void **state __rte_unused)
 {
 	const uint64_t start = (uintptr_t)theirs + START;
 
-	for (uint32_t rights = 0; rights <= (ALL_RIGHTS | RTE_PMD_HCA_LOCAL_WRITE); rights++) {
+	for (uint32_t rights = 0; rights <= (PEER_RIGHTS | RTE_PMD_HCA_LOCAL_WRITE); rights++) {
 		struct rte_pmd_hca_region *region =
 			rig_expose(rig.ports[FAR], theirs + START, LENGTH, rights);
 		const uint32_t key = rte_pmd_hca_region_key(region);
 
-		expect_open(key, start, rights & ALL_RIGHTS);
+		expect_open(key, start, rights & PEER_RIGHTS);
 		assert_int_equal(rte_pmd_hca_region_destroy(region), 0);
 		assert_int_equal(rights_at(&pair, key, start), 0);
 	}
@@ -187,12 +186,12 @@ a_range_is_open_on_its_own_port_only(void **state __rte_unused)
 
 	for (int side = NEAR; side <= FAR; side++) {
 		const uint32_t key = rte_pmd_hca_region_key(
-			rig_expose(rig.ports[side], theirs, SIZE, ALL_RIGHTS));
+			rig_expose(rig.ports[side], theirs, SIZE, PEER_RIGHTS));
 
 		assert_int_equal(rights_at(&pair, key, (uintptr_t)theirs),
-				 side == FAR ? ALL_RIGHTS : 0);
+				 side == FAR ? PEER_RIGHTS : 0);
 		assert_int_equal(rights_at(&xrc, key, (uintptr_t)theirs),
-				 side == FAR ? ALL_RIGHTS : 0);
+				 side == FAR ? PEER_RIGHTS : 0);
 	}
 }
 
@@ -212,7 +211,7 @@ a_window_has_its_bounds_and_rights_until_ended(void **state __rte_unused)
 			expect_open(key, start_of(type), ops[i].right);
 			assert_int_equal(rights_at(&pair, old_key, start_of(type)), 0);
 			if (type == RTE_PMD_HCA_WINDOW_1)
-				bind_far(window, 0, ALL_RIGHTS);
+				bind_far(window, 0, PEER_RIGHTS);
 			else
 				run_far((struct rte_pmd_hca_request){.op = RTE_PMD_HCA_INVALIDATE,
 								     .key = key});
@@ -221,8 +220,8 @@ a_window_has_its_bounds_and_rights_until_ended(void **state __rte_unused)
 				rights_at(&pair, rte_pmd_hca_region_key(window), start_of(type)),
 				0);
 		}
-		key = bind_far(window, LENGTH, ALL_RIGHTS);
-		assert_int_equal(rights_at(&pair, key, start_of(type)), ALL_RIGHTS);
+		key = bind_far(window, LENGTH, PEER_RIGHTS);
+		assert_int_equal(rights_at(&pair, key, start_of(type)), PEER_RIGHTS);
 		assert_int_equal(rte_pmd_hca_region_destroy(window), 0);
 		assert_int_equal(rights_at(&pair, key, start_of(type)), 0);
 	}
@@ -233,7 +232,8 @@ the_peer_can_end_a_window_unless_it_is_of_type_1(void **state __rte_unused)
 {
 	for (enum rte_pmd_hca_window_type type = RTE_PMD_HCA_WINDOW_1;
 	     type <= RTE_PMD_HCA_WINDOW_LIST; type++) {
-		const uint32_t key = bind_far(rig_window(rig.ports[FAR], type), LENGTH, ALL_RIGHTS);
+		const uint32_t key =
+			bind_far(rig_window(rig.ports[FAR], type), LENGTH, PEER_RIGHTS);
 		const bool ends = type != RTE_PMD_HCA_WINDOW_1;
 
 		rig_post(pair.near.qp,
@@ -242,7 +242,7 @@ the_peer_can_end_a_window_unless_it_is_of_type_1(void **state __rte_unused)
 						      .key = key});
 		assert_int_equal(rig_completion(pair.near.qp).status == RTE_PMD_HCA_SUCCESS, ends);
 		reconnect(&pair);
-		assert_int_equal(rights_at(&pair, key, start_of(type)), ends ? 0 : ALL_RIGHTS);
+		assert_int_equal(rights_at(&pair, key, start_of(type)), ends ? 0 : PEER_RIGHTS);
 	}
 }
 
@@ -253,11 +253,12 @@ only_type_2_keeps_to_its_queue_pair(void **state __rte_unused)
 
 	for (enum rte_pmd_hca_window_type type = RTE_PMD_HCA_WINDOW_1;
 	     type <= RTE_PMD_HCA_WINDOW_LIST; type++) {
-		const uint32_t key = bind_far(rig_window(rig.ports[FAR], type), LENGTH, ALL_RIGHTS);
+		const uint32_t key =
+			bind_far(rig_window(rig.ports[FAR], type), LENGTH, PEER_RIGHTS);
 
 		assert_int_equal(rights_at(&other, key, start_of(type)),
-				 type == RTE_PMD_HCA_WINDOW_2 ? 0 : ALL_RIGHTS);
-		assert_int_equal(rights_at(&pair, key, start_of(type)), ALL_RIGHTS);
+				 type == RTE_PMD_HCA_WINDOW_2 ? 0 : PEER_RIGHTS);
+		assert_int_equal(rights_at(&pair, key, start_of(type)), PEER_RIGHTS);
 	}
 }
 

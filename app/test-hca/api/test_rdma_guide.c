@@ -2,19 +2,15 @@
 
 /* Runs the code that doc/guides/nics/hca_rdma.rst shows, which lies between the marks. */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_malloc.h>
 #include <rte_pmd_hca.h>
 #include <rte_string_fns.h>
+
+#include "../unit/check.h"
 
 #define TABLE_SIZE 16
 

@@ -21,7 +21,6 @@
 #define GAP 3u
 #define PIECE 40u
 #define MAX_TRIALS 256u
-#define PEER_RIGHTS (RTE_PMD_HCA_REMOTE_READ | RTE_PMD_HCA_REMOTE_WRITE | RTE_PMD_HCA_REMOTE_ATOMIC)
 
 struct shape {
 	uint32_t inlined;
