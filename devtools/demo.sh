@@ -5,8 +5,8 @@
 # unless told otherwise. It needs no card and no hugepages.
 # --installed uses the installed driver and hca-sim, and builds nothing.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 # --tx-first puts one burst on the cable from each port. Many more prove that they went round.
 MIN_PACKETS=1000

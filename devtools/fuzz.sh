@@ -5,8 +5,8 @@
 # The targets are devargs, flow, frame, request, roce and wqe.
 # Each corpus grows in build/variants/fuzz/.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 CASES=$ROOT/app/test-hca/fuzz/cases
 FUZZ=$BUILD/variants/fuzz

@@ -3,8 +3,8 @@
 # Usage: devtools/lint.sh [FILE...]
 # Runs clang-format, clang-tidy, shellcheck, flake8 and mypy on the files, or on the whole project.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 files=()
 for file; do
@@ -25,12 +25,12 @@ fi
 c_files=() c_units=() scripts=() python=() typed_python=()
 for file in "${files[@]}"; do
 	case $file in
-	# Only the Arm64 build can compile these, so devtools/test-arm64.sh runs clang-tidy on them.
+	# Only the Arm64 build can compile these, so devtools/ci/test-arm64.sh runs clang-tidy on them.
 	*_neon.c) c_files+=("$file") ;;
 	*.c) c_files+=("$file") c_units+=("$file") ;;
 	*.h) c_files+=("$file") ;;
 	*.sh | .ci/run) scripts+=("$file") ;;
-	app/test-hca/system/*.py) python+=("$file") ;;
+	app/test-hca/*.py) python+=("$file") ;;
 	*.py) python+=("$file") typed_python+=("$file") ;;
 	esac
 done

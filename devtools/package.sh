@@ -3,8 +3,8 @@
 # Usage: devtools/package.sh
 # Builds a Debian package for the installed DPDK into build/ (or $HCA_BUILD), and prints its path.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 RELEASE=$BUILD/variants/release
 WORK=$RELEASE/package
@@ -40,8 +40,8 @@ umask 022
 rm -rf "$WORK"
 meson install -C "$RELEASE" --no-rebuild --quiet --strip --destdir "$TREE" >&2
 install -D -m 0644 "$ROOT/LICENSE" "$TREE/usr/share/doc/net-hca/copyright"
-install -D -m 0644 "$ROOT/devtools/debian/triggers" "$TREE/DEBIAN/triggers"
-cp "$ROOT/devtools/debian/control" "$WORK/debian"
+install -D -m 0644 "$ROOT/devtools/lib/debian/triggers" "$TREE/DEBIAN/triggers"
+cp "$ROOT/devtools/lib/debian/control" "$WORK/debian"
 cd "$WORK"
 cat >debian/changelog <<END
 net-hca ($version) unstable; urgency=medium

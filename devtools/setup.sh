@@ -10,14 +10,14 @@
 #   clang     the same programs, with clang
 #   arm64     what the burst tests need, cross-built against a private sysroot
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
-# shellcheck source=devtools/packages.sh
-. "$ROOT/devtools/packages.sh"
-# shellcheck source=devtools/dpdk-sdk.sh
-. "$ROOT/devtools/dpdk-sdk.sh"
-# shellcheck source=devtools/arm64-sysroot.sh
-. "$ROOT/devtools/arm64-sysroot.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+# shellcheck source=devtools/lib/packages.sh
+. "$ROOT/devtools/lib/packages.sh"
+# shellcheck source=devtools/lib/dpdk-sdk.sh
+. "$ROOT/devtools/lib/dpdk-sdk.sh"
+# shellcheck source=devtools/lib/arm64-sysroot.sh
+. "$ROOT/devtools/lib/arm64-sysroot.sh"
 
 out=$BUILD options=() targets=() groups=(build)
 

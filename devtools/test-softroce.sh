@@ -5,8 +5,8 @@
 # The guest's kernel is Debian's, unpacked into the build folder and not installed.
 # It needs an x86-64 machine, and access to /dev/net/tun.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 GUEST=$BUILD/softroce
 MODULES=(virtio_pci virtio_net virtio_console crc32_generic rdma_rxe ib_cm)
@@ -67,4 +67,4 @@ build_initramfs
 
 cd "$ROOT"
 HCA_BUILD=$BUILD "$PYTHON" -m pytest -q --softroce="$GUEST" \
-	app/test-hca/system/test_rdma_{transport,receive,datagrams,beyond_verbs}.py "$@"
+	app/test-hca/rdma/test_rdma_{transport,receive,datagrams,beyond_verbs}.py "$@"

@@ -6,8 +6,8 @@
 # --all runs both, and the linters, the manual, the demo, the benchmark's instruction counts,
 # the builds with clang and for Arm64, and (as root) the package.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
 
 MIN_COVERAGE=90
 SANITIZED=$BUILD/variants/sanitize
@@ -37,7 +37,7 @@ step() {
 
 # pytest finds the options of conftest.py only if its folder is named.
 system_tests() {
-	"$PYTHON" -m pytest app/test-hca/system -q -n "$(nproc)" --maxprocesses 8 --durations 10 "$@"
+	"$PYTHON" -m pytest app/test-hca -q -n "$(nproc)" --maxprocesses 8 --durations 10 "$@"
 }
 
 # hca-sim's library comes before ASan's runtime, which is harmless as it has no allocator.
@@ -49,7 +49,7 @@ sanitized_unit_tests() {
 }
 
 sanitized_system_tests() {
-	HCA_BUILD=$SANITIZED PYTHONPATH=app/test-hca/system system_tests -p harness.sanitize "$@"
+	HCA_BUILD=$SANITIZED PYTHONPATH=app/test-hca/support system_tests -p harness.sanitize "$@"
 }
 
 coverage() {
@@ -64,10 +64,10 @@ other_builds() {
 	local -A running
 	devtools/setup.sh --variant clang >"$BUILD/clang.log" 2>&1 &
 	running[clang]=$!
-	devtools/test-arm64.sh >"$BUILD/arm64.log" 2>&1 &
+	devtools/ci/test-arm64.sh >"$BUILD/arm64.log" 2>&1 &
 	running[arm64]=$!
 	if [[ $EUID == 0 && $DPDK_PREFIX == /usr ]]; then
-		devtools/test-install.sh >"$BUILD/package.log" 2>&1 &
+		devtools/ci/test-install.sh >"$BUILD/package.log" 2>&1 &
 		running[package]=$!
 	else
 		say "leaving out the package: it needs root, and the distribution's DPDK"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The measured loop. devtools/bench.py names the three bench_ functions that are marked
+ * The measured loop. devtools/bench/ethernet.py names the three bench_ functions that are marked
  * noinline to callgrind, which can see nothing by name inside a stripped driver.
  */
 

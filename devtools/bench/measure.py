@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-from bench_cases import SAVE_BUS, Case, Mode
+from cases import SAVE_BUS, Case, Mode
 
 Figures = dict[str, Any]
 

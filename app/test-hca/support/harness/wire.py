@@ -4,17 +4,19 @@
 import contextlib
 import re
 import sys
-from pathlib import Path
 
 from scapy.utils import RawPcapReader
+
+from .build import CHECKOUT
+
+SCENARIOS = CHECKOUT / "app/test-hca/sim/wire"
 
 
 def scenarios(sim, script):
     """A function that runs one of the scenarios in a script beside the tests."""
     def run(*words, options=()):
         library = sim.build.file("app/hca-sim/wire/libwire-test.so")
-        return sim.run([sys.executable, Path(__file__).parents[1] / script, library, *words],
-                       options)
+        return sim.run([sys.executable, SCENARIOS / script, library, *words], options)
     return run
 
 

@@ -4,7 +4,7 @@
 import configparser
 import importlib
 import re
-from pathlib import Path
+import sys
 
 import pytest
 
@@ -51,11 +51,17 @@ def marks_of(test):
             yield from (own for case in mark.args[1] for own in getattr(case, "marks", []))
 
 
+def load(path):
+    """Imports a test file as pytest does, with its folder on the search path."""
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    return importlib.import_module(path.stem)
+
+
 def marked(name):
     """The arguments of a marker, in all test files, whichever of them this run has selected."""
-    modules = [importlib.import_module(path.stem)
-               for pattern in ("test_*.py", "*_cases.py")
-               for path in Path(__file__).parent.glob(pattern)]
+    modules = [load(path) for pattern in ("test_*.py", "*_cases.py")
+               for path in (CHECKOUT / "app/test-hca").rglob(pattern)]
     tests = [test for module in modules for key, test in vars(module).items()
              if key.startswith("test_")]
     return {argument for test in modules + tests for mark in marks_of(test) if mark.name == name

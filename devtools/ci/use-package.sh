@@ -3,11 +3,11 @@
 # The half of test-install.sh that runs in a mount namespace, from a copy in a scratch folder.
 # The arguments are folders to hide.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/../lib/common.sh"
 
 [[ $(readlink /proc/self/ns/mnt) != "$(readlink "/proc/$PPID/ns/mnt")" ]] ||
-	die "run devtools/test-install.sh instead"
+	die "run devtools/ci/test-install.sh instead"
 
 # Whatever dpkg writes stays in memory.
 mkdir layers

@@ -14,11 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 from harness.build import CHECKOUT
-from harness.eal import devargs as eal_devargs
+from harness.tool import NAMES, command_line
 
 DEVTOOLS = CHECKOUT / "devtools"
-MEMORY = ["--no-huge", "-m", "128", "--no-shconf", "--no-telemetry"]
-NAMES = {"hca": "net_hca{}", "mlx5": "0000:a{}:00.0"}
 
 # The far end of a tap cable. It runs a command, and returns its frames with the tenth mistreated.
 REFLECTOR = """
@@ -44,18 +42,6 @@ sys.exit(subprocess.call(sys.argv[2:]))
 """
 
 
-def command_line(build, command, drivers, *options, devargs=""):
-    """test-hca with drivers[N] on port N."""
-    eal = [*MEMORY, "--lcores", f"0@{min(os.sched_getaffinity(0))}"]
-    eal += ["-d", build.plugin] if "hca" in drivers else []
-    eal += [] if "mlx5" in drivers else ["--no-pci"]
-    for port, driver in enumerate(drivers):
-        name = NAMES[driver].format(port)
-        eal += {"hca": ["--vdev", f"{name},ibdev=mlx5_{port},{devargs}".rstrip(",")],
-                "mlx5": ["-a", eal_devargs("mlx5", port)]}[driver]
-    return [build.test_hca, command, *eal, "--", *options]
-
-
 def run(*command, **env):
     return subprocess.run(command, env={**os.environ, **env}, stdin=subprocess.DEVNULL,
                           capture_output=True, text=True, timeout=600)
@@ -63,7 +49,7 @@ def run(*command, **env):
 
 def shell(script, *arguments, **env):
     """Runs a script that can use the functions of devtools/."""
-    prelude = '. "$0/common.sh"; . "$0/packages.sh"; '
+    prelude = '. "$0/lib/common.sh"; . "$0/lib/packages.sh"; '
     return run(shutil.which("bash"), "-c", prelude + script, DEVTOOLS, *arguments, **env)
 
 
@@ -241,9 +227,9 @@ def test_staged_driver_is_removed(scripts_in_tmp):
 
 @pytest.fixture
 def bench(monkeypatch):
-    monkeypatch.syspath_prepend(DEVTOOLS)
-    return SimpleNamespace(main=import_module("bench"), **{
-        part: import_module(f"bench_{part}") for part in ("cases", "measure", "publish", "rdma")})
+    monkeypatch.syspath_prepend(DEVTOOLS / "bench")
+    return SimpleNamespace(main=import_module("ethernet"), **{
+        part: import_module(part) for part in ("cases", "measure", "publish", "rdma")})
 
 
 def test_net_mlx5_counts_the_same_in_either_turn(build, bench, monkeypatch, tmp_path):

@@ -4,8 +4,8 @@
 import math
 from html import escape
 
-from bench_cases import BY_NAME
-from bench_measure import Figures
+from cases import BY_NAME
+from measure import Figures
 
 COLOURS = {"instructions": "#1f5fa8", "cycles": "#e8a33d"}
 WIDTH, LEFT, RIGHT, TOP = 720, 200, 40, 76

@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/test-arm64.sh [PYTEST_ARGUMENT...]
+# Usage: devtools/ci/test-arm64.sh [PYTEST_ARGUMENT...]
 # Cross-builds for Arm64, and runs the burst tests under qemu-user, on the NEON and the portable
 # path, and RDMA's wrap test on RC. Arguments choose other system tests.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/../lib/common.sh"
 
 CROSS=$BUILD/variants/arm64
 SYSROOT=$BUILD/arm64-sysroot
@@ -37,7 +37,7 @@ ln -sfn "$CROSS/drivers" "$EMULATED/drivers"
 (($#)) || "$ROOT/app/test-hca/api/strict.sh" "$BUILD/app/hca-sim/hca-sim" --lockstep -- \
 	"$EMULATED/app/test-hca/api/test_rdma_wrap" test_rc
 
-cd "$ROOT/app/test-hca/system"
-(($#)) || set -- arm64_cases.py test_rx.py test_tx_offloads.py test_tx_errors.py \
+cd "$ROOT/app/test-hca/eth"
+(($#)) || set -- rings/arm64_cases.py rx/test_rx.py tx/test_tx_{offloads,errors}.py \
 	-k "not cx4 and not mlx5"
 HCA_BUILD=$EMULATED "$PYTHON" -m pytest -q -n "$(nproc)" --maxprocesses 8 --durations 5 "$@"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness.build import CHECKOUT
-from test_tools import MEMORY, command_line
+from harness.tool import MEMORY, command_line
 
 PAIR = ["hca", "hca"]
 GUIDE = CHECKOUT / "doc/guides/tools/test-hca.rst"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Tests of an Arm64 build. devtools/test-arm64.sh names this file; the suite passes it over."""
+"""Tests of an Arm64 build. devtools/ci/test-arm64.sh names this file; the suite passes it over."""
 
 import pytest
 

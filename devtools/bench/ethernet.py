@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Sequence
 
-import bench_chart
-import bench_publish
-from bench_cases import (BY_NAME, CASES, HEADLINE_CASES, POINTERS, REGRESSION_TOLERANCE, SAVE_BUS,
-                         Case, missed_targets)
-from bench_measure import DRIVERS, BenchError, Figures, count, queue_memory, run_main, time_cycles
+import chart
+import publish
+from cases import (BY_NAME, CASES, HEADLINE_CASES, POINTERS, REGRESSION_TOLERANCE, SAVE_BUS,
+                   Case, missed_targets)
+from measure import DRIVERS, BenchError, Figures, count, queue_memory, run_main, time_cycles
 
 MEASURES = ("instructions", "cycles", "memory")
 # Each count takes a CPU and up to half a gigabyte.
@@ -111,7 +111,7 @@ def check() -> None:
     if "avx2" not in CPUINFO.read_text().split():
         print("Not checked: the published figures are for the AVX2 loops, and this CPU lacks AVX2.")
         return
-    published = json.loads(bench_publish.RESULTS.read_text())
+    published = json.loads(publish.RESULTS.read_text())
     faults = regressions(measure(HEADLINE_CASES, ["instructions"]), published)
     if faults:
         raise BenchError("\n".join([*faults, "callgrind_annotate shows where, from the profiles."]))
@@ -153,13 +153,13 @@ def main() -> None:
         return
     cases = [case for case in CASES if not args.case or case.name in args.case]
     results = measure(cases, [args.only] if args.only else MEASURES[:2] if args.case else MEASURES)
-    print(f"\n{bench_publish.verdict(results)}")
+    print(f"\n{publish.verdict(results)}")
     if args.json:
-        bench_publish.write_json(results, args.json)
+        publish.write_json(results, args.json)
     if args.chart:
-        args.chart.write_text(bench_chart.draw(results))
+        args.chart.write_text(chart.draw(results))
     if args.publish:
-        bench_publish.publish(results)
+        publish.publish(results)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 """The rules in conftest.py do fail the tests that break them."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -35,8 +34,8 @@ def test_required():
 
 
 def test_broken_rules_and_unexpected_skips_fail(pytester, monkeypatch):
-    here = Path(__file__).parent
-    monkeypatch.setenv("PYTHONPATH", str(here))
+    here = CHECKOUT / "app/test-hca"
+    monkeypatch.setenv("PYTHONPATH", str(here / "support"))
     shutil.copy(CHECKOUT / "pytest.ini", pytester.path)
     shutil.copy(here / "conftest.py", pytester.path)
     pytester.makepyfile(test_examples=SUITE)

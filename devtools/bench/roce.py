@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from bench_measure import BenchError, run_main
+from measure import BenchError, run_main
 
 TARGET_S = 3.0
 RUNS = 5

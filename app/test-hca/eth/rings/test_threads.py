@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from test_tools import command_line
+from harness.tool import command_line
 
 
 @pytest.mark.parametrize("model, eal, devargs", [

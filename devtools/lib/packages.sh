@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Finds and installs what is missing of packages.txt.
 
-PACKAGE_LIST=$ROOT/devtools/packages.txt
+PACKAGE_LIST=$ROOT/devtools/lib/packages.txt
 
 is_package_group() {
 	awk -v group="$1" '$1 == group { found = 1 } END { exit !found }' "$PACKAGE_LIST"

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from test_tools import command_line
+from harness.tool import command_line
 
 PORTABLE = "--force-max-simd-bitwidth=64"
 # Each burst mode of the driver, as its device arguments.

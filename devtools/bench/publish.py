@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 from typing import Iterable, Sequence
 
-import bench_chart
-from bench_cases import BY_NAME, HEADLINE_CASES, missed_targets
-from bench_measure import DRIVERS, Figures
+import chart
+from cases import BY_NAME, HEADLINE_CASES, missed_targets
+from measure import DRIVERS, Figures
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "doc/guides/performance"
 RESULTS = FOLDER / "results.json"
 README_TABLE = re.compile(r"^\| \| net_mlx5, instructions .*\n(\|.*\n)+", re.MULTILINE)
@@ -126,7 +126,7 @@ def documents(results: Figures) -> dict[Path, str]:
     readme = ROOT / "README.md"
     return {**{FOLDER / f"{name}.inc": notice("bench.sh") + write(results)
                for name, write in tables.items()},
-            FOLDER / "chart.svg": bench_chart.draw(results),
+            FOLDER / "chart.svg": chart.draw(results),
             readme: README_TABLE.sub(readme_table(results), readme.read_text())}
 
 

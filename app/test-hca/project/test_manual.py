@@ -2,15 +2,14 @@
 """The troubleshooting page is looked up by message, so its headings must be the driver's words."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[3]
+from harness.build import CHECKOUT
 
 
 def test_every_quoted_message_is_in_the_driver():
-    sources = "".join(path.read_text() for path in (ROOT / "drivers").rglob("*.c"))
+    sources = "".join(path.read_text() for path in (CHECKOUT / "drivers").rglob("*.c"))
     sources = re.sub(r'"\s+"', "", sources)
-    page = (ROOT / "doc/guides/nics/hca_troubleshooting.rst").read_text()
+    page = (CHECKOUT / "doc/guides/nics/hca_troubleshooting.rst").read_text()
     quoted = [text for line in page.splitlines() if re.fullmatch(r"``.*``", line)
               for text in re.findall("``(.*?)``", line)]
     assert len(quoted) > 15

@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/test-install.sh
+# Usage: devtools/ci/test-install.sh
 # Builds the package in a clone of the working tree, installs it, and uses it with both trees out
 # of reach. It needs root. The machine stays as it is: all goes into a private overlay.
 
-# shellcheck source=devtools/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=devtools/lib/common.sh
+. "$(dirname "$0")/../lib/common.sh"
 
 case ${1:-} in -h | --help) usage && exit ;; esac
 (($# == 0)) || bad_usage "it takes no arguments"
@@ -32,10 +32,10 @@ mkdir "$clone/build"
 [[ ! -d $BUILD/dpdk-sdk ]] || cp -r "$BUILD"/dpdk-sdk{,.stamp} "$clone/build"
 package=$(env -u HCA_BUILD "$clone/devtools/package.sh")
 
-mkdir "$scratch/devtools"
-cp "$clone"/devtools/{common,demo,use-package}.sh "$scratch/devtools"
+cp -r "$clone/devtools" "$scratch"
 cp "$clone/app/test-hca/api/test_api.c" "$scratch"
 cp "$package" "$scratch/net-hca.deb"
 rm -rf "$clone" "$scratch/origin.git"
 cd "$scratch"
-env -u HCA_BUILD unshare --mount --propagation private bash devtools/use-package.sh "$ROOT" "$BUILD"
+env -u HCA_BUILD unshare --mount --propagation private \
+	bash devtools/ci/use-package.sh "$ROOT" "$BUILD"

@@ -4,7 +4,7 @@
 
 set -euo pipefail
 
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 BUILD=$(realpath -m "${HCA_BUILD:-$ROOT/build}")
 HCA_SIM=$BUILD/app/hca-sim/hca-sim
 # The first python3 on the path may not see the distribution's modules.

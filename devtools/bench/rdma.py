@@ -15,9 +15,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-import bench_publish
-from bench_cases import REGRESSION_TOLERANCE
-from bench_measure import TIMEOUT_S, BenchError, callgrind, count_calls
+import publish
+from cases import REGRESSION_TOLERANCE
+from measure import TIMEOUT_S, BenchError, callgrind, count_calls
 
 OURS = "net_hca"
 RIVALS = ("ibv_post_send", "ibv_wr")
@@ -25,7 +25,7 @@ HEADLINE_TARGET, OTHER_TARGET = 0.50, 1.0
 # Each of these spares libmlx5 instructions: its locks, the copy of a lone WQE to BlueFlame, and the
 # pause before a poll that it makes on some CPUs.
 VERBS_AT_ITS_BEST = {"MLX5_SINGLE_THREADED": "1", "MLX5_SHUT_UP_BF": "1", "MLX5_STALL_CQ_POLL": "0"}
-RESULTS = bench_publish.FOLDER / "rdma.json"
+RESULTS = publish.FOLDER / "rdma.json"
 README_TABLE = re.compile(r"^\| Burst \| verbs, instructions .*\n(\|.*\n)+", re.MULTILINE)
 
 
@@ -103,7 +103,7 @@ def faults(costs: Costs, published: Costs) -> list[str]:
 
 
 def table(costs: Costs) -> str:
-    return bench_publish.table(HEADING, (
+    return publish.table(HEADING, (
         [str(case), str(case.burst),
          *(f"{each[name].post:.1f} + {each[name].complete:.1f}" for name in (*RIVALS, OURS)),
          f"{ratio(each):.2f}"] for case, each in costs.items()))
@@ -111,7 +111,7 @@ def table(costs: Costs) -> str:
 
 def readme_table(costs: Costs) -> str:
     writes = {burst: costs[HEADLINE._replace(burst=burst)] for burst in (HEADLINE.burst, 1)}
-    return bench_publish.markdown_table(
+    return publish.markdown_table(
         ["Burst", "verbs, instructions", f"{OURS}, instructions", "Ratio"],
         ([str(burst), f"{best_of_verbs(each):.1f}", f"{sum(each[OURS]):.1f}", f"{ratio(each):.2f}"]
          for burst, each in writes.items()))
@@ -119,10 +119,10 @@ def readme_table(costs: Costs) -> str:
 
 def documents(costs: Costs) -> dict[Path, str]:
     """Return the text of each file that shows figures."""
-    readme = bench_publish.ROOT / "README.md"
+    readme = publish.ROOT / "README.md"
     lines = (json.dumps({**case._asdict(), "costs": each}) for case, each in costs.items())
     return {RESULTS: "[\n" + ",\n".join(lines) + "\n]\n",
-            bench_publish.FOLDER / "rdma.inc": bench_publish.notice("bench.sh rdma") + table(costs),
+            publish.FOLDER / "rdma.inc": publish.notice("bench.sh rdma") + table(costs),
             readme: README_TABLE.sub(readme_table(costs), readme.read_text())}
 
 
