@@ -28,7 +28,8 @@ subdir('common/hca')
 driver_build_settings = {
         'c_args': driver_cflags,
         'dependencies': driver_deps,
-        'include_directories': [hca_common_includes, roce_includes],
+        'include_directories': [hca_common_includes, include_directories('net/hca'),
+                                roce_includes],
         'gnu_symbol_visibility': 'hidden',
         'pic': true,
 }

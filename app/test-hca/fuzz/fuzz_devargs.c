@@ -9,7 +9,7 @@
 #include <rte_log.h>
 
 #include "fuzz.h"
-#include "hca_devargs.h"
+#include "bus/hca_devargs.h"
 
 static const char *const name_keys[] = {
 	[HCA_BY_IBDEV] = "ibdev",

@@ -10,7 +10,7 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "hca_flow.h"
+#include "flow/hca_flow_translate.h"
 
 #define MAX_ITEMS 12
 #define MAX_ACTIONS 6

@@ -2,16 +2,16 @@
 
 hca_common_includes = include_directories('.')
 hca_common_sources = files(
-        'hca_decode.c',
-        'hca_device.c',
-        'hca_ethtool.c',
-        'hca_find.c',
-        'hca_memory.c',
-        'hca_memory_follow.c',
-        'hca_netdev.c',
-        'hca_rdma_memory.c',
-        'hca_rdma_path.c',
-        'hca_rdma_queue.c',
-        'hca_ring.c',
-        'hca_steering.c',
+        'hw/hca_decode.c',
+        'verbs/hca_device.c',
+        'linux/hca_ethtool.c',
+        'verbs/hca_find.c',
+        'memory/hca_memory.c',
+        'memory/hca_memory_follow.c',
+        'linux/hca_netdev.c',
+        'verbs/hca_rkey.c',
+        'verbs/hca_path.c',
+        'verbs/hca_qp.c',
+        'verbs/hca_sq.c',
+        'verbs/hca_fte.c',
 )

@@ -8,10 +8,10 @@
 
 #include <rte_telemetry.h>
 
-#include "hca.h"
-#include "hca_decode.h"
-#include "hca_rx.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "hw/hca_decode.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_txq.h"
 
 #define DEFAULT_DUMP_COUNT 8
 #define MAX_SETTINGS 14

@@ -2,8 +2,8 @@
 
 /* Configuring, starting and stopping a port, and the table of its operations. */
 
-#include "hca.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "tx/hca_txq.h"
 
 int
 hca_no_queue_memory(const struct rte_eth_dev *dev, unsigned int socket)

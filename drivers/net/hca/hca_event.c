@@ -10,9 +10,9 @@
 
 #include <rte_interrupts.h>
 
-#include "hca.h"
-#include "hca_rx.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_txq.h"
 
 #define RETRY_NS 50000000
 

@@ -2,10 +2,10 @@
 
 /* What a port offers, and what its queues chose. */
 
-#include "hca.h"
-#include "hca_burst.h"
-#include "hca_rx.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "simd/hca_simd.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_txq.h"
 
 static uint64_t
 rx_queue_offloads(const struct hca_caps *caps)

@@ -2,9 +2,9 @@
 
 /* What the kernel's netdev rules: the link, flow control, the module and the MTU. */
 
-#include "hca.h"
-#include "hca_rx.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_txq.h"
 
 int
 hca_netdev_error(const struct rte_eth_dev *dev, int error, const char *what)

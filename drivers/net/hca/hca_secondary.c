@@ -13,8 +13,8 @@
 
 #include <rte_string_fns.h>
 
-#include "hca.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "tx/hca_txq.h"
 
 #define REPLY_SECONDS 5
 

@@ -4,9 +4,9 @@
 
 #include <rte_string_fns.h>
 
-#include "hca.h"
-#include "hca_rx.h"
-#include "hca_tx.h"
+#include "hca_port.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_txq.h"
 
 static_assert(HCA_RX_COUNTERS <= HCA_MAX_COUNTERS && HCA_TX_COUNTERS <= HCA_MAX_COUNTERS,
 	      "reset_at has a place for each counter");

@@ -1,48 +1,48 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 hca_sources = hca_common_sources + files(
-        'hca_burst_portable.c',
-        'hca_devargs.c',
+        'simd/hca_simd_portable.c',
+        'bus/hca_devargs.c',
         'hca_dump.c',
         'hca_ethdev.c',
         'hca_event.c',
-        'hca_filter.c',
-        'hca_flow.c',
-        'hca_flow_pattern.c',
-        'hca_flow_translate.c',
+        'flow/hca_filter.c',
+        'flow/hca_flow.c',
+        'flow/hca_flow_pattern.c',
+        'flow/hca_flow_translate.c',
         'hca_info.c',
         'hca_link.c',
-        'hca_probe.c',
-        'hca_rdma_complete.c',
-        'hca_rdma_datagram.c',
-        'hca_rdma_port.c',
-        'hca_rdma_post.c',
-        'hca_rdma_qp.c',
-        'hca_rdma_receive.c',
-        'hca_rdma_region.c',
-        'hca_rdma_run.c',
-        'hca_rdma_srq.c',
-        'hca_rdma_wqe.c',
-        'hca_rss.c',
-        'hca_rules.c',
-        'hca_rx.c',
-        'hca_rx_offload.c',
-        'hca_rx_status.c',
-        'hca_rx_stride.c',
-        'hca_rxq.c',
+        'bus/hca_vdev.c',
+        'rdma/hca_rdma_complete.c',
+        'rdma/hca_rdma_datagram.c',
+        'rdma/hca_rdma_port.c',
+        'rdma/hca_rdma_post.c',
+        'rdma/hca_rdma_qp.c',
+        'rdma/hca_rdma_receive.c',
+        'rdma/hca_rdma_region.c',
+        'rdma/hca_rdma_run.c',
+        'rdma/hca_rdma_srq.c',
+        'rdma/hca_rdma_wqe.c',
+        'flow/hca_rss.c',
+        'flow/hca_rules.c',
+        'rx/hca_rx_general.c',
+        'rx/hca_rx_offload.c',
+        'rx/hca_rx_status.c',
+        'rx/hca_rx_stride.c',
+        'rx/hca_rx_setup.c',
         'hca_secondary.c',
         'hca_stats.c',
-        'hca_target.c',
-        'hca_tx.c',
-        'hca_tx_complete.c',
-        'hca_tx_offload.c',
-        'hca_tx_run.c',
-        'hca_txq.c',
+        'flow/hca_queue_set.c',
+        'tx/hca_tx_general.c',
+        'tx/hca_tx_complete.c',
+        'tx/hca_tx_offload.c',
+        'tx/hca_tx_run.c',
+        'tx/hca_tx_setup.c',
         'rte_pmd_hca.c',
 )
 
 if host_machine.cpu_family() == 'aarch64'
-    hca_sources += files('hca_burst_neon.c')
+    hca_sources += files('simd/hca_simd_neon.c')
 endif
 
 hca_objects_lib = static_library('hca_objects', hca_sources,
@@ -51,7 +51,7 @@ hca_objects = [hca_objects_lib.extract_all_objects(recursive: true),
                roce_lib.extract_objects(roce_framing_sources)]
 
 if host_machine.cpu_family() == 'x86_64'
-    hca_avx2_lib = static_library('hca_avx2', 'hca_burst_avx2.c',
+    hca_avx2_lib = static_library('hca_avx2', 'simd/hca_simd_avx2.c',
             kwargs: driver_build_settings + {
                 'c_args': driver_cflags + ['-mavx2', '-mbmi', '-mbmi2', '-mmovbe']})
     hca_objects += hca_avx2_lib.extract_all_objects(recursive: true)

@@ -4,7 +4,7 @@
 
 #include <rte_string_fns.h>
 
-#include "hca.h"
+#include "hca_port.h"
 
 HCA_EXPORT int
 rte_pmd_hca_get_adapter(uint16_t port_id, struct rte_pmd_hca_adapter *adapter)

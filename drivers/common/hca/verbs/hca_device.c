@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <rte_malloc.h>
+#include <rte_string_fns.h>
+
+#include "verbs/hca_device.h"
+#include "verbs/hca_qp.h"
+#include "verbs/hca_verbs.h"
+
+RTE_LOG_REGISTER(hca_logtype, pmd.net.hca, NOTICE);
+
+/* libibverbs reads this once. Without it, an unplugged device's objects cannot be freed. */
+RTE_INIT(hca_allow_cleanup_after_removal)
+{
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
+}
+
+static const char *
+cure(int error)
+{
+	switch (error) {
+	case EPERM:
+		return "run as root, or grant CAP_NET_RAW (setcap cap_net_raw,cap_ipc_lock+ep)";
+	case EACCES:
+		return "run as root, or allow access to /dev/infiniband/uverbs*";
+	case ENOMEM:
+		return "give EAL more memory, and raise 'ulimit -l' or grant CAP_IPC_LOCK";
+	case ENOSPC:
+		return "a table of the adapter is full; use fewer rules, or fewer different masks";
+	case EIO:
+	case ENODEV:
+		return "the device has failed or is gone; see dmesg, then reset the port";
+	case ENETUNREACH:
+	case EHOSTUNREACH:
+	case ETIMEDOUT:
+		return "check the link, the addresses and the routes with ping; a started port "
+		       "hides ARP from the kernel, so use rte_flow_isolate() or permanent "
+		       "neighbour entries";
+	case EOPNOTSUPP:
+	case EPROTONOSUPPORT:
+		return "the kernel or the firmware lacks it; update them";
+	default:
+		return "see dmesg for the kernel's reason";
+	}
+}
+
+int
+hca_verbs_error(const char *what)
+{
+	int error = errno > 0 ? errno : EIO;
+
+	HCA_LOG(ERR, "cannot %s: %s; %s", what, strerror(error), cure(error));
+	return -error;
+}
+
+static void *
+ring_alloc(struct ibv_pd *pd __rte_unused, void *context, size_t size, size_t alignment,
+	   uint64_t type __rte_unused)
+{
+	const struct hca_device *device = context;
+	/* A record gets a cache line of its own, and so does the empty ring that is asked for. */
+	void *ring = rte_zmalloc_socket("hca_ring", RTE_MAX(size, (size_t)RTE_CACHE_LINE_SIZE),
+					(unsigned int)alignment, device->ring_socket);
+
+	if (ring == NULL)
+		errno = ENOMEM;
+	return ring;
+}
+
+static void
+ring_free(struct ibv_pd *pd __rte_unused, void *context __rte_unused, void *ring,
+	  uint64_t type __rte_unused)
+{
+	rte_free(ring);
+}
+
+static int
+open_context(struct hca_device *device)
+{
+	struct ibv_device **all = ibv_get_device_list(NULL);
+	int error = ENODEV;
+
+	if (all == NULL)
+		return hca_verbs_error("list the adapters");
+	for (size_t i = 0; all[i] != NULL; i++) {
+		if (strcmp(all[i]->name, device->id.ibdev) != 0)
+			continue;
+		device->context = ibv_open_device(all[i]);
+		error = errno;
+	}
+	ibv_free_device_list(all);
+	errno = error;
+	if (device->context == NULL || fcntl(device->context->async_fd, F_SETFL, O_NONBLOCK) != 0)
+		return hca_verbs_error("open the adapter");
+	return 0;
+}
+
+static int
+check_port(const struct hca_device *device)
+{
+	struct ibv_port_attr port;
+	int ret = hca_verbs_check(ibv_query_port(device->context, HCA_VERBS_PORT, &port),
+				  "query the port");
+
+	if (ret != 0)
+		return ret;
+	if (port.link_layer != IBV_LINK_LAYER_ETHERNET) {
+		HCA_LOG(ERR,
+			"%s is in InfiniBand mode; switch it to Ethernet with "
+			"'mlxconfig -d %s set LINK_TYPE_P1=2' and restart the machine",
+			device->id.ibdev, device->id.ibdev);
+		return -ENOTSUP;
+	}
+	if (device->id.ifindex == 0) {
+		HCA_LOG(ERR,
+			"%s has no network interface here; run in the network namespace that "
+			"holds its interface",
+			device->id.ibdev);
+		return -ENODEV;
+	}
+	return 0;
+}
+
+static void
+read_tunnel_caps(const struct mlx5dv_context *dv, struct hca_caps *caps)
+{
+	uint32_t native = dv->tunnel_offloads_caps, parser = 0;
+
+	caps->tunnels =
+		(native & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN ? HCA_TUNNEL_VXLAN : 0) |
+		(native & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE ? HCA_TUNNEL_GRE : 0) |
+		(native & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GENEVE ? HCA_TUNNEL_GENEVE : 0);
+	if (dv->sw_parsing_caps.sw_parsing_offloads & MLX5DV_SW_PARSING)
+		parser = dv->sw_parsing_caps.sw_parsing_offloads;
+	caps->parser_checksum = (parser & MLX5DV_SW_PARSING_CSUM) != 0;
+	caps->parser_tso = caps->parser_checksum && (parser & MLX5DV_SW_PARSING_LSO) != 0;
+}
+
+int
+hca_device_read_clock(const struct hca_device *device, uint64_t *ticks)
+{
+	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+	int ret = ibv_query_rt_values_ex(device->context, &values);
+
+	*ticks = (uint64_t)values.raw_clock.tv_nsec;
+	return -ret;
+}
+
+static int
+query_caps(struct hca_device *device)
+{
+	struct mlx5dv_context dv = {
+		.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION | MLX5DV_CONTEXT_MASK_SWP |
+			     MLX5DV_CONTEXT_MASK_STRIDING_RQ | MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS,
+	};
+	struct hca_caps *caps = &device->caps;
+	struct ibv_device_attr_ex attr;
+	uint64_t ticks;
+	int ret;
+
+	ret = hca_verbs_check(ibv_query_device_ex(device->context, NULL, &attr),
+			      "query the adapter");
+	if (ret == 0)
+		ret = hca_verbs_check(mlx5dv_query_device(device->context, &dv),
+				      "query the adapter's own features");
+	if (ret != 0)
+		return ret;
+	*caps = (struct hca_caps){0};
+	rte_strlcpy(caps->firmware, attr.orig_attr.fw_ver, sizeof(caps->firmware));
+	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))
+		caps->max_tso = attr.tso_caps.max_tso;
+	caps->max_ring = (uint32_t)attr.orig_attr.max_qp_wr;
+	caps->max_rss_table = attr.rss_caps.max_rwq_indirection_table_size;
+	caps->max_reads =
+		(uint8_t)RTE_MIN(attr.orig_attr.max_qp_rd_atom, attr.orig_attr.max_qp_init_rd_atom);
+	caps->atomics = attr.orig_attr.atomic_cap != IBV_ATOMIC_NONE;
+	caps->checksum = (attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM) != 0;
+	caps->strip_vlan = (attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING) != 0;
+	caps->empw = (dv.flags & MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED) != 0 &&
+		     (dv.flags & MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW) != 0;
+	caps->compress = dv.cqe_comp_caps.max_num != 0 &&
+			 (dv.cqe_comp_caps.supported_format & MLX5DV_CQE_RES_FORMAT_HASH) != 0;
+	if (ibv_is_qpt_supported(dv.striding_rq_caps.supported_qpts, IBV_QPT_RAW_PACKET) &&
+	    dv.striding_rq_caps.min_single_stride_log_num_of_bytes <= HCA_LOG_STRIDE &&
+	    dv.striding_rq_caps.max_single_stride_log_num_of_bytes >= HCA_LOG_STRIDE)
+		caps->min_log_strides = dv.striding_rq_caps.min_single_wqe_log_num_of_strides;
+	read_tunnel_caps(&dv, caps);
+	caps->inner_rss =
+		caps->tunnels != 0 && (attr.rss_caps.rx_hash_fields_mask & IBV_RX_HASH_INNER) != 0;
+	if (ibv_is_qpt_supported(attr.packet_pacing_caps.supported_qpts, IBV_QPT_RAW_PACKET)) {
+		caps->min_rate_kbps = attr.packet_pacing_caps.qp_rate_limit_min;
+		caps->max_rate_kbps = attr.packet_pacing_caps.qp_rate_limit_max;
+	}
+	if (hca_device_read_clock(device, &ticks) == 0)
+		caps->clock_khz = attr.hca_core_clock;
+	if (caps->max_rss_table == 0)
+		return hca_verbs_check(EOPNOTSUPP, "use receive work queues");
+	return 0;
+}
+
+static int
+open_domains(struct hca_device *device)
+{
+	struct ibv_parent_domain_init_attr attr = {
+		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+		.alloc = ring_alloc,
+		.free = ring_free,
+		.pd_context = device,
+	};
+
+	device->ring_socket = SOCKET_ID_ANY;
+	device->pd = ibv_alloc_pd(device->context);
+	if (device->pd == NULL)
+		return hca_verbs_error("allocate a protection domain");
+	attr.pd = device->pd;
+	device->ring_pd = ibv_alloc_parent_domain(device->context, &attr);
+	if (device->ring_pd == NULL)
+		return hca_verbs_error("allocate a parent domain");
+	return hca_memory_attach(&device->memory, device->pd);
+}
+
+int
+hca_device_open(struct hca_device *device)
+{
+	int ret = open_context(device);
+
+	if (ret == 0)
+		ret = check_port(device);
+	if (ret == 0)
+		ret = query_caps(device);
+	if (ret == 0)
+		ret = open_domains(device);
+	/* Being the first raw queue, this also finds a missing privilege early. */
+	if (ret == 0)
+		ret = hca_sq_probe_min_inline(device);
+	if (ret < 0) {
+		hca_device_close(device);
+		return ret;
+	}
+	device->caps.min_inline = (uint32_t)ret;
+	return 0;
+}
+
+void
+hca_device_close(struct hca_device *device)
+{
+	hca_memory_detach(&device->memory);
+	HCA_DESTROY(ibv_dealloc_pd, device->ring_pd);
+	HCA_DESTROY(ibv_dealloc_pd, device->pd);
+	if (device->context != NULL)
+		ibv_close_device(device->context);
+	device->context = NULL;
+}
+
+int
+hca_device_command_fd(const struct hca_device *device)
+{
+	return device->context->cmd_fd;
+}
+
+int
+hca_device_event_fd(const struct hca_device *device)
+{
+	return device->context->async_fd;
+}
+
+enum hca_event
+hca_device_next_event(struct hca_device *device)
+{
+	struct pollfd fd = {.fd = device->context->async_fd, .events = POLLIN};
+	struct ibv_async_event event;
+
+	if (poll(&fd, 1, 0) <= 0)
+		return HCA_EVENT_NONE;
+	errno = 0;
+	if (ibv_get_async_event(device->context, &event) != 0)
+		return errno == EAGAIN && fd.revents == POLLIN ? HCA_EVENT_NONE : HCA_EVENT_REMOVED;
+	/* Until it is acknowledged, its queue cannot be destroyed. */
+	hca_qp_take_event(&event);
+	ibv_ack_async_event(&event);
+	switch (event.event_type) {
+	case IBV_EVENT_PORT_ACTIVE:
+	case IBV_EVENT_PORT_ERR:
+		return HCA_EVENT_PORT;
+	case IBV_EVENT_DEVICE_FATAL:
+		return HCA_EVENT_REMOVED;
+	case IBV_EVENT_CQ_ERR:
+		HCA_LOG(ERR, "%s: a completion queue has failed; set the queues up again",
+			device->id.ibdev);
+		return HCA_EVENT_OTHER;
+	default:
+		HCA_LOG(DEBUG, "%s: event: %s", device->id.ibdev,
+			ibv_event_type_str(event.event_type));
+		return HCA_EVENT_OTHER;
+	}
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The operations of rte_flow. */
+
+#include <search.h>
+#include <stdlib.h>
+
+#include <rte_flow_driver.h>
+
+#include "hca_port.h"
+#include "flow/hca_flow_translate.h"
+
+struct rte_flow {
+	bool counted;
+	struct hca_counter counter;
+	struct hca_counts base; /* where the counter stood at its last reset */
+	unsigned int count;
+	struct hca_rule *rules[];
+};
+
+static int
+compare_handles(const void *a, const void *b)
+{
+	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static int
+fail(struct rte_flow_error *error, int ret)
+{
+	const char *message = "the operation failed; the log says why";
+
+	if (ret == -EEXIST)
+		message = "another rule of this priority has the same match; destroy it, or use "
+			  "another priority";
+	else if (ret == -ENOSPC)
+		message = "this priority's table is full; destroy rules, or use another priority";
+	else if (ret == -ENOMEM)
+		message = "no memory for the rule, in the process or in the adapter; destroy rules";
+	rte_flow_error_set(error, -ret, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, message);
+	return ret;
+}
+
+static int
+check_counters(struct hca_port *port, struct rte_flow_error *error)
+{
+	int ret = port->flows.can_count || port->removed ? 0 : hca_counter_probe(&port->device);
+
+	port->flows.can_count = ret == 0;
+	if (ret == -ENOTSUP)
+		return rte_flow_error_set(
+			error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, NULL,
+			"COUNT needs the kernel's ioctl verbs; use Linux 4.18 or later");
+	return ret != 0 ? fail(error, ret) : 0;
+}
+
+static int
+translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	  const struct rte_flow_item *items, const struct rte_flow_action *actions,
+	  struct hca_translation *out, struct rte_flow_error *error)
+{
+	struct hca_port *port = hca_port(dev);
+	const struct hca_flow_limits limits = {
+		.tunnels = port->device.caps.tunnels,
+		.inner_rss = port->device.caps.inner_rss,
+		.rx_queues = dev->data->nb_rx_queues,
+		.rss_queues = port->rss.reta_size,
+		.levels = hca_filter_first_level(dev),
+	};
+	int ret = hca_flow_translate(&limits, attr, items, actions, out, error);
+
+	for (unsigned int i = 0; ret == 0 && i < out->rule_count; i++) {
+		ret = hca_rule_check(&port->rules, &out->rules[i]);
+		if (ret != 0)
+			fail(error, ret);
+	}
+	return ret == 0 && out->counted ? check_counters(port, error) : ret;
+}
+
+static int
+flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	      const struct rte_flow_item *items, const struct rte_flow_action *actions,
+	      struct rte_flow_error *error)
+{
+	struct hca_translation translation;
+
+	HCA_LOCK_PORT(dev);
+	return translate(dev, attr, items, actions, &translation, error);
+}
+
+/* The widest rule goes first and comes last, so it never takes the packets of a narrower one. */
+static void
+release(struct hca_port *port, struct rte_flow *flow)
+{
+	while (flow->count != 0)
+		hca_rule_remove(&port->rules, flow->rules[--flow->count]);
+	tdelete(flow, &port->flows.tree, compare_handles);
+	free(flow);
+}
+
+static int
+add_rules(struct hca_port *port, struct rte_flow *flow, struct hca_translation *t)
+{
+	struct hca_target *target =
+		t->queues == NULL ? hca_target_get_none(&port->rules)
+				  : hca_target_get(&port->rules, t->queues, t->queue_count,
+						   t->key != NULL ? t->key : port->rss.key);
+	int ret = target != NULL ? 0 : -ENOMEM;
+
+	flow->counted = t->counted;
+	while (ret == 0 && flow->count < t->rule_count) {
+		struct hca_rule *like = &t->rules[flow->count];
+
+		like->target = target;
+		like->action.counter = t->counted ? &flow->counter : NULL;
+		ret = hca_rule_add(&port->rules, like, &flow->rules[flow->count]);
+		flow->count += ret == 0;
+	}
+	hca_target_put(&port->rules, target);
+	return ret;
+}
+
+static struct rte_flow *
+flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	    const struct rte_flow_item *items, const struct rte_flow_action *actions,
+	    struct rte_flow_error *error)
+{
+	struct hca_port *port = hca_port(dev);
+	struct hca_translation translation;
+	struct rte_flow *flow;
+	int ret = -ENOMEM;
+
+	HCA_LOCK_PORT(dev);
+	if (translate(dev, attr, items, actions, &translation, error) != 0)
+		return NULL;
+	flow = calloc(1, sizeof(*flow) + translation.rule_count * sizeof(void *));
+	if (flow != NULL && tsearch(flow, &port->flows.tree, compare_handles) != NULL)
+		ret = add_rules(port, flow, &translation);
+	if (ret == 0)
+		return flow;
+	if (flow != NULL)
+		release(port, flow);
+	fail(error, ret);
+	return NULL;
+}
+
+static int
+check_handle(struct hca_port *port, struct rte_flow *flow, struct rte_flow_error *error)
+{
+	if (tfind(flow, &port->flows.tree, compare_handles) != NULL)
+		return 0;
+	rte_flow_error_set(error, ENOENT, RTE_FLOW_ERROR_TYPE_HANDLE, flow,
+			   "the port has no such rule; it is destroyed, or another port's");
+	return -ENOENT;
+}
+
+static int
+flow_destroy(struct rte_eth_dev *dev, struct rte_flow *flow, struct rte_flow_error *error)
+{
+	HCA_LOCK_PORT(dev);
+	int ret = check_handle(hca_port(dev), flow, error);
+
+	if (ret == 0)
+		release(hca_port(dev), flow);
+	return ret;
+}
+
+void
+hca_flows_fini(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+
+	HCA_LOCK_PORT(dev);
+	/* A node of the tree starts with its key. */
+	while (port->flows.tree != NULL)
+		release(port, *(struct rte_flow **)port->flows.tree);
+}
+
+static int
+flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error __rte_unused)
+{
+	hca_flows_fini(dev);
+	return 0;
+}
+
+static int
+flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow_action *action,
+	   void *data, struct rte_flow_error *error)
+{
+	struct rte_flow_query_count *query = data;
+	struct hca_counts now;
+
+	HCA_LOCK_PORT(dev);
+	int ret = check_handle(hca_port(dev), flow, error);
+
+	if (ret != 0)
+		return ret;
+	if (action == NULL || action->type != RTE_FLOW_ACTION_TYPE_COUNT || !flow->counted)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
+					  "only COUNT can be queried, in a rule that has it");
+	if (query == NULL)
+		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
+					  "data is NULL; give a struct rte_flow_query_count");
+	ret = hca_counter_read(&flow->counter, &now);
+	if (ret != 0)
+		return fail(error, ret);
+	query->hits_set = query->bytes_set = 1;
+	query->hits = now.packets - flow->base.packets;
+	query->bytes = now.bytes - flow->base.bytes;
+	if (query->reset)
+		flow->base = now;
+	return 0;
+}
+
+static int
+flow_isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
+{
+	HCA_LOCK_PORT(dev);
+	int ret = HCA_FILTER_CHANGE(dev, hca_port(dev)->flows.isolated, on != 0);
+
+	return ret != 0 ? fail(error, ret) : 0;
+}
+
+int
+hca_flow_ops_get(struct rte_eth_dev *dev __rte_unused, const struct rte_flow_ops **ops)
+{
+	static const struct rte_flow_ops flow_ops = {
+		.validate = flow_validate,
+		.create = flow_create,
+		.destroy = flow_destroy,
+		.flush = flow_flush,
+		.query = flow_query,
+		.isolate = flow_isolate,
+	};
+
+	*ops = &flow_ops;
+	return 0;
+}
+
+/* Marks cost nothing until a rule sets one, so they are always delivered. */
+int
+hca_rx_metadata_negotiate(struct rte_eth_dev *dev __rte_unused, uint64_t *features)
+{
+	*features &= RTE_ETH_RX_METADATA_USER_FLAG | RTE_ETH_RX_METADATA_USER_MARK;
+	return 0;
+}

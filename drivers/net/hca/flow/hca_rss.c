@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The port's RSS settings, and the rules that a hash needs. */
+
+#include <netinet/in.h>
+
+#include "hca_port.h"
+
+/* The key that net_mlx5 uses, so that flows land on the same queues after a swap. */
+static const uint8_t default_key[HCA_RSS_KEY_SIZE] = {
+	0x2c, 0xc6, 0x81, 0xd1, 0x5b, 0xdb, 0xf4, 0xf7, 0xfc, 0xa2, 0x83, 0x19, 0xdb, 0x1a,
+	0x3e, 0x94, 0x6b, 0x9e, 0x38, 0xd9, 0x2c, 0x9c, 0x03, 0xd1, 0xad, 0x99, 0x44, 0xa7,
+	0xd9, 0x56, 0x3d, 0x59, 0x06, 0x3c, 0x25, 0xf3, 0xfc, 0x1f, 0xdc, 0x2a,
+};
+
+/* Asking for only the source and only the destination is asking for both. */
+static uint64_t
+pick_ends(bool source_only, bool destination_only, uint64_t source, uint64_t destination)
+{
+	if (source_only == destination_only)
+		return source | destination;
+	return source_only ? source : destination;
+}
+
+/* The IBV_RX_HASH_* fields that these types hash in such packets. */
+static uint64_t
+hash_fields(uint64_t types, uint8_t ip_version, uint8_t l4)
+{
+	const bool v4 = ip_version == 4, is_tcp = l4 == IPPROTO_TCP;
+	const uint64_t tcp = v4 ? RTE_ETH_RSS_NONFRAG_IPV4_TCP
+				: RTE_ETH_RSS_NONFRAG_IPV6_TCP | RTE_ETH_RSS_IPV6_TCP_EX;
+	const uint64_t udp = v4 ? RTE_ETH_RSS_NONFRAG_IPV4_UDP
+				: RTE_ETH_RSS_NONFRAG_IPV6_UDP | RTE_ETH_RSS_IPV6_UDP_EX;
+	const uint64_t addresses =
+		pick_ends(types & RTE_ETH_RSS_L3_SRC_ONLY, types & RTE_ETH_RSS_L3_DST_ONLY,
+			  v4 ? IBV_RX_HASH_SRC_IPV4 : IBV_RX_HASH_SRC_IPV6,
+			  v4 ? IBV_RX_HASH_DST_IPV4 : IBV_RX_HASH_DST_IPV6);
+	const uint64_t ports =
+		pick_ends(types & RTE_ETH_RSS_L4_SRC_ONLY, types & RTE_ETH_RSS_L4_DST_ONLY,
+			  is_tcp ? IBV_RX_HASH_SRC_PORT_TCP : IBV_RX_HASH_SRC_PORT_UDP,
+			  is_tcp ? IBV_RX_HASH_DST_PORT_TCP : IBV_RX_HASH_DST_PORT_UDP);
+
+	if (ip_version == 0)
+		return 0;
+	if (l4 != 0 && (types & (is_tcp ? tcp : udp)) != 0)
+		return addresses | ports;
+	return (types & (v4 ? HCA_RSS_IPV4 : HCA_RSS_IPV6)) != 0 ? addresses : 0;
+}
+
+static bool
+has_protocol(const struct hca_headers *h)
+{
+	return h->l4 != 0 || h->ipv4_mask.proto != 0 || h->ipv6_mask.next_hdr != 0;
+}
+
+/* Returns false if no packet of that kind has such headers, or if all have. */
+static bool
+narrow(struct hca_headers *h, uint8_t ip_version, uint8_t l4)
+{
+	const rte_be16_t type =
+		rte_cpu_to_be_16(ip_version == 4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
+
+	if (has_protocol(h) || (type & h->eth_mask.ether_type) != h->eth.ether_type ||
+	    (h->ip_version != 0 && (h->ip_version != ip_version || l4 == 0)))
+		return false;
+	h->eth.ether_type = h->eth_mask.ether_type = 0;
+	h->ip_version = ip_version;
+	h->l4 = l4;
+	return true;
+}
+
+static struct hca_headers *
+hashed_headers(struct hca_rule *rule, bool inner)
+{
+	return inner ? &rule->match.inner : &rule->match.outer;
+}
+
+static void
+place(struct hca_rule *part, uint64_t types, bool inner)
+{
+	const struct hca_headers *h = hashed_headers(part, inner);
+
+	part->action.hash_fields = hash_fields(types, h->ip_version, h->l4);
+	if (inner && part->action.hash_fields != 0)
+		part->action.hash_fields |= IBV_RX_HASH_INNER;
+	if (h->ip_version == 0)
+		part->level += HCA_DEPTH_L2;
+	else
+		part->level += has_protocol(h) ? HCA_DEPTH_L4 : HCA_DEPTH_L3;
+}
+
+unsigned int
+hca_rss_split(const struct hca_rule *rule, uint64_t types, bool inner,
+	      struct hca_rule parts[HCA_RSS_KINDS])
+{
+	static const struct {
+		uint8_t ip_version, l4;
+	} kinds[HCA_RSS_KINDS - 1] = {
+		{4, IPPROTO_TCP}, {4, IPPROTO_UDP}, {6, IPPROTO_TCP},
+		{6, IPPROTO_UDP}, {4, 0},	    {6, 0},
+	};
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < RTE_DIM(kinds); i++) {
+		uint8_t ip = kinds[i].ip_version, l4 = kinds[i].l4;
+
+		memcpy(&parts[count], rule, sizeof(*rule));
+		if (hash_fields(types, ip, l4) != hash_fields(types, l4 != 0 ? ip : 0, 0) &&
+		    narrow(hashed_headers(&parts[count], inner), ip, l4))
+			place(&parts[count++], types, inner);
+	}
+	memcpy(&parts[count], rule, sizeof(*rule));
+	place(&parts[count], types, inner);
+	return count + 1;
+}
+
+uint64_t
+hca_rss_or_default(uint64_t types)
+{
+	return (types & HCA_RSS_TYPES) != 0 ? types : types | HCA_RSS_TYPES;
+}
+
+void
+hca_rss_init(struct hca_port *port)
+{
+	port->rss = (struct hca_rss){
+		.reta_size = (uint16_t)RTE_MIN(HCA_RETA_SIZE, port->device.caps.max_rss_table),
+	};
+	memcpy(port->rss.key, default_key, sizeof(default_key));
+}
+
+void
+hca_rss_info(const struct hca_port *port, struct rte_eth_dev_info *info)
+{
+	info->reta_size = port->rss.reta_size;
+	info->hash_key_size = HCA_RSS_KEY_SIZE;
+	info->flow_type_rss_offloads = HCA_RSS_TYPES | HCA_RSS_MODIFIERS;
+	if (!port->device.caps.inner_rss)
+		info->flow_type_rss_offloads &= ~RTE_ETH_RSS_LEVEL_INNERMOST;
+}
+
+static int
+take_conf(const struct rte_eth_dev *dev, const struct rte_eth_rss_conf *conf, struct hca_rss *rss)
+{
+	if ((conf->rss_hf & RTE_ETH_RSS_LEVEL_MASK) == RTE_ETH_RSS_LEVEL_MASK) {
+		HCA_PORT_LOG(ERR, dev,
+			     "rss_hf asks for the outermost and the innermost level; choose one");
+		return -EINVAL;
+	}
+	rss->types = conf->rss_hf;
+	if (conf->rss_key == NULL)
+		return 0;
+	if (conf->rss_key_len != HCA_RSS_KEY_SIZE) {
+		HCA_PORT_LOG(ERR, dev, "the RSS key has %u bytes; give one of %u",
+			     conf->rss_key_len, HCA_RSS_KEY_SIZE);
+		return -EINVAL;
+	}
+	memcpy(rss->key, conf->rss_key, sizeof(rss->key));
+	return 0;
+}
+
+static int
+adopt(struct rte_eth_dev *dev, const struct hca_rss *rss)
+{
+	return HCA_FILTER_CHANGE(dev, hca_port(dev)->rss, *rss);
+}
+
+int
+hca_rss_configure(struct rte_eth_dev *dev)
+{
+	const struct rte_eth_conf *conf = &dev->data->dev_conf;
+	struct hca_rss rss = hca_port(dev)->rss;
+	int ret = take_conf(dev, &conf->rx_adv_conf.rss_conf, &rss);
+
+	if (ret != 0)
+		return ret;
+	rss.types =
+		conf->rxmode.mq_mode & RTE_ETH_MQ_RX_RSS_FLAG ? hca_rss_or_default(rss.types) : 0;
+	/* A table that the application wrote stays, for as long as its queues do. */
+	if (rss.queues != dev->data->nb_rx_queues) {
+		rss.queues = dev->data->nb_rx_queues;
+		for (unsigned int i = 0; i < rss.reta_size; i++)
+			rss.reta[i] = (uint16_t)(i % RTE_MAX(rss.queues, 1));
+	}
+	return adopt(dev, &rss);
+}
+
+int
+hca_rss_hash_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+{
+	HCA_LOCK_PORT(dev);
+	struct hca_rss rss = hca_port(dev)->rss;
+	int ret = take_conf(dev, conf, &rss);
+
+	return ret != 0 ? ret : adopt(dev, &rss);
+}
+
+int
+hca_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+{
+	const struct hca_rss *rss = &hca_port(dev)->rss;
+
+	HCA_LOCK_PORT(dev);
+	/* Callers of this version of ethdev may leave the length 0. */
+	if (conf->rss_key != NULL && conf->rss_key_len != 0 &&
+	    conf->rss_key_len < sizeof(rss->key)) {
+		HCA_PORT_LOG(ERR, dev, "the RSS key does not fit in %u bytes; give room for %u",
+			     conf->rss_key_len, HCA_RSS_KEY_SIZE);
+		return -EINVAL;
+	}
+	if (conf->rss_key != NULL)
+		memcpy(conf->rss_key, rss->key, sizeof(rss->key));
+	conf->rss_key_len = sizeof(rss->key);
+	conf->rss_hf = rss->types;
+	return 0;
+}
+
+static int
+refuse_table_size(const struct rte_eth_dev *dev, uint16_t size)
+{
+	HCA_PORT_LOG(ERR, dev, "the RSS table has %u entries, not %u; use reta_size from dev_info",
+		     hca_port(dev)->rss.reta_size, size);
+	return -EINVAL;
+}
+
+/* Returns NULL if the caller's mask leaves the entry out. */
+static uint16_t *
+chosen_entry(struct rte_eth_rss_reta_entry64 *conf, unsigned int index)
+{
+	struct rte_eth_rss_reta_entry64 *group = &conf[index / RTE_ETH_RETA_GROUP_SIZE];
+
+	index %= RTE_ETH_RETA_GROUP_SIZE;
+	return group->mask & RTE_BIT64(index) ? &group->reta[index] : NULL;
+}
+
+int
+hca_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+{
+	HCA_LOCK_PORT(dev);
+	struct hca_rss rss = hca_port(dev)->rss;
+
+	if (size != rss.reta_size)
+		return refuse_table_size(dev, size);
+	for (unsigned int i = 0; i < size; i++) {
+		const uint16_t *entry = chosen_entry(conf, i);
+
+		if (entry != NULL)
+			rss.reta[i] = *entry;
+	}
+	return adopt(dev, &rss);
+}
+
+int
+hca_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+{
+	const struct hca_rss *rss = &hca_port(dev)->rss;
+
+	HCA_LOCK_PORT(dev);
+	if (size > rss->reta_size)
+		return refuse_table_size(dev, size);
+	for (unsigned int i = 0; i < size; i++) {
+		uint16_t *entry = chosen_entry(conf, i);
+
+		if (entry != NULL)
+			*entry = rss->reta[i];
+	}
+	return 0;
+}

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "flow/hca_rules.h"
+
+static int
+compare_rules(const void *a, const void *b)
+{
+	const struct hca_rule *left = a, *right = b;
+	int order = (int)left->level - (int)right->level;
+
+	return order != 0 ? order
+			  : memcmp((const uint8_t *)&left->match, (const uint8_t *)&right->match,
+				   sizeof(left->match));
+}
+
+static unsigned int
+priority_of(const struct hca_rules *rules, unsigned int level)
+{
+	return level < rules->gap ? level : level + 1;
+}
+
+static int
+build(struct hca_rules *rules, struct hca_rule *rule, unsigned int priority)
+{
+	int ret = hca_target_resolve(rules, rule->target);
+
+	return ret != 0 ? ret
+			: hca_flow_create(rule->target->fanout, &rule->match, &rule->action,
+					  priority, &rule->new_flow);
+}
+
+/* Tears the rule's flow down, and puts the one just built, if any, in its place. */
+static void
+switch_over(struct hca_rule *rule)
+{
+	hca_flow_destroy(rule->flow, rule->action.counter);
+	hca_fanout_put(rule->fanout);
+	rule->flow = rule->new_flow;
+	rule->fanout = rule->flow != NULL ? hca_fanout_get(rule->target->fanout) : NULL;
+	rule->new_flow = NULL;
+	rule->stale = false;
+}
+
+/* All or nothing. */
+static int
+rebuild_level(struct hca_rules *rules, unsigned int level, unsigned int priority)
+{
+	int ret = 0;
+
+	HCA_FOREACH_RULE(rule, rules, level)
+		if (ret == 0)
+			ret = build(rules, rule, priority);
+	HCA_FOREACH_RULE(rule, rules, level) {
+		if (ret == 0) {
+			switch_over(rule);
+		} else {
+			hca_flow_destroy(rule->new_flow, rule->action.counter);
+			rule->new_flow = NULL;
+		}
+	}
+	return ret;
+}
+
+static bool
+is_outdated(const struct hca_rules *rules, unsigned int level)
+{
+	HCA_FOREACH_RULE(rule, rules, level)
+		if (rule->stale || rule->fanout != rule->target->fanout)
+			return true;
+	return false;
+}
+
+static int
+pass_gap_through(struct hca_rules *rules, unsigned int level)
+{
+	unsigned int goal = rules->gap <= level ? level + 1 : level;
+
+	while (rules->gap != goal) {
+		bool down = rules->gap < goal;
+		int ret = rebuild_level(rules, down ? rules->gap : rules->gap - 1, rules->gap);
+
+		if (ret != 0)
+			return ret;
+		rules->gap = down ? rules->gap + 1 : rules->gap - 1;
+	}
+	return 0;
+}
+
+int
+hca_rules_refresh(struct hca_rules *rules)
+{
+	int ret = 0;
+
+	for (unsigned int level = 0; rules->installed && level < HCA_LEVELS && ret == 0; level++)
+		if (is_outdated(rules, level))
+			ret = pass_gap_through(rules, level);
+	return ret;
+}
+
+int
+hca_rules_install(struct hca_rules *rules)
+{
+	int ret = 0;
+
+	/* The default rules change most, so the gap starts beside them. */
+	rules->gap = HCA_LEVELS;
+	rules->installed = true;
+	/* Winners first, or for a moment the others would take their packets. */
+	for (unsigned int level = 0; level < HCA_LEVELS && ret == 0; level++)
+		ret = rebuild_level(rules, level, priority_of(rules, level));
+	return ret;
+}
+
+void
+hca_rules_uninstall(struct hca_rules *rules)
+{
+	for (unsigned int level = HCA_LEVELS; level-- > 0;)
+		HCA_FOREACH_RULE(rule, rules, level)
+			switch_over(rule);
+	hca_targets_forget_all(rules);
+	rules->installed = false;
+}
+
+struct hca_rule *
+hca_rule_find(const struct hca_rules *rules, const struct hca_rule *like)
+{
+	struct hca_rule **found = tfind(like, &rules->rule_tree, compare_rules);
+
+	return found != NULL ? *found : NULL;
+}
+
+int
+hca_rule_check(const struct hca_rules *rules, const struct hca_rule *like)
+{
+	if (hca_rule_find(rules, like) != NULL)
+		return -EEXIST;
+	return rules->counts[like->level] < HCA_FLOWS_PER_PRIORITY ? 0 : -ENOSPC;
+}
+
+int
+hca_rule_add(struct hca_rules *rules, const struct hca_rule *like, struct hca_rule **added)
+{
+	struct hca_rule *rule;
+	int ret = hca_rule_check(rules, like);
+
+	if (ret != 0)
+		return ret;
+	rule = calloc(1, sizeof(*rule));
+	if (rule == NULL)
+		return -ENOMEM;
+	rule->level = like->level;
+	memcpy(&rule->match, &like->match, sizeof(rule->match));
+	rule->is_default = like->is_default;
+	hca_rule_redirect(rules, rule, like);
+	TAILQ_INSERT_TAIL(&rules->levels[rule->level], rule, next);
+	rules->counts[rule->level]++;
+	if (tsearch(rule, &rules->rule_tree, compare_rules) == NULL)
+		ret = -ENOMEM;
+	else if (rules->installed)
+		ret = build(rules, rule, priority_of(rules, rule->level));
+	if (ret != 0) {
+		hca_rule_remove(rules, rule);
+		return ret;
+	}
+	switch_over(rule);
+	*added = rule;
+	return 0;
+}
+
+void
+hca_rule_redirect(struct hca_rules *rules, struct hca_rule *rule, const struct hca_rule *like)
+{
+	rule->stale |= rule->action.hash_fields != like->action.hash_fields;
+	rule->action = like->action;
+	like->target->refs++;
+	hca_target_put(rules, rule->target);
+	rule->target = like->target;
+}
+
+void
+hca_rule_remove(struct hca_rules *rules, struct hca_rule *rule)
+{
+	switch_over(rule);
+	tdelete(rule, &rules->rule_tree, compare_rules);
+	TAILQ_REMOVE(&rules->levels[rule->level], rule, next);
+	rules->counts[rule->level]--;
+	hca_target_put(rules, rule->target);
+	free(rule);
+}
+
+void
+hca_rules_init(struct hca_rules *rules, struct rte_eth_dev *dev)
+{
+	*rules = (struct hca_rules){.dev = dev};
+	for (unsigned int level = 0; level < HCA_LEVELS; level++)
+		TAILQ_INIT(&rules->levels[level]);
+}
+
+void
+hca_rules_fini(struct hca_rules *rules)
+{
+	for (unsigned int level = 0; level < HCA_LEVELS; level++) {
+		HCA_FOREACH_RULE(rule, rules, level)
+			hca_rule_remove(rules, rule);
+	}
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What RDMA objects need from their port, and what becomes of them when it goes. */
+
+#include <stdarg.h>
+
+#include <rte_malloc.h>
+
+#include "hw/hca_decode.h"
+#include "rdma/hca_rdma.h"
+#include "tx/hca_txq.h"
+
+int
+hca_rdma_invalid(const char *format, ...)
+{
+	char text[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	HCA_LOG(ERR, "%s", text);
+	return -EINVAL;
+}
+
+int
+hca_rdma_find_port(uint16_t port_id, struct hca_port **port)
+{
+	if (!hca_is_our_port(port_id)) {
+		HCA_LOG(ERR,
+			"port %u is not one of net_hca; probe the adapter with --vdev net_hca0,...",
+			port_id);
+		return rte_eth_dev_is_valid_port(port_id) ? -ENOTSUP : -ENODEV;
+	}
+	if (hca_is_secondary) {
+		HCA_LOG(ERR, "a secondary process cannot use RDMA; do it in the primary");
+		return -ENOTSUP;
+	}
+	*port = hca_port(&rte_eth_devices[port_id]);
+	HCA_LOCK(&(*port)->lock);
+	return hca_check_present(&rte_eth_devices[port_id]);
+}
+
+void *
+hca_rdma_alloc(const struct hca_port *port, size_t size)
+{
+	void *memory = rte_zmalloc_socket("hca_rdma", size, 0, port->device.ring_socket);
+
+	if (memory == NULL)
+		HCA_LOG(ERR, "no memory for an RDMA object; give EAL more");
+	return memory;
+}
+
+int
+hca_rdma_enter(struct hca_port *port)
+{
+	/* The port lies on the adapter's socket, if that has memory. */
+	port->device.ring_socket = rte_mem_virt2memseg_list(port)->socket_id;
+	return hca_memory_follow(&port->device.memory, HCA_FOR_RDMA);
+}
+
+void
+hca_rdma_leave(struct hca_port *port)
+{
+	const struct hca_rdma_objects *objects = &port->rdma;
+
+	if (!LIST_EMPTY(&objects->qps) || !LIST_EMPTY(&objects->srqs))
+		return;
+	hca_xrc_domain_close(&port->device);
+	/* A window may be bound over those keys. */
+	if (LIST_EMPTY(&objects->regions))
+		hca_memory_unfollow(&port->device.memory, HCA_FOR_RDMA);
+}
+
+bool
+hca_key_cache_fill(struct hca_key_cache *cache, uintptr_t addr, uint32_t len)
+{
+	return hca_memory_find(cache->memory, addr, &cache->key) &&
+	       (hca_key_holds(&cache->key, addr, len) ||
+		hca_memory_join(cache->memory, addr, len, &cache->key));
+}
+
+void
+hca_rdma_note_removal(struct hca_port *port)
+{
+	struct rte_pmd_hca_qp *qp;
+
+	LIST_FOREACH(qp, &port->rdma.qps, next) {
+		hca_qp_note_failure(&qp->verbs, RTE_PMD_HCA_REMOVED);
+		__atomic_store_n(&qp->removed, true, __ATOMIC_RELEASE);
+	}
+}
+
+void
+hca_rdma_close(struct hca_port *port)
+{
+	struct hca_rdma_objects *objects = &port->rdma;
+
+	while (!LIST_EMPTY(&objects->qps))
+		rte_pmd_hca_qp_destroy(LIST_FIRST(&objects->qps));
+	while (!LIST_EMPTY(&objects->srqs))
+		rte_pmd_hca_srq_destroy(LIST_FIRST(&objects->srqs));
+	while (!LIST_EMPTY(&objects->regions))
+		hca_rdma_drop_region(LIST_FIRST(&objects->regions));
+}
+
+HCA_EXPORT const char *
+rte_pmd_hca_status_name(enum rte_pmd_hca_status status)
+{
+	if (status == RTE_PMD_HCA_SUCCESS)
+		return "success";
+	return status == RTE_PMD_HCA_REMOVED ? "device removed"
+					     : hca_syndrome_name((uint8_t)status);
+}

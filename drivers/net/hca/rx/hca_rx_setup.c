@@ -1,0 +1,419 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Setting up, starting and stopping Rx queues. */
+
+#include <rte_malloc.h>
+#include <rte_mbuf_dyn.h>
+
+#include "hca_port.h"
+#include "rx/hca_rxq.h"
+
+/* As in net_mlx5. More strides per WQE would save under a byte a packet. */
+#define LOG_STRIDES 6u
+
+static struct hca_rx_buffer
+pool_buffer(struct rte_mempool *pool, unsigned int data_off, unsigned int len)
+{
+	bool pinned = (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) != 0;
+
+	return (struct hca_rx_buffer){
+		.pool = pool,
+		.ol_flags = pinned ? RTE_MBUF_F_EXTERNAL : 0,
+		.data_off = (uint16_t)data_off,
+		.len = (uint16_t)(len != 0 ? len : rte_pktmbuf_data_room_size(pool) - data_off),
+	};
+}
+
+/*
+ * Only the first buffer has headroom. Whole buffers of the last pool make up
+ * the rest, so WQEs are always full and need no end marker.
+ */
+static void
+choose_buffers(struct hca_rxq *rxq, const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	const union rte_eth_rxseg whole = {.split.mp = pool};
+	const union rte_eth_rxseg *kinds = pool != NULL ? &whole : conf->rx_seg;
+	const unsigned int count = pool != NULL ? 1 : conf->rx_nseg;
+	struct rte_mbuf template = {.nb_segs = 1, .port = rxq->info.port_id};
+
+	for (unsigned int i = 0; i < HCA_RX_MAX_SEGS; i++) {
+		const struct rte_eth_rxseg_split *kind = &kinds[RTE_MIN(i, count - 1)].split;
+		unsigned int headroom = i == 0 ? RTE_PKTMBUF_HEADROOM : 0;
+
+		rxq->buffers[i] =
+			i < count ? pool_buffer(kind->mp, headroom + kind->offset, kind->length)
+				  : pool_buffer(kind->mp, 0, 0);
+	}
+	rxq->max_segs = (uint16_t)(rxq->info.offloads & RTE_ETH_RX_OFFLOAD_SCATTER ? HCA_RX_MAX_SEGS
+										   : count);
+	template.data_off = rxq->buffers[0].data_off;
+	rte_mbuf_refcnt_set(&template, 1);
+	memcpy(&rxq->rearm, &template.data_off, sizeof(rxq->rearm));
+	rxq->pool = rxq->buffers[0].pool;
+	rxq->base_flags = rxq->buffers[0].ol_flags;
+}
+
+static unsigned int
+room_in(const struct hca_rxq *rxq, unsigned int segs)
+{
+	unsigned int room = 0;
+
+	for (unsigned int i = 0; i < segs; i++)
+		room += rxq->buffers[i].len;
+	return room;
+}
+
+/* Returns the buffers that a frame needs at this MTU. */
+static int
+count_segs(const struct hca_rxq *rxq, unsigned int mtu)
+{
+	bool scatter = (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_SCATTER) != 0;
+
+	for (unsigned int segs = 1; segs <= rxq->max_segs; segs++)
+		if (room_in(rxq, segs) >= mtu + HCA_L2_OVERHEAD)
+			return (int)segs;
+	HCA_LOG(ERR,
+		"port %u Rx queue %u: MTU %u does not fit the mbufs of pool '%s', which allow an "
+		"MTU of %u; lower it, use larger mbufs%s",
+		rxq->info.port_id, rxq->info.queue_id, mtu, rxq->pool->name,
+		room_in(rxq, rxq->max_segs) - HCA_L2_OVERHEAD,
+		scatter ? "" : ", or enable RTE_ETH_RX_OFFLOAD_SCATTER");
+	return -EINVAL;
+}
+
+/* Returns log2 of the strides in a WQE, or 0 for a WQE per packet. */
+static unsigned int
+choose_log_strides(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned int segs)
+{
+	const struct hca_port *port = hca_port(dev);
+	unsigned int least = port->device.caps.min_log_strides;
+	/* A WQE is posted again only when all of it is read, so the ring has at least four. */
+	unsigned int most = RTE_MIN(rte_log2_u32(rxq->nb_desc / 4u), LOG_STRIDES);
+	unsigned int log_strides = RTE_MAX(most, least);
+	/* Large frames never fill the bus with descriptors, and cost most to copy. Pinned buffers
+	 * are chosen for where they lie. */
+	bool suitable = segs == 1 && dev->data->mtu + HCA_L2_OVERHEAD <= 1 << HCA_LOG_STRIDE &&
+			rxq->buffers[0].ol_flags == 0;
+
+	if (least == 0 || rxq->nb_desc >> log_strides < 2 ||
+	    !hca_saves_bus(port, dev->data->nb_rx_queues, suitable))
+		return 0;
+	return log_strides;
+}
+
+static struct hca_rq_conf
+choose_ring(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned int segs)
+{
+	const struct hca_port *port = hca_port(dev);
+	struct hca_rq_conf conf = {
+		.log_strides = choose_log_strides(dev, rxq, segs),
+		.socket = rxq->info.socket,
+		.channel = dev->data->dev_conf.intr_conf.rxq ? port->channels[rxq->info.queue_id]
+							     : NULL,
+		.strip_vlan = (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) != 0,
+	};
+
+	conf.segs_per_wqe = conf.log_strides != 0 ? 1 : rte_align32pow2(segs);
+	conf.wqes = rxq->nb_desc / conf.segs_per_wqe >> conf.log_strides;
+	/* A session holds back up to seven packets' room, and has one timestamp for all. */
+	conf.compress = port->device.caps.compress && port->args.compress != 0 &&
+			rxq->nb_desc / conf.segs_per_wqe >= 2 * HCA_MINIS_PER_ARRAY &&
+			(rxq->base_extra & HCA_RX_TIMESTAMP) == 0;
+	return conf;
+}
+
+static int
+create_ring(struct rte_eth_dev *dev, struct hca_rxq *rxq, const struct hca_rq_conf *conf)
+{
+	uint8_t *area = NULL;
+	struct hca_rq rq;
+	int ret;
+
+	if (conf->log_strides != 0) {
+		area = rte_malloc_socket("hca_strides", (size_t)rxq->nb_desc << HCA_LOG_STRIDE, 0,
+					 conf->socket);
+		if (area == NULL)
+			return hca_no_queue_memory(dev, (unsigned int)conf->socket);
+	}
+	ret = hca_rq_create(&hca_port(dev)->device, &rq, conf);
+	if (ret != 0) {
+		rte_free(area);
+		return ret;
+	}
+	hca_targets_forget_queue(&hca_port(dev)->rules, rxq->info.queue_id);
+	hca_rq_handle_put(rxq->rq.handle);
+	rte_free(rxq->strides.area);
+	rxq->rq = rq;
+	rxq->ring_conf = *conf;
+	rxq->strides = (struct hca_rx_strides){.area = area, .mask = rxq->nb_desc - 1u};
+	rxq->spoiled = false;
+	rxq->log_segs = rte_log2_u32(conf->segs_per_wqe);
+	rxq->direct = area == NULL && rxq->log_segs == 0;
+	rxq->room = room_in(rxq, area != NULL ? rxq->max_segs : conf->segs_per_wqe);
+	rxq->refill_at =
+		area != NULL ? 0 : conf->wqes - RTE_MAX(HCA_RX_REFILL >> rxq->log_segs, 1u);
+	hca_rxq_clear(rxq, HCA_RX_STOPPED);
+	return 0;
+}
+
+/* Gives a stopped queue the rings that the port's settings call for, unless it has them. */
+static int
+fit_rings(struct rte_eth_dev *dev, struct hca_rxq *rxq)
+{
+	const struct hca_rq_conf *had = &rxq->ring_conf;
+	int segs = count_segs(rxq, dev->data->mtu);
+	struct hca_rq_conf conf;
+
+	if (segs < 0)
+		return segs;
+	conf = choose_ring(dev, rxq, (unsigned int)segs);
+	if (!rxq->spoiled && conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
+	    conf.channel == had->channel)
+		return 0;
+	return create_ring(dev, rxq, &conf);
+}
+
+static int
+choose_flags(struct hca_rxq *rxq)
+{
+	uint64_t timestamp_flag;
+
+	rxq->flag_mask = RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+	if (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM)
+		rxq->flag_mask = UINT32_MAX;
+	if ((rxq->info.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP) == 0)
+		return 0;
+	if (rte_mbuf_dyn_rx_timestamp_register(&rxq->timestamp_offset, &timestamp_flag) != 0) {
+		HCA_LOG(ERR,
+			"port %u: mbufs have no room left for a timestamp; register fewer dynamic "
+			"fields",
+			rxq->info.port_id);
+		return -ENOSPC;
+	}
+	rxq->base_flags |= timestamp_flag;
+	rxq->base_extra = HCA_RX_TIMESTAMP;
+	return 0;
+}
+
+int
+hca_rx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, unsigned int socket,
+		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	struct hca_rxq *rxq;
+	int ret;
+
+	HCA_LOCK_PORT(dev);
+	ret = hca_check_present(dev);
+	if (ret != 0)
+		return ret;
+	nb_desc = (uint16_t)rte_align32pow2(nb_desc);
+	rxq = rte_zmalloc_socket("hca_rxq", sizeof(*rxq) + nb_desc * sizeof(void *), 0,
+				 (int)socket);
+	if (rxq == NULL)
+		return hca_no_queue_memory(dev, socket);
+	rxq->info = (struct hca_queue_info){
+		.port_id = dev->data->port_id,
+		.queue_id = queue,
+		.socket = (int)socket,
+		.offloads = conf->offloads | dev->data->dev_conf.rxmode.offloads,
+		.deferred_start = conf->rx_deferred_start != 0,
+	};
+	rxq->state = HCA_QUEUE_STOPPED;
+	rxq->nb_desc = nb_desc;
+	rxq->memory = &hca_port(dev)->device.memory;
+	choose_buffers(rxq, conf, pool);
+	ret = choose_flags(rxq);
+	if (ret == 0)
+		ret = fit_rings(dev, rxq);
+	if (ret != 0) {
+		rte_free(rxq);
+		return ret;
+	}
+	dev->data->rx_queues[queue] = rxq;
+	hca_port(dev)->rxqs[queue] = rxq;
+	return 0;
+}
+
+/* Takes every buffer back. If the adapter will not let go, only a queue that no flow feeds can. */
+static int
+halt(struct rte_eth_dev *dev, struct hca_rxq *rxq, bool unreachable)
+{
+	int ret;
+
+	if (hca_queue_state(&rxq->state) == HCA_QUEUE_STOPPED)
+		return 0;
+	ret = hca_port(dev)->removed ? 0 : hca_rq_reset(&rxq->rq);
+	if (ret != 0 && !unreachable) {
+		/* The adapter may be half way, and the event thread can finish that. */
+		hca_queue_set_state(&rxq->state, HCA_QUEUE_FAILED);
+		hca_request_repair(dev->data->port_id);
+		return ret;
+	}
+	rxq->spoiled = ret != 0;
+	hca_queue_set_state(&rxq->state, HCA_QUEUE_STOPPED);
+	hca_rxq_clear(rxq, HCA_RX_STOPPED);
+	dev->data->rx_queue_state[rxq->info.queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;
+	return 0;
+}
+
+void
+hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
+{
+	struct hca_rxq *rxq = dev->data->rx_queues[queue];
+
+	HCA_LOCK_PORT(dev);
+	if (rxq == NULL)
+		return;
+	/* On a running port it is stopped already. Flows keep its empty ring until another starts.
+	 */
+	halt(dev, rxq, true);
+	hca_stats_retire_rxq(dev, queue);
+	hca_rq_handle_put(rxq->rq.handle);
+	rte_free(rxq->strides.area);
+	rte_free(rxq);
+}
+
+/* The fast refill computes a buffer's address from its mbuf's. See whether that holds. */
+static uintptr_t
+common_data_offset(const struct hca_rxq *rxq)
+{
+	uintptr_t offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->pool);
+
+	for (unsigned int i = 0; i < rxq->nb_desc; i++)
+		if (rxq->mbufs[i]->pool != rxq->pool ||
+		    (uintptr_t)rxq->mbufs[i]->buf_addr != (uintptr_t)rxq->mbufs[i] + offset)
+			return 0;
+	return offset + rxq->buffers[0].data_off;
+}
+
+static int
+fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
+{
+	struct hca_key key = {0};
+
+	for (unsigned int i = 0; i < 1u << rxq->log_segs; i++) {
+		struct rte_mempool *pool = rxq->buffers[i].pool;
+		int ret = 0;
+
+		if (i == 0 || pool != rxq->buffers[i - 1].pool)
+			ret = hca_memory_add_rx_pool(&hca_port(dev)->device.memory, pool, &key);
+		if (ret != 0)
+			return ret;
+	}
+	rxq->key = key;
+	rxq->data_offset = 0;
+	if (!hca_rxq_refill_general(rxq, rxq->rq.mask + 1)) {
+		hca_rxq_clear(rxq, HCA_RX_STOPPED);
+		HCA_PORT_LOG(ERR, dev,
+			     "Rx queue %u needs %u mbufs, and pool '%s' has too few free; enlarge "
+			     "the pool or shrink the rings",
+			     rxq->info.queue_id, rxq->nb_desc, rxq->pool->name);
+		return -ENOMEM;
+	}
+	rxq->data_offset = key.end != 0 ? common_data_offset(rxq) : 0;
+	hca_rxq_ring(rxq);
+	return 0;
+}
+
+static int
+post_strides(struct rte_eth_dev *dev, struct hca_rxq *rxq)
+{
+	const uint32_t len = 1u << (HCA_LOG_STRIDE + rxq->ring_conf.log_strides);
+	struct hca_key key;
+	int ret = hca_memory_add_heap(&hca_port(dev)->device.memory, rxq->strides.area,
+				      (size_t)len * (rxq->rq.mask + 1), &key);
+
+	if (ret != 0)
+		return ret;
+	for (uint32_t wqe = 0; wqe <= rxq->rq.mask; wqe++)
+		hca_point(hca_rxq_pointers(rxq, wqe),
+			  (uintptr_t)rxq->strides.area + (size_t)wqe * len, len, key.lkey);
+	hca_rx_strides_repost(rxq);
+	return 0;
+}
+
+int
+hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue)
+{
+	struct hca_rxq *rxq = dev->data->rx_queues[queue];
+	int ret;
+
+	HCA_LOCK_PORT(dev);
+	ret = hca_check_present(dev);
+	if (ret == 0)
+		ret = fit_rings(dev, rxq);
+	if (ret == 0)
+		ret = hca_rules_refresh(&hca_port(dev)->rules);
+	if (ret == 0)
+		ret = rxq->strides.area != NULL ? post_strides(dev, rxq) : fill(dev, rxq);
+	if (ret != 0)
+		return ret;
+	hca_queue_set_state(&rxq->state, HCA_QUEUE_RUNNING);
+	dev->data->rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STARTED;
+	return 0;
+}
+
+int
+hca_rx_queue_stop(struct rte_eth_dev *dev, uint16_t queue)
+{
+	HCA_LOCK_PORT(dev);
+	return halt(dev, dev->data->rx_queues[queue], false);
+}
+
+int
+hca_rx_queues_start(struct rte_eth_dev *dev)
+{
+	int ret = 0;
+
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues && ret == 0; i++) {
+		const struct hca_rxq *rxq = dev->data->rx_queues[i];
+
+		if (rxq != NULL && !rxq->info.deferred_start)
+			ret = hca_rx_queue_start(dev, i);
+		if (rxq != NULL && dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len)
+			dev->data->scattered_rx = 1;
+	}
+	return ret;
+}
+
+void
+hca_rx_queues_stop(struct rte_eth_dev *dev)
+{
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+		if (dev->data->rx_queues[i] != NULL)
+			halt(dev, dev->data->rx_queues[i], true);
+	dev->data->scattered_rx = 0;
+}
+
+static int
+strip_vlan(const struct rte_eth_dev *dev, uint16_t queue, bool on)
+{
+	struct hca_rxq *rxq = dev->data->rx_queues[queue];
+	int ret;
+
+	if (rxq == NULL || rxq->ring_conf.strip_vlan == on)
+		return 0;
+	ret = hca_rq_strip_vlan(&rxq->rq, on);
+	if (ret != 0)
+		return ret;
+	rxq->ring_conf.strip_vlan = on;
+	rxq->info.offloads ^= RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	return 0;
+}
+
+void
+hca_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t queue, int on)
+{
+	HCA_LOCK_PORT(dev);
+	strip_vlan(dev, queue, on != 0);
+}
+
+int
+hca_vlan_strip_all(struct rte_eth_dev *dev, bool on)
+{
+	int ret = 0;
+
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues && ret == 0; i++)
+		ret = strip_vlan(dev, i, on);
+	return ret;
+}

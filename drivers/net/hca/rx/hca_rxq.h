@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The Rx queue, and the steps that both of its burst functions take. */
+
+#ifndef HCA_RXQ_H
+#define HCA_RXQ_H
+
+#include <rte_mbuf.h>
+
+#include "memory/hca_memory.h"
+#include "hca_queue.h"
+#include "hw/hca_ring.h"
+
+#define HCA_RX_MAX_SEGS 32u
+#define HCA_RX_REFILL 32u
+
+/* hca_rx_meta.extra: the flow tag, and reasons to look at the packet once more. */
+#define HCA_RX_TUNNELLED (1u << 24)
+#define HCA_RX_TIMESTAMP (1u << 25)
+#define HCA_RX_UNVERIFIED (1u << 30) /* The adapter does not vouch for some checksum. */
+
+/* The flow tag of the FLAG action. That of MARK is its id plus one. */
+#define HCA_TAG_FLAG HCA_FLOW_TAG_MASK
+
+/* What hca_cqe.headers means. */
+struct hca_rx_class {
+	uint32_t packet_type;
+	uint32_t ol_flags; /* All Rx flags are in the low half. May have HCA_RX_UNVERIFIED. */
+};
+
+extern struct hca_rx_class hca_rx_classes[HCA_CQE_HEADER_BITS + 1];
+
+/* What a CQE says of its packet, or a title of its packets, beside length and hash. */
+struct hca_rx_meta {
+	uint64_t ol_flags;
+	uint32_t packet_type;
+	uint32_t extra;
+	uint16_t vlan_tci;
+};
+
+/* The compression session being read. */
+struct hca_rx_session {
+	uint32_t left; /* 0 between sessions */
+	uint32_t next; /* 0 between sessions */
+	struct hca_rx_meta meta;
+};
+
+/* What goes at one place in every WQE. */
+struct hca_rx_buffer {
+	struct rte_mempool *pool;
+	uint64_t ol_flags; /* Pinned buffers stay attached. */
+	uint16_t data_off;
+	uint16_t len;
+};
+
+/* The buffers of a striding queue, which lie in one row. */
+struct hca_rx_strides {
+	uint8_t *area; /* NULL on other queues */
+	uint32_t ci;
+	uint32_t mask;
+	uint32_t stock; /* free mbufs in hca_rxq.mbufs[] */
+};
+
+struct hca_rxq {
+	/* Unless it strides, WQE n holds mbufs[n << log_segs] onward, and takes one packet. */
+	struct hca_rq rq;
+	struct hca_rx_session session;
+	uint32_t state; /* enum hca_queue_state */
+	bool direct;	/* one mbuf per WQE, as the fast burst needs */
+	uint32_t log_segs;
+	uint32_t refill_at; /* Refill when this many WQEs or fewer are posted. */
+	uint32_t flag_mask;
+	uint32_t base_extra;
+	int timestamp_offset;
+	uint64_t rearm;
+	uint64_t base_flags;
+	struct rte_mempool *pool;
+	/* From an mbuf to its data, or 0 unless that and the key are alike for the whole pool. */
+	uintptr_t data_offset;
+	struct hca_key key;
+	uint64_t counters[HCA_RX_COUNTERS];
+
+	struct hca_rx_strides strides;
+	uint32_t room; /* for the longest frame */
+	const struct hca_memory *memory;
+	struct hca_rx_buffer buffers[HCA_RX_MAX_SEGS];
+	struct hca_rq_conf ring_conf;
+	uint16_t max_segs;
+	uint16_t nb_desc;
+	bool spoiled; /* The ring could not be reset, so the next start makes a new one. */
+	struct hca_queue_info info;
+	struct rte_mbuf *mbufs[] __rte_cache_aligned;
+};
+
+/* hca_rx.c */
+uint16_t hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n);
+/* Posts up to count WQEs, for any pool and any scatter. Returns whether it posted them all. */
+bool hca_rxq_refill_general(struct hca_rxq *rxq, unsigned int count);
+/* Returns whether the queue lives. */
+bool hca_rx_take_error(struct hca_rxq *rxq, unsigned int kind);
+/* Makes the queue as good as new, once the adapter has been reset or is gone. */
+void hca_rxq_clear(struct hca_rxq *rxq, enum hca_rx_counter unread);
+
+/* hca_rx_stride.c */
+uint16_t hca_rx_strides(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n);
+void hca_rx_strides_repost(struct hca_rxq *rxq);
+/* Steps past the strides of a completion. Returns how many packets that was. */
+unsigned int hca_rx_strides_skip(struct hca_rxq *rxq, rte_be32_t byte_count);
+
+/* hca_rx_offload.c. Applies hca_rx_meta.extra. Packets of a session have no cqe. */
+void hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n,
+		   uint32_t extra, const struct hca_cqe *cqe);
+
+static inline struct hca_data_seg *
+hca_rxq_pointers(const struct hca_rxq *rxq, uint32_t wqe)
+{
+	size_t index = wqe & rxq->rq.mask;
+
+	return &rxq->rq.segs[rxq->strides.area != NULL ? index * HCA_STRIDING_WQE_UNITS + 1
+						       : index << rxq->log_segs];
+}
+
+static __rte_always_inline struct hca_rx_meta
+hca_rx_decode(const struct hca_rxq *rxq, const struct hca_cqe *cqe)
+{
+	const struct hca_rx_class *class =
+		&hca_rx_classes[rte_be_to_cpu_16(cqe->headers) & HCA_CQE_HEADER_BITS];
+	uint32_t flags = class->ol_flags & rxq->flag_mask;
+
+	return (struct hca_rx_meta){
+		.ol_flags = rxq->base_flags | (flags & ~HCA_RX_UNVERIFIED) |
+			    (cqe->rss_hash_type != 0 ? RTE_MBUF_F_RX_RSS_HASH : 0),
+		.packet_type = class->packet_type,
+		.extra = rxq->base_extra | (flags & HCA_RX_UNVERIFIED) |
+			 (cqe->tunnel & HCA_CQE_TUNNELLED) * HCA_RX_TUNNELLED |
+			 (rte_be_to_cpu_32(cqe->flow_tag) & HCA_FLOW_TAG_MASK),
+		.vlan_tci = rte_be_to_cpu_16(cqe->vlan_tci),
+	};
+}
+
+/* Sets data_off, refcnt, nb_segs and port. */
+static __rte_always_inline void
+hca_rx_rearm(struct rte_mbuf *m, uint64_t rearm)
+{
+	memcpy(RTE_PTR_ADD(m, offsetof(struct rte_mbuf, data_off)), &rearm, sizeof(rearm));
+}
+
+/* Sets all that a received mbuf needs. The rest is as every free mbuf has it. */
+static __rte_always_inline void
+hca_rx_fill(struct rte_mbuf *m, uint64_t rearm, const struct hca_rx_meta *meta, uint32_t len,
+	    rte_be32_t hash)
+{
+	hca_rx_rearm(m, rearm);
+	m->ol_flags = meta->ol_flags;
+	m->packet_type = meta->packet_type;
+	m->pkt_len = len;
+	m->data_len = (uint16_t)len;
+	m->vlan_tci = meta->vlan_tci;
+	m->hash.rss = rte_be_to_cpu_32(hash);
+}
+
+static __rte_always_inline void
+hca_rx_open_session(struct hca_rxq *rxq, const struct hca_cqe *title)
+{
+	rxq->session.left = rte_be_to_cpu_32(title->byte_count);
+	rxq->session.meta = hca_rx_decode(rxq, title);
+}
+
+/* Slots of the array being read. We keep them, and their WQEs, until all eight are done. */
+static __rte_always_inline uint32_t
+hca_rx_held(const struct hca_rxq *rxq)
+{
+	return rxq->session.next % HCA_MINIS_PER_ARRAY;
+}
+
+static __rte_always_inline const struct hca_mini_cqe *
+hca_rx_next_mini(const struct hca_rxq *rxq)
+{
+	return hca_cq_mini(&rxq->rq.cq, rxq->rq.cq.ci - rxq->session.next, rxq->session.next);
+}
+
+/* A session's slots have no owner bit, so next lap they could pass for CQEs. */
+static __rte_always_inline void
+hca_rx_invalidate_array(struct hca_cqe *slots)
+{
+	for (unsigned int i = 0; i < HCA_MINIS_PER_ARRAY; i++)
+		slots[i].op_own = HCA_CQE_INVALID;
+}
+
+/* Steps the CQ past count minis of one array. */
+static __rte_always_inline void
+hca_rx_pass_minis(struct hca_rxq *rxq, unsigned int count)
+{
+	struct hca_rx_session *session = &rxq->session;
+	struct hca_cq *cq = &rxq->rq.cq;
+	unsigned int slots = hca_rx_held(rxq) + count;
+	unsigned int first = (cq->ci + count - slots) & cq->mask;
+
+	cq->ci += count;
+	session->left -= count;
+	session->next = session->left != 0 ? session->next + count : 0;
+	if (slots == HCA_MINIS_PER_ARRAY && likely(first + slots <= cq->mask + 1)) {
+		hca_rx_invalidate_array(&cq->cqes[first]);
+	} else if (hca_rx_held(rxq) == 0) {
+		for (unsigned int i = 0; i < slots; i++)
+			hca_cq_slot(cq, first + i)->op_own = HCA_CQE_INVALID;
+	}
+}
+
+static __rte_always_inline unsigned int
+hca_rxq_posted(const struct hca_rxq *rxq)
+{
+	return rxq->rq.pi - rxq->rq.ci + hca_rx_held(rxq);
+}
+
+/* The CQ is no larger than the RQ, so it must have room before the RQ has buffers. */
+static __rte_always_inline void
+hca_rxq_ring(const struct hca_rxq *rxq)
+{
+	hca_cq_release(&rxq->rq.cq, rxq->rq.cq.ci - hca_rx_held(rxq));
+	hca_rq_ring(&rxq->rq);
+}
+
+#endif /* HCA_RXQ_H */

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The inner loops in plain C, and the choice among instruction sets. */
+
+#include <rte_cpuflags.h>
+#include <rte_vect.h>
+
+#include "simd/hca_simd.h"
+#include "rx/hca_rxq.h"
+#include "tx/hca_tx_run.h"
+
+struct hca_stamp {
+	struct hca_rx_meta meta;
+	uint64_t rearm;
+	uint64_t bytes;
+};
+
+static __rte_always_inline struct hca_stamp
+hca_stamp_make(uint64_t rearm, const struct hca_rx_meta *meta)
+{
+	return (struct hca_stamp){.meta = *meta, .rearm = rearm};
+}
+
+static __rte_always_inline void
+hca_stamp_apply(struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
+{
+	uint32_t len = rte_be_to_cpu_32(mini->byte_count);
+
+	hca_rx_fill(m, stamp->rearm, &stamp->meta, len, mini->rss_hash);
+	stamp->bytes += len;
+}
+
+static __rte_always_inline uint64_t
+hca_stamp_bytes(const struct hca_stamp *stamp)
+{
+	return stamp->bytes;
+}
+
+static __rte_always_inline void
+hca_copy_eight(struct rte_mbuf **to, struct rte_mbuf *const *from)
+{
+	memcpy(to, from, sizeof(struct rte_mbuf *[8]));
+}
+
+static __rte_always_inline void
+hca_rx_post(struct hca_data_seg *segs, struct rte_mbuf **slots, struct rte_mbuf *const *mbufs,
+	    uintptr_t data_offset)
+{
+	for (unsigned int i = 0; i < HCA_RX_REFILL; i++) {
+		struct rte_mbuf *m = mbufs[i];
+
+		slots[i] = m;
+		segs[i].addr = rte_cpu_to_be_64((uintptr_t)m + data_offset);
+	}
+}
+
+/* Without vectors, groups gain nothing over single packets. */
+#define hca_tx_point_groups(txq, run, segs, slots, pkts, n) 0u
+
+#include "rx/hca_rx_burst.h"
+#include "tx/hca_tx_burst.h"
+
+const struct hca_bursts hca_bursts_portable = {"Portable", hca_rx_burst, hca_tx_burst};
+
+const struct hca_bursts *
+hca_bursts_best(void)
+{
+#ifdef RTE_ARCH_X86_64
+	if (rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_256 &&
+	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0 &&
+	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI1) > 0 &&
+	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI2) > 0 &&
+	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_MOVBE) > 0)
+		return &hca_bursts_avx2;
+#elif defined(RTE_ARCH_ARM64)
+	if (rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_128)
+		return &hca_bursts_neon;
+#endif
+	return &hca_bursts_portable;
+}

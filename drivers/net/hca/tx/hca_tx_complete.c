@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What becomes of posted packets, beyond the ordinary: careful frees, errors and recovery. */
+
+#include <rte_ethdev.h>
+
+#include "hw/hca_decode.h"
+#include "hca_log.h"
+#include "tx/hca_txq.h"
+
+#define FREE_BATCH 64u
+
+static __rte_noinline void
+put(struct rte_mempool *pool, void *const *mbufs, unsigned int count)
+{
+	if (count != 0)
+		rte_mempool_put_bulk(pool, mbufs, count);
+}
+
+/* Two batches, since headers and payloads, or two ports' packets, often take turns. */
+void
+hca_free_segments(struct rte_mbuf *const *segs, unsigned int count)
+{
+	while (count != 0) {
+		unsigned int now = RTE_MIN(count, FREE_BATCH), firsts = 0, others = 0;
+		struct rte_mempool *first_pool = segs[0]->pool, *other_pool = NULL;
+		void *first[FREE_BATCH], *other[FREE_BATCH];
+
+		for (struct rte_mbuf *const *end = segs + now; segs != end; segs++) {
+			struct rte_mbuf *m = rte_pktmbuf_prefree_seg(*segs);
+
+			if (unlikely(m == NULL))
+				continue;
+			if (likely(m->pool == first_pool)) {
+				first[firsts++] = m;
+				continue;
+			}
+			if (unlikely(m->pool != other_pool)) {
+				put(other_pool, other, others);
+				other_pool = m->pool;
+				others = 0;
+			}
+			other[others++] = m;
+		}
+		put(first_pool, first, firsts);
+		put(other_pool, other, others);
+		count -= now;
+	}
+}
+
+/* Frees up to until or to careful_until, whichever comes first. */
+void
+hca_txq_free_careful(struct hca_txq *txq, uint32_t until)
+{
+	uint32_t left = RTE_MIN(until - txq->tail, txq->careful_until - txq->tail);
+
+	while (left != 0) {
+		unsigned int slot = txq->tail & txq->mask;
+		unsigned int count = RTE_MIN(left, txq->mask + 1 - slot);
+
+		hca_free_segments(&txq->mbufs[slot], count);
+		txq->tail += count;
+		left -= count;
+	}
+}
+
+void
+hca_txq_write_off(struct hca_txq *txq, uint32_t block, enum hca_tx_counter counter)
+{
+	struct hca_sq *sq = &txq->sq;
+
+	while ((int32_t)(sq->pi - block) > 0) {
+		struct hca_wqe_summary wqe = hca_wqe_summarize(sq, block);
+
+		/* They were counted as sent when they were posted. */
+		txq->counters[HCA_TX_PACKETS] -= wqe.frames;
+		txq->counters[HCA_TX_BYTES] -= wqe.bytes;
+		txq->counters[counter] += wqe.packets;
+		block += wqe.blocks;
+	}
+	sq->ci = sq->pi;
+}
+
+void
+hca_txq_clear(struct hca_txq *txq)
+{
+	struct hca_cq *cq = &txq->sq.cq;
+
+	while (hca_cqe_ready(hca_cq_kind(cq, cq->ci)))
+		cq->ci++;
+	hca_cq_release(cq, cq->ci);
+	hca_txq_free_until(txq, txq->head);
+	txq->sq.pi = txq->sq.ci = txq->cleanup_pi = HCA_WQE_ORIGIN;
+	txq->head = txq->sent = txq->tail = txq->careful_until = HCA_WQE_ORIGIN;
+	txq->signalled = (struct hca_tx_mark){txq->head, txq->sq.pi};
+	txq->next_mark = cq->ci;
+}
+
+static void
+fail(struct hca_txq *txq)
+{
+	const struct hca_cqe *cqe = hca_cq_slot(&txq->sq.cq, txq->sq.cq.ci);
+	uint32_t block;
+
+	hca_cqe_acquire();
+	block = hca_txq_completed_block(txq, cqe);
+	if (hca_log_due(&txq->info.next_error_log)) {
+		char wqe[HCA_WQE_TEXT_SIZE];
+
+		hca_wqe_describe(&txq->sq, block, wqe);
+		HCA_LOG(ERR,
+			"port %u Tx queue %u: %s (syndrome 0x%02x, vendor code 0x%02x) at %s; "
+			"restarting the queue",
+			txq->info.port_id, txq->info.queue_id, hca_syndrome_name(cqe->syndrome),
+			cqe->syndrome, cqe->vendor_syndrome, wqe);
+	}
+	hca_txq_write_off(txq, block, HCA_TX_COMPLETION_ERRORS);
+	if (hca_queue_step_state(&txq->state, HCA_QUEUE_RUNNING, HCA_QUEUE_FAILED))
+		hca_request_repair(txq->info.port_id);
+}
+
+bool
+hca_txq_attend(struct hca_txq *txq)
+{
+	enum hca_queue_state state = hca_queue_state(&txq->state);
+
+	if (state == HCA_QUEUE_RESET) {
+		hca_txq_clear(txq);
+		txq->counters[HCA_TX_RECOVERIES]++;
+		if (!hca_queue_step_state(&txq->state, HCA_QUEUE_RESET, HCA_QUEUE_RUNNING))
+			return false;
+	} else if (state != HCA_QUEUE_RUNNING) {
+		return false;
+	}
+	if (!hca_txq_reap(txq)) {
+		fail(txq);
+		return false;
+	}
+	txq->memory_version = hca_memory_version(txq->memory);
+	txq->key = (struct hca_key){0};
+	txq->previous_key = txq->key;
+	txq->unregistered_pool = NULL;
+	return true;
+}
+
+uint16_t
+hca_txq_refuse(struct hca_txq *txq, struct rte_mbuf **pkts, uint16_t n)
+{
+	if (hca_queue_state(&txq->state) != HCA_QUEUE_GONE)
+		return 0;
+	/* This will not get better, and some applications retry until all is taken. */
+	txq->counters[HCA_TX_REMOVED] += n;
+	rte_pktmbuf_free_bulk(pkts, n);
+	return n;
+}
+
+int
+hca_tx_done_cleanup(void *queue, uint32_t limit)
+{
+	struct hca_txq *txq = queue;
+	bool healthy = hca_queue_state(&txq->state) == HCA_QUEUE_RUNNING && hca_txq_poll(txq);
+	/* A queue that has been reset has let go of everything, and attending frees it all. */
+	bool reset = hca_queue_state(&txq->state) == HCA_QUEUE_RESET;
+	uint32_t until = txq->tail, packets = 0;
+
+	for (; until != (reset ? txq->head : txq->sent) && (limit == 0 || packets < limit);
+	     packets++)
+		until += RTE_MIN(RTE_MAX(txq->mbufs[until & txq->mask]->nb_segs, 1u),
+				 txq->head - until);
+	if (reset)
+		txq->sent = txq->head;
+	hca_txq_free_until(txq, until);
+	if (!healthy) {
+		hca_txq_attend(txq);
+	} else if (txq->cleanup_pi - txq->sq.ci - 1 >= txq->sq.pi - txq->sq.ci) {
+		/* The CQ has room for one such request at a time. A later call frees the tail. */
+		hca_txq_signal_tail(txq);
+		txq->cleanup_pi = txq->sq.pi;
+	}
+	return (int)packets;
+}
+
+/* Offset 0 is where the next packet goes, so the mbufs in flight are at the far end. */
+int
+hca_tx_descriptor_status(void *queue, uint16_t offset)
+{
+	const struct hca_txq *txq = queue;
+	const struct hca_cq *cq = &txq->sq.cq;
+	uint32_t sent = txq->sent;
+
+	if (offset > txq->mask)
+		return -EINVAL;
+	for (uint32_t at = cq->ci; hca_cq_kind(cq, at) == HCA_CQE_SENT; at++)
+		sent = txq->marks[at & cq->mask].head;
+	return offset + (txq->head - sent) > txq->mask ? RTE_ETH_TX_DESC_FULL
+						       : RTE_ETH_TX_DESC_DONE;
+}
