@@ -26,3 +26,8 @@ hca_sim = executable('hca-sim', launcher_sources, inject_sources, wire_sources,
         c_args: '-DINSTALLED_LIBRARY_DIR="@0@"'.format(sim_library_dir),
         dependencies: launcher_deps,
         install: true)
+
+install_headers('hca_sim.h')
+# For programs that include hca_sim.h.
+hca_sim_dep = declare_dependency(include_directories: include_directories('.'),
+        dependencies: cc.find_library('dl', required: false))
