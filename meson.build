@@ -22,8 +22,6 @@ subdir('lib/roce')
 subdir('drivers')
 subdir('app/hca-sim')
 subdir('app/test-hca')
-subdir('app/test-hca/fuzz')
-subdir('app/test-hca/api')
 subdir('examples')
 
 alias_target('products', hca_driver, hca_static_driver, hca_sim, sim_library, test_hca)

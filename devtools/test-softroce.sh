@@ -43,7 +43,7 @@ build_initramfs() {
 	provider=$(echo "$(pkg-config --variable=libdir libibverbs)"/libibverbs/librxe-rdmav*.so)
 	[[ -e $provider ]] || die "libibverbs has no provider for Soft-RoCE: install ibverbs-providers"
 	mapfile -t programs < <(type -P busybox ip rdma)
-	programs+=("$BUILD/app/test-hca/verbs-peer/verbs-peer")
+	programs+=("$BUILD/app/test-hca/support/verbs-peer/verbs-peer")
 	# ldd fails for a static busybox, but goes on.
 	mapfile -t libraries < <(ldd "${programs[@]}" "$provider" 2>/dev/null |
 		grep -o '/[^ ]* (' | cut -d ' ' -f 1 | sort -u)
@@ -54,7 +54,7 @@ build_initramfs() {
 	cp --parents --dereference "${libraries[@]}" "$provider" "$root"
 	cp -r "$GUEST/modules" "$root"
 	echo "driver rxe" >"$root/etc/libibverbs.d/rxe.driver"
-	install "$ROOT/app/test-hca/verbs-peer/guest-init.sh" "$root/init"
+	install "$ROOT/app/test-hca/support/verbs-peer/guest-init.sh" "$root/init"
 	(cd "$root" && find . | cpio --quiet --create --format newc) >"$GUEST/initramfs"
 }
 

@@ -44,7 +44,7 @@ system_tests() {
 # With stacks of two frames, a suppression matches only the allocator's caller.
 sanitized_unit_tests() {
 	ASAN_OPTIONS=verify_asan_link_order=0:malloc_context_size=2 \
-		LSAN_OPTIONS="suppressions='$ROOT/app/test-hca/unit/leaks.supp'" \
+		LSAN_OPTIONS="suppressions='$ROOT/app/test-hca/support/leaks.supp'" \
 		meson test -C "$SANITIZED" --no-rebuild --print-errorlogs
 }
 

@@ -1,21 +1,29 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-subdir('selftest')
-subdir('stress')
+test_includes = include_directories('.')
 
-test_hca = executable('test-hca',
-        files('adapter.c', 'bench.c', 'bench_block.c', 'bench_rate.c', 'bench_traffic.c',
-                'doctor.c', 'frame.c', 'habits.c', 'habits_traffic.c', 'loopback.c', 'main.c',
-                'options.c', 'port.c'),
-        selftest_sources,
-        stress_sources,
+subdir('support')
+subdir('tool')
+
+# Scripts and users know this program's path, so it is built here and not in tool/.
+test_hca = executable('test-hca', tool_sources, support_sources,
         install: true,
         c_args: ['-DALLOW_EXPERIMENTAL_API',
                  '-DTEST_HCA_VERSION="@0@"'.format(meson.project_version())],
         dependencies: [dpdk_dep, ibverbs_dep, libmlx5_dep, threads_dep,
                        cc.find_library('dl', required: false)])
 
-subdir('agent')
-subdir('unit')
-subdir('verbs-peer')
-subdir('rdma-bench')
+subdir('fuzz')
+subdir('rdma/bench')
+
+cmocka_dep = dependency('cmocka', required: false)
+if not cmocka_dep.found()
+    warning('cmocka is missing, so there are no unit tests: run devtools/setup.sh')
+    subdir_done()
+endif
+cmocka_dep = declare_dependency(include_directories: test_includes, dependencies: cmocka_dep)
+
+subdir('apps')
+subdir('rdma/api')
+subdir('roce')
+subdir('sim')

@@ -56,7 +56,7 @@ def measure(build: Path) -> Costs:
     command = [
         str(build / "app/hca-sim/hca-sim"), "--lockstep", "--",
         *callgrind("counted_*", "bench_block*"),
-        str(build / "app/test-hca/rdma-bench/hca-rdma-bench"),
+        str(build / "app/test-hca/rdma/bench/hca-rdma-bench"),
         "--lcores", f"0@({','.join(map(str, os.sched_getaffinity(0)))})", "--no-huge", "-m64",
         "--no-shconf", "--no-telemetry", "--no-pci", "--vdev", "net_hca0,ibdev=mlx5_0",
     ]

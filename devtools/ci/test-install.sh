@@ -33,7 +33,7 @@ mkdir "$clone/build"
 package=$(env -u HCA_BUILD "$clone/devtools/package.sh")
 
 cp -r "$clone/devtools" "$scratch"
-cp "$clone/app/test-hca/api/test_api.c" "$scratch"
+cp "$clone/app/test-hca/apps/test_api.c" "$scratch"
 cp "$package" "$scratch/net-hca.deb"
 rm -rf "$clone" "$scratch/origin.git"
 cd "$scratch"

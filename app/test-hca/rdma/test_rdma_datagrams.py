@@ -102,7 +102,7 @@ def parsed(end, qp, frame):
 @functools.cache
 def captured(name):
     """Soft-RoCE's datagrams."""
-    frames = rdpcap(str(CHECKOUT / f"app/test-hca/unit/captures/{name}.pcap"))
+    frames = rdpcap(str(CHECKOUT / f"app/test-hca/roce/captures/{name}.pcap"))
     return [frame for frame in frames
             if BTH in frame and frame[BTH].opcode in (UD_SEND, UD_SEND_IMMEDIATE)]
 

@@ -46,7 +46,7 @@ class Build:
 
     @property
     def agent(self):
-        return self.file("app/test-hca/agent/hca-agent")
+        return self.file("app/test-hca/support/agent/hca-agent")
 
     @functools.cached_property
     def plugin(self):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from .process import TIMEOUT, wait_until
 from .sim import Sim
 
-VERBS_PEER = "app/test-hca/verbs-peer/verbs-peer"
+VERBS_PEER = "app/test-hca/support/verbs-peer/verbs-peer"
 NEAR_IPV4, FAR_IPV4 = "192.0.2.1", "192.0.2.2"
 NEAR_MAC = "02:ca:00:00:00:00"
 NEAR_GIDS = {4: ipaddress.IPv6Address(f"::ffff:{NEAR_IPV4}"),

@@ -226,7 +226,7 @@ class DriverEndpoint(Agent):
 
     def spawn(self, sim, options, **_):
         """The adapter runs by itself, since the peer is another process."""
-        return sim.spawn([sim.build.file("app/test-hca/agent/hca-rdma-agent"), *eal.base_args(),
+        return sim.spawn([sim.build.file("app/test-hca/support/agent/hca-rdma-agent"), *eal.base_args(),
                           "--no-pci"], options)
 
     @functools.cached_property

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Probes, starts and stops the self-test's ports. */
+
+#include <stdarg.h>
+#include <string.h>
+
+#include <rte_dev.h>
+#include <rte_devargs.h>
+#include <rte_flow.h>
+#include <rte_string_fns.h>
+
+#include "support/port.h"
+#include "selftest.h"
+
+#define DRIVER "net_hca"
+
+void
+bed_note(struct bed *bed, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(bed->note, sizeof(bed->note), format, args);
+	va_end(args);
+}
+
+static int
+device_describe(struct device *device, uint16_t port)
+{
+	struct rte_eth_dev_info info;
+	char args[TEXT_LEN], *rest;
+
+	MUST(rte_eth_dev_get_name_by_port(port, device->name));
+	MUST(rte_eth_dev_info_get(port, &info));
+	if (strcmp(info.driver_name, DRIVER) != 0)
+		return fail(ENOTSUP, "%s belongs to %s. Give --no-pci and two --vdev of " DRIVER,
+			    device->name, info.driver_name);
+	MUST(rte_eth_dev_get_mtu(port, &device->first_mtu));
+	rte_strlcpy(args, rte_dev_devargs(info.device)->args, sizeof(args));
+	for (char *arg = strtok_r(args, ",", &rest); arg != NULL;
+	     arg = strtok_r(NULL, ",", &rest)) {
+		if (strstr(arg, "save_bus=") == arg || strstr(arg, "compress=") == arg)
+			continue;
+		if (device->args[0] != '\0')
+			rte_strlcat(device->args, ",", sizeof(device->args));
+		rte_strlcat(device->args, arg, sizeof(device->args));
+	}
+	return 0;
+}
+
+int
+bed_find_devices(struct bed *bed)
+{
+	TRY(pair_find(&bed->pair));
+	TRY(device_describe(&bed->devices[0], bed->pair.sender));
+	return device_describe(&bed->devices[1], bed->pair.receiver);
+}
+
+static int
+device_probe(const struct device *device, const char *more_args, uint16_t *port)
+{
+	char args[2 * TEXT_LEN];
+
+	snprintf(args, sizeof(args), "%s,%s", device->args, more_args);
+	MUST(rte_eth_dev_close(*port));
+	MUST(rte_eal_hotplug_remove("vdev", device->name));
+	MUST(rte_eal_hotplug_add("vdev", device->name, args));
+	MUST(rte_eth_dev_get_port_by_name(device->name, port));
+	return 0;
+}
+
+int
+bed_probe(struct bed *bed, const char *args)
+{
+	TRY(device_probe(&bed->devices[0], args, &bed->pair.sender));
+	return device_probe(&bed->devices[1], args, &bed->pair.receiver);
+}
+
+static int
+start_sender(struct bed *bed, uint64_t offered)
+{
+	const struct rte_eth_conf conf = {
+		.rxmode.mtu = bed->setup.tx_mtu,
+		.txmode.offloads = PACKET_TX_OFFLOADS & offered,
+	};
+	uint16_t port = bed->pair.sender;
+
+	MUST(rte_eth_dev_configure(port, bed->setup.sender_listens ? 1 : 0, 1, &conf));
+	if (bed->setup.sender_listens)
+		MUST(rte_eth_rx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL,
+					    bed->pools.pool[POOL_PLAIN]));
+	MUST(rte_eth_tx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL));
+	MUST(rte_eth_dev_start(port));
+	return 0;
+}
+
+static int
+start_receiver(struct bed *bed)
+{
+	const struct setup *setup = &bed->setup;
+	const struct rte_eth_conf conf = {
+		.rxmode.mq_mode = setup->rss_types != 0 ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE,
+		.rxmode.mtu = setup->rx_mtu,
+		.rxmode.offloads = setup->rx_offloads,
+		.rx_adv_conf.rss_conf = {.rss_key = (uint8_t *)bed->key,
+					 .rss_key_len = sizeof(bed->key),
+					 .rss_hf = setup->rss_types},
+		.intr_conf.rxq = setup->interrupts,
+	};
+	struct rte_mempool *pool = bed->pools.pool[POOL_PLAIN];
+	union rte_eth_rxseg parts[] = {
+		{.split = {.mp = bed->pools.pool[POOL_SMALL], .length = setup->split}},
+		{.split = {.mp = pool}},
+	};
+	struct rte_eth_rxconf queue_conf = {.offloads = setup->rx_offloads};
+	struct rte_ether_addr address = reference_address(0);
+	uint16_t port = bed->pair.receiver;
+
+	if (setup->split != 0) {
+		queue_conf.rx_seg = parts;
+		queue_conf.rx_nseg = RTE_DIM(parts);
+		pool = NULL;
+	}
+	MUST(rte_eth_dev_configure(port, setup->rx_queues, 0, &conf));
+	for (uint16_t queue = 0; queue < setup->rx_queues; queue++)
+		MUST(rte_eth_rx_queue_setup(port, queue, setup->rx_descs, SOCKET_ID_ANY,
+					    &queue_conf, pool));
+	MUST(rte_eth_dev_mac_addr_add(port, &address, 0));
+	MUST(rte_eth_dev_start(port));
+	return 0;
+}
+
+static uint16_t
+or_default(uint16_t value, uint16_t otherwise)
+{
+	return value != 0 ? value : otherwise;
+}
+
+int
+bed_start(struct bed *bed, const struct setup *setup)
+{
+	struct rte_eth_dev_info sender, receiver;
+	uint64_t tx_lacks, rx_lacks;
+
+	MUST(rte_eth_dev_info_get(bed->pair.sender, &sender));
+	MUST(rte_eth_dev_info_get(bed->pair.receiver, &receiver));
+	tx_lacks = setup->tx_offloads & ~sender.tx_offload_capa;
+	rx_lacks = setup->rx_offloads & ~receiver.rx_offload_capa;
+	if (tx_lacks != 0 || rx_lacks != 0) {
+		bed_note(bed, "the adapter does not offer %s",
+			 tx_lacks != 0 ? rte_eth_dev_tx_offload_name(tx_lacks & -tx_lacks)
+				       : rte_eth_dev_rx_offload_name(rx_lacks & -rx_lacks));
+		return SKIPPED;
+	}
+	bed->setup = *setup;
+	bed->setup.rx_queues = or_default(setup->rx_queues, 1);
+	bed->setup.rx_descs = or_default(setup->rx_descs, DESCRIPTORS);
+	bed->setup.tx_mtu = or_default(setup->tx_mtu, RTE_ETHER_MTU);
+	bed->setup.rx_mtu = or_default(setup->rx_mtu, RTE_ETHER_MTU);
+	TRY(start_sender(bed, sender.tx_offload_capa));
+	TRY(start_receiver(bed));
+	TRY(port_wait_for_link(bed->pair.sender, bed->timeout_s));
+	TRY(port_wait_for_link(bed->pair.receiver, bed->timeout_s));
+	return bed_try_cable(bed);
+}
+
+int
+bed_stop(struct bed *bed)
+{
+	MUST(rte_eth_dev_stop(bed->pair.sender));
+	MUST(rte_eth_dev_stop(bed->pair.receiver));
+	TRY(packet_maker_release(&bed->maker));
+	return pools_check_full(&bed->pools);
+}
+
+/* The MTU belongs to the kernel's interface, and would outlast us. */
+static int
+device_close(const struct device *device)
+{
+	const struct rte_eth_conf conf = {.rxmode.mtu = device->first_mtu};
+	uint16_t port;
+	int ret;
+
+	if (rte_eth_dev_get_port_by_name(device->name, &port) != 0)
+		return 0;
+	ret = rte_eth_dev_configure(port, 0, 1, &conf);
+	if (ret == 0)
+		ret = rte_eth_dev_set_mtu(port, device->first_mtu);
+	MUST(rte_eth_dev_close(port));
+	if (ret < 0)
+		return fail(-ret, "%s: cannot restore MTU %u. Set it with 'ip link'", device->name,
+			    device->first_mtu);
+	return 0;
+}
+
+int
+bed_close(struct bed *bed)
+{
+	int first = device_close(&bed->devices[0]), second = device_close(&bed->devices[1]);
+
+	return first < 0 ? first : second;
+}

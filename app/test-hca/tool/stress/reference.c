@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <string.h>
+
+#include <rte_geneve.h>
+#include <rte_hexdump.h>
+#include <rte_ip.h>
+#include <rte_tcp.h>
+#include <rte_thash.h>
+#include <rte_udp.h>
+#include <rte_vxlan.h>
+
+#include "tool/commands.h"
+#include "reference.h"
+
+#define ETHER_TYPE_EXPERIMENTAL 0x88b5
+#define PROTOCOL_EXPERIMENTAL 253
+#define ODD_VXLAN_PORT 8472
+#define DISCARD_PORT 9
+#define ADDRESSES_LEN (2 * (size_t)RTE_ETHER_ADDR_LEN)
+/* The source address is 02, the Tx queue and the packet's id. */
+#define QUEUE_AT 7
+#define ID_AT 8
+#define PAYLOAD_STARTS 4093
+#define WHOLE_PACKET UINT32_MAX
+
+static uint8_t noise[PAYLOAD_STARTS + SHAPE_MAX_PAYLOAD];
+
+RTE_INIT(make_noise)
+{
+	struct dice dice = {0};
+
+	for (size_t i = 0; i < sizeof(noise); i++)
+		noise[i] = dice_roll(&dice);
+}
+
+/* One frame, or the whole packet, being written. */
+struct draft {
+	const struct shape *shape;
+	uint8_t *bytes;
+	struct offsets at;
+	uint32_t len;
+	uint32_t index, skipped; /* the frames and the payload before this one */
+	bool on_wire;
+};
+
+static void
+put16(uint8_t *to, uint16_t value)
+{
+	to[0] = value >> 8;
+	to[1] = value;
+}
+
+static void
+put32(uint8_t *to, uint32_t value)
+{
+	put16(to, value >> 16);
+	put16(to + 2, value);
+}
+
+static uint32_t
+get32(const uint8_t *from)
+{
+	return (uint32_t)from[0] << 24 | from[1] << 16 | from[2] << 8 | from[3];
+}
+
+struct rte_ether_addr
+reference_address(uint8_t destination)
+{
+	return (struct rte_ether_addr){{0x02, 0x7e, 0x57, 0, 0, destination}};
+}
+
+static uint16_t
+ether_type_of(enum network network)
+{
+	if (network == NOT_IP)
+		return ETHER_TYPE_EXPERIMENTAL;
+	return network == IPV4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6;
+}
+
+/* Source and destination, from the ranges for benchmarks. Returns their length. */
+static unsigned int
+put_addresses(uint8_t *to, enum network network, uint8_t flow)
+{
+	if (network == IPV4) {
+		put32(to, RTE_IPV4(198U, 18, flow, 1));
+		put32(to + 4, RTE_IPV4(198U, 19, 0, 2));
+		return 8;
+	}
+	memset(to, 0, 32);
+	put32(to, 0x20010002);
+	put32(to + 16, 0x20010002);
+	to[15] = flow;
+	to[31] = 0xff;
+	return 32;
+}
+
+static uint32_t
+ports_of(const struct shape *shape, enum tunnel tunnel)
+{
+	static const uint16_t destinations[TUNNELS] = {
+		[NO_TUNNEL] = DISCARD_PORT,
+		[VXLAN] = RTE_VXLAN_DEFAULT_PORT,
+		[GENEVE] = RTE_GENEVE_DEFAULT_PORT,
+		[VXLAN_ON_ODD_PORT] = ODD_VXLAN_PORT,
+	};
+
+	return (50000u + shape->flow) << 16 | destinations[tunnel];
+}
+
+/* Each sequence soon wraps. */
+static uint32_t
+first_sequence(const struct shape *shape)
+{
+	return UINT32_MAX - shape->id % 1024;
+}
+
+static void
+put_sum(const struct draft *draft, uint8_t *to, enum checksum kind, uint32_t sum, bool udp)
+{
+	uint16_t value = ~rte_be_to_cpu_16(__rte_raw_cksum_reduce(sum));
+
+	if (udp && value == 0)
+		value = UINT16_MAX;
+	if (kind == SUM_WRONG || (kind == SUM_OFFLOADED && !draft->on_wire))
+		value = value == 0x1234 ? 0x4321 : 0x1234;
+	put16(to, value);
+}
+
+static void
+put_network(const struct draft *draft, enum network network, uint32_t from, uint32_t to,
+	    uint8_t protocol, enum checksum sum)
+{
+	uint8_t *ip = draft->bytes + from;
+	const size_t fixed = sizeof(struct rte_ipv6_hdr);
+
+	if (network == IPV4) {
+		ip[0] = 0x40 | (to - from) / 4;
+		put16(ip + offsetof(struct rte_ipv4_hdr, total_length), draft->len - from);
+		put16(ip + offsetof(struct rte_ipv4_hdr, packet_id),
+		      draft->shape->layout_seed + draft->index);
+		ip[offsetof(struct rte_ipv4_hdr, time_to_live)] = 1;
+		ip[offsetof(struct rte_ipv4_hdr, next_proto_id)] = protocol;
+		put_addresses(ip + offsetof(struct rte_ipv4_hdr, src_addr), IPV4,
+			      draft->shape->flow);
+		put_sum(draft, ip + offsetof(struct rte_ipv4_hdr, hdr_checksum), sum,
+			rte_raw_cksum(ip, to - from), false);
+		return;
+	}
+	ip[0] = 0x60;
+	put16(ip + offsetof(struct rte_ipv6_hdr, payload_len), draft->len - from - fixed);
+	ip[offsetof(struct rte_ipv6_hdr, proto)] = to - from > fixed ? IPPROTO_DSTOPTS : protocol;
+	ip[offsetof(struct rte_ipv6_hdr, hop_limits)] = 1;
+	put_addresses(ip + offsetof(struct rte_ipv6_hdr, src_addr), IPV6, draft->shape->flow);
+	if (to - from > fixed)
+		ip[fixed] = protocol;
+}
+
+static void
+put_transport(const struct draft *draft, uint8_t protocol)
+{
+	const struct shape *shape = draft->shape;
+	uint8_t *l4 = draft->bytes + draft->at.l4, pseudo[36];
+	uint32_t len = draft->len - draft->at.l4;
+	unsigned int addresses = put_addresses(pseudo, shape->network, shape->flow);
+	bool udp = protocol == IPPROTO_UDP;
+
+	put32(l4, ports_of(shape, NO_TUNNEL));
+	if (udp) {
+		put16(l4 + offsetof(struct rte_udp_hdr, dgram_len), len);
+	} else {
+		bool last = draft->skipped + draft->len - draft->at.payload == shape->payload;
+
+		put32(l4 + offsetof(struct rte_tcp_hdr, sent_seq),
+		      first_sequence(shape) + draft->skipped);
+		l4[offsetof(struct rte_tcp_hdr, data_off)] = (draft->at.payload - draft->at.l4)
+							     << 2;
+		l4[offsetof(struct rte_tcp_hdr, tcp_flags)] =
+			RTE_TCP_ACK_FLAG | (last ? RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG : 0);
+	}
+	put32(pseudo + addresses, (uint32_t)protocol << 16 | len);
+	put_sum(draft,
+		l4 + (udp ? offsetof(struct rte_udp_hdr, dgram_cksum)
+			  : offsetof(struct rte_tcp_hdr, cksum)),
+		shape->transport_sum, rte_raw_cksum(pseudo, addresses + 4) + rte_raw_cksum(l4, len),
+		udp);
+}
+
+static void
+put_tunnel(const struct draft *draft)
+{
+	const struct shape *shape = draft->shape;
+	uint8_t *header = draft->bytes + draft->at.outer_l4;
+	uint8_t protocol = shape->network == IPV4 ? IPPROTO_IPIP : IPPROTO_IPV6;
+
+	if (shape->tunnel == GRE) {
+		protocol = IPPROTO_GRE;
+		put32(header, RTE_ETHER_TYPE_TEB);
+	} else if (shape->tunnel != IP_IN_IP) {
+		protocol = IPPROTO_UDP;
+		put32(header, ports_of(shape, shape->tunnel));
+		put16(header + offsetof(struct rte_udp_hdr, dgram_len),
+		      draft->len - draft->at.outer_l4);
+		put32(header + sizeof(struct rte_udp_hdr),
+		      shape->tunnel == GENEVE ? RTE_ETHER_TYPE_TEB : 0x08000000);
+	}
+	if (shape->tunnel != IP_IN_IP)
+		put16(draft->bytes + draft->at.l3 - RTE_ETHER_TYPE_LEN,
+		      ether_type_of(shape->network));
+	put_network(draft, shape->outer_network, draft->at.outer_l3, draft->at.outer_l4, protocol,
+		    shape->outer_sum);
+}
+
+static void
+put_ethernet(const struct draft *draft)
+{
+	const struct shape *shape = draft->shape;
+	struct rte_ether_addr destination = reference_address(shape->destination);
+	uint8_t *next = draft->bytes + ADDRESSES_LEN;
+
+	memcpy(draft->bytes, &destination, sizeof(destination));
+	put16(draft->bytes + QUEUE_AT - 1, 0x0200 | shape->queue);
+	put32(draft->bytes + ID_AT, shape->id);
+	for (int i = draft->on_wire && shape->insert_tag ? -1 : 0; i < shape->tags; i++) {
+		put16(next, RTE_ETHER_TYPE_VLAN);
+		put16(next + 2, shape->tci + i + shape->insert_tag);
+		next += RTE_VLAN_HLEN;
+	}
+	put16(next, ether_type_of(reference_hashed_network(shape)));
+}
+
+static uint32_t
+build(const struct shape *shape, uint32_t index, uint8_t *out)
+{
+	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_TCP, PROTOCOL_EXPERIMENTAL};
+	struct draft draft = {.shape = shape, .bytes = out, .on_wire = index != WHOLE_PACKET};
+	uint32_t payload = shape->payload;
+
+	if (draft.on_wire && shape->mss != 0) {
+		draft.index = index;
+		draft.skipped = index * shape->mss;
+		payload = RTE_MIN(payload - draft.skipped, shape->mss);
+	}
+	draft.at = shape_offsets(shape, draft.on_wire);
+	draft.len = draft.at.payload + payload;
+	memset(out, 0, draft.at.payload);
+	memcpy(out + draft.at.payload, noise + shape->id % PAYLOAD_STARTS + draft.skipped, payload);
+	put_ethernet(&draft);
+	if (shape->network == NOT_IP)
+		return draft.len;
+	if (shape->tunnel != NO_TUNNEL)
+		put_tunnel(&draft);
+	put_network(&draft, shape->network, draft.at.l3, draft.at.l4, protocols[shape->transport],
+		    shape->network_sum);
+	if (shape->transport != OTHER_TRANSPORT)
+		put_transport(&draft, protocols[shape->transport]);
+	return draft.len;
+}
+
+uint32_t
+reference_packet(const struct shape *shape, uint8_t *out)
+{
+	return build(shape, WHOLE_PACKET, out);
+}
+
+const char *
+arrival_read(struct arrival *arrival, const struct rte_mbuf *mbuf)
+{
+	uint32_t tag_len = mbuf->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED ? RTE_VLAN_HLEN : 0;
+	const char *reason;
+
+	if (rte_mbuf_check(mbuf, 1, &reason) != 0)
+		return reason;
+	if (mbuf->pkt_len < RTE_ETHER_HDR_LEN || mbuf->pkt_len > REFERENCE_MAX_FRAME)
+		return "no frame has that length";
+	arrival->len = tag_len;
+	for (const struct rte_mbuf *seg = mbuf; seg != NULL; seg = seg->next) {
+		if (seg->data_len == 0 || rte_mbuf_refcnt_read(seg) != 1)
+			return "a segment is empty or shared";
+		memcpy(arrival->bytes + arrival->len, rte_pktmbuf_mtod(seg, void *), seg->data_len);
+		arrival->len += seg->data_len;
+	}
+	if (tag_len != 0) {
+		memmove(arrival->bytes, arrival->bytes + tag_len, ADDRESSES_LEN);
+		put32(arrival->bytes + ADDRESSES_LEN,
+		      (uint32_t)RTE_ETHER_TYPE_VLAN << 16 | mbuf->vlan_tci);
+	}
+	arrival->queue = arrival->bytes[QUEUE_AT];
+	arrival->id = get32(arrival->bytes + ID_AT);
+	return NULL;
+}
+
+int
+arrival_match(const struct arrival *arrival, const struct shape *shape)
+{
+	uint8_t expected[REFERENCE_MAX_FRAME];
+	uint32_t index = 0, len, same = 0;
+
+	if (shape->mss != 0)
+		index = (get32(arrival->bytes + shape_offsets(shape, true).l4 +
+			       offsetof(struct rte_tcp_hdr, sent_seq)) -
+			 first_sequence(shape)) /
+			shape->mss;
+	if (index >= shape_frames(shape))
+		return fail(EIO, "packet %u (defect %u) should have no frame %u", shape->id,
+			    shape->defect, index);
+	len = build(shape, index, expected);
+	if (len == arrival->len && memcmp(expected, arrival->bytes, len) == 0)
+		return index;
+	while (same < len && expected[same] == arrival->bytes[same])
+		same++;
+	rte_hexdump(stderr, "expected", expected, RTE_MIN(len, 256u));
+	rte_hexdump(stderr, "received", arrival->bytes, RTE_MIN(arrival->len, 256u));
+	return fail(EIO,
+		    "frame %u of packet %u (%u segments, MSS %u) has %u bytes of %u, and differs "
+		    "from byte %u on",
+		    index, shape->id, shape->segs, shape->mss, arrival->len, len, same);
+}
+
+enum network
+reference_hashed_network(const struct shape *shape)
+{
+	return shape->tunnel != NO_TUNNEL ? shape->outer_network : shape->network;
+}
+
+enum transport
+reference_hashed_transport(const struct shape *shape)
+{
+	if (shape->network == NOT_IP || shape->tunnel == GRE || shape->tunnel == IP_IN_IP)
+		return OTHER_TRANSPORT;
+	return shape->tunnel != NO_TUNNEL ? UDP : shape->transport;
+}
+
+uint32_t
+reference_hash(const struct shape *shape, const uint8_t *key, bool ports)
+{
+	uint8_t addresses[32];
+	uint32_t words[9];
+	uint32_t count = put_addresses(addresses, reference_hashed_network(shape), shape->flow) / 4;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = get32(addresses + 4 * i);
+	words[count] = ports_of(shape, shape->tunnel);
+	return rte_softrss(words, count + ports, key);
+}
+
+uint32_t
+reference_packet_type(const struct shape *shape)
+{
+	static const uint32_t l3[] = {0, RTE_PTYPE_L3_IPV4_EXT_UNKNOWN,
+				      RTE_PTYPE_L3_IPV6_EXT_UNKNOWN};
+	static const uint32_t l4[] = {RTE_PTYPE_L4_UDP, RTE_PTYPE_L4_TCP, RTE_PTYPE_L4_NONFRAG};
+	static const uint32_t inner_l3[] = {0, RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN,
+					    RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN};
+	static const uint32_t inner_l4[] = {RTE_PTYPE_INNER_L4_UDP, RTE_PTYPE_INNER_L4_TCP,
+					    RTE_PTYPE_INNER_L4_NONFRAG};
+	static const uint32_t tunnels[TUNNELS] = {
+		[VXLAN] = RTE_PTYPE_L4_UDP | RTE_PTYPE_TUNNEL_VXLAN,
+		[GENEVE] = RTE_PTYPE_L4_UDP | RTE_PTYPE_TUNNEL_GENEVE,
+		[GRE] = RTE_PTYPE_TUNNEL_GRE,
+	};
+	uint32_t type = RTE_PTYPE_L2_ETHER | l3[reference_hashed_network(shape)];
+
+	if (shape->network == NOT_IP)
+		return type;
+	if (tunnels[shape->tunnel] == 0)
+		return type | l4[reference_hashed_transport(shape)];
+	return type | tunnels[shape->tunnel] | RTE_PTYPE_INNER_L2_ETHER | inner_l3[shape->network] |
+	       inner_l4[shape->transport];
+}
+
+static uint64_t
+verdicts(bool bad_network, enum transport transport, bool bad_transport)
+{
+	uint64_t flags = bad_network ? RTE_MBUF_F_RX_IP_CKSUM_BAD : RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+
+	if (transport == OTHER_TRANSPORT)
+		return flags;
+	return flags | (bad_transport ? RTE_MBUF_F_RX_L4_CKSUM_BAD : RTE_MBUF_F_RX_L4_CKSUM_GOOD);
+}
+
+uint64_t
+reference_checksum_flags(const struct shape *shape)
+{
+	if (shape->network == NOT_IP)
+		return 0;
+	/* The outer UDP checksum is zero, which IPv6 forbids. */
+	if (shape->tunnel > GRE)
+		return verdicts(shape->outer_sum == SUM_WRONG, reference_hashed_transport(shape),
+				shape->outer_network == IPV6);
+	return verdicts(shape->network_sum == SUM_WRONG, shape->transport,
+			shape->transport_sum == SUM_WRONG) |
+	       (shape->outer_sum == SUM_WRONG ? RTE_MBUF_F_RX_OUTER_IP_CKSUM_BAD : 0);
+}
