@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_includes = [include_directories('.'), roce_includes]
+sim_includes = [include_directories('.'), roce_includes, roce_transport_includes]
 sim_library_sources = []
 sim_library_deps = [threads_dep, cc.find_library('dl', required: false)]
 
 subdir('inject')
 subdir('wire')
-subdir('preload')
-subdir('uverbs')
 subdir('device')
-subdir('rdma')
+subdir('verbs')
 subdir('launcher')
 
 sim_library_dir = get_option('prefix') / get_option('libdir') / 'hca-sim'

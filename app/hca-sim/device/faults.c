@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "device/engine.h"
+#include "verbs/engine.h"
 #include "device/faults.h"
 
 static int

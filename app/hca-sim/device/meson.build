@@ -1,29 +1,31 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# These need neither the wire nor a thread, so unit tests link them alone.
+# These need neither a host nor a thread, so unit tests link them alone.
 sim_device_logic_sources = files(
-        'checksum.c',
-        'cq.c',
-        'headers.c',
-        'hostile.c',
         'memory.c',
         'model.c',
+        'packet/checksum.c',
+        'packet/headers.c',
+        'packet/tso.c',
+        'packet/tunnel.c',
+        'queues/cq.c',
+        'queues/hostile.c',
+        'queues/wqe.c',
         'report.c',
-        'rss.c',
-        'steering.c',
+        'steering/rss.c',
+        'steering/steering.c',
         'table.c',
-        'tso.c',
-        'tunnel.c',
-        'wqe.c',
+)
+# The WQE fuzzer links this too, and supplies port_send() itself.
+sim_transmit_sources = files('queues/transmit.c')
+
+sim_library_sources += sim_device_logic_sources + sim_transmit_sources + files(
+        'faults.c',
+        'port.c',
+        'queues/doorbell.c',
+        'queues/inflight.c',
+        'queues/rq.c',
+        'queues/sq.c',
 )
 
-sim_library_sources += sim_device_logic_sources + files(
-        'doorbell.c',
-        'engine.c',
-        'faults.c',
-        'inflight.c',
-        'port.c',
-        'rq.c',
-        'sq.c',
-        'transmit.c',
-)
+subdir('rdma')

@@ -4,7 +4,7 @@
 
 #include "device/faults.h"
 #include "device/port.h"
-#include "rdma/dispatch.h"
+#include "device/rdma/dispatch.h"
 
 /*
  * Frames per port and round, as another process may feed a port for ever. A step empties the

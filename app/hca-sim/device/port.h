@@ -5,9 +5,9 @@
 #ifndef HCA_SIM_PORT_H
 #define HCA_SIM_PORT_H
 
-#include "device/rq.h"
-#include "device/sq.h"
-#include "device/steering.h"
+#include "device/queues/rq.h"
+#include "device/queues/sq.h"
+#include "device/steering/steering.h"
 
 /* Where a rule sends frames: one queue, or a table of them indexed by the hash. */
 struct receiver {

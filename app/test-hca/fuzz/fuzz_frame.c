@@ -5,9 +5,9 @@
 #include <netinet/in.h>
 #include <sys/param.h>
 
-#include "device/bytes.h"
-#include "device/checksum.h"
-#include "device/tso.h"
+#include "device/packet/bytes.h"
+#include "device/packet/checksum.h"
+#include "device/packet/tso.h"
 #include "fuzz.h"
 
 #define PREFIX_SIZE (sizeof(struct parser_hints) + 1)

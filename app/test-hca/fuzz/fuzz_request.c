@@ -8,7 +8,7 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "rdma/request.h"
+#include "device/rdma/request.h"
 
 #define DOMAIN 1
 #define QUEUE 7

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "device/transmit.h"
+#include "device/queues/transmit.h"
 #include "fuzz.h"
 
 /* More would only slow the fuzzer. */

@@ -6,7 +6,7 @@ fuzz_driver = declare_dependency(compile_args: driver_cflags,
         dependencies: [driver_deps, roce_dep])
 fuzz_model = declare_dependency(include_directories: sim_includes,
         link_with: static_library('fuzz-model', sim_device_logic_sources,
-                '../../hca-sim/device/transmit.c', include_directories: sim_includes))
+                sim_transmit_sources, include_directories: sim_includes))
 fuzz_rdma_model = declare_dependency(include_directories: sim_includes,
         sources: sim_rdma_logic_sources, dependencies: [fuzz_model, roce_dep])
 

@@ -48,7 +48,7 @@ endif
 hca_objects_lib = static_library('hca_objects', hca_sources,
         kwargs: driver_build_settings)
 hca_objects = [hca_objects_lib.extract_all_objects(recursive: true),
-               roce_lib.extract_objects(roce_framing_sources)]
+               roce_framing_lib.extract_objects(roce_framing_sources)]
 
 if host_machine.cpu_family() == 'x86_64'
     hca_avx2_lib = static_library('hca_avx2', 'simd/hca_simd_avx2.c',

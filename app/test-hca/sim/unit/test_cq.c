@@ -2,8 +2,8 @@
 
 /* The layout of compression sessions, read back by byte offset. */
 
-#include "device/bytes.h"
-#include "device/cq.h"
+#include "device/packet/bytes.h"
+#include "device/queues/cq.h"
 
 #include "support/check.h"
 

@@ -9,9 +9,9 @@
 
 #include <rdma/mlx5-abi.h>
 
-#include "device/checksum.h"
-#include "device/rss.h"
-#include "device/tso.h"
+#include "device/packet/checksum.h"
+#include "device/steering/rss.h"
+#include "device/packet/tso.h"
 
 #include "support/check.h"
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "device/bytes.h"
+#include "device/packet/bytes.h"
 #include "device/port.h"
 
 #include "support/check.h"

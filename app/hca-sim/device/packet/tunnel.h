@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The headers of a tunnelled frame, found by the adapter's parser or named by software. */
+
+#ifndef HCA_SIM_TUNNEL_H
+#define HCA_SIM_TUNNEL_H
+
+#include "device/packet/headers.h"
+
+enum tunnel_kind {
+	TUNNEL_NONE,
+	TUNNEL_VXLAN,
+	TUNNEL_GENEVE,
+	TUNNEL_GRE,
+	TUNNEL_BY_OFFSETS,
+};
+
+/* Offsets count from the start of the frame. With TUNNEL_NONE, only the outer headers are set. */
+struct layers {
+	struct headers outer;
+	enum tunnel_kind tunnel;
+	uint32_t tunnel_id; /* VXLAN's network identifier or GRE's key */
+	uint16_t gre_protocol;
+	uint32_t inner_l2; /* 0 if there is no inner Ethernet header */
+	struct headers inner;
+};
+
+/* The software parser's fields of a send WQE. Offsets count 2-byte units, and 0 means absent. */
+struct parser_hints {
+	uint8_t outer_l4;
+	uint8_t outer_l3;
+	uint8_t inner_l4;
+	uint8_t inner_l3;
+	uint8_t flags;
+};
+
+/* Takes any bytes, and reads none beyond length. */
+void layers_parse(const uint8_t *frame, uint32_t length, struct layers *layers);
+
+/* Like layers_parse(), but where there is any offset, the hints alone count. */
+void layers_parse_hinted(const uint8_t *frame, uint32_t length, const struct parser_hints *hints,
+			 struct layers *layers);
+
+static inline const struct headers *
+layers_innermost(const struct layers *layers)
+{
+	return layers->tunnel == TUNNEL_NONE ? &layers->outer : &layers->inner;
+}
+
+#endif /* HCA_SIM_TUNNEL_H */

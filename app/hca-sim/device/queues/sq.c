@@ -1,0 +1,309 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+
+#include "device/faults.h"
+#include "device/queues/sq.h"
+#include "device/queues/transmit.h"
+
+/* How long the hostile mode leaves WQEs unread when no completion depends on them. */
+#define LINGER_ROUNDS 2
+
+void
+sq_set_state(struct sq *sq, enum queue_state state)
+{
+	sq->queue.state = state;
+	if (state == QUEUE_ERROR) {
+		sq_read_record(sq);
+		sq_trust_record(sq);
+		sq_run(sq);
+	}
+	if (state != QUEUE_READY)
+		queue_catch_up(&sq->queue);
+	if (state != QUEUE_RESET)
+		return;
+	sq->queue.consumer = 0;
+	sq->record = 0;
+	sq->producer = 0;
+	sq->error_completed = false;
+	sq->pacer = (struct pacer){0};
+	inflight_reset(&sq->inflight);
+}
+
+bool
+sq_read_record(struct sq *sq)
+{
+	uint16_t previous = sq->record;
+
+	if (sq->queue.state != QUEUE_RESET && !sq->queue.unmapped)
+		sq->record = queue_read_record(&sq->queue);
+	sq->advanced = sq->record != previous;
+	return sq->advanced;
+}
+
+void
+sq_trust_record(struct sq *sq)
+{
+	if (sq->producer != sq->record)
+		pcie_doorbell(&sq->queue.port->pcie);
+	sq->producer = sq->record;
+}
+
+static uint16_t
+last_posted_wqe(const struct sq *sq)
+{
+	uint16_t index = sq->queue.consumer;
+
+	for (;;) {
+		struct wqe_control control = wqe_read_control(queue_entry(&sq->queue, index));
+
+		if (wqe_blocks(&control) >= (uint16_t)(sq->record - index))
+			return index;
+		index += wqe_blocks(&control);
+	}
+}
+
+void
+sq_check_doorbell(struct sq *sq, bool page_shared)
+{
+	uint16_t last = last_posted_wqe(sq);
+	enum doorbell_finding finding =
+		doorbell_check(&sq->doorbell, queue_entry(&sq->queue, last));
+
+	/* Unannounced WQEs wait for a later doorbell, as on a card. */
+	if (finding == DOORBELL_SILENT)
+		report_rule(
+			&sq->queue.name, last,
+			"the doorbell record advanced, but the doorbell register was not written");
+	else if (finding == DOORBELL_WRONG_VALUE && !page_shared)
+		report_rule(&sq->queue.name, last,
+			    "the doorbell register does not hold the first 8 bytes of this, the "
+			    "last WQE");
+	else
+		sq_trust_record(sq);
+}
+
+void
+sq_accept_late_doorbell(struct sq *sq)
+{
+	if (sq->queue.unmapped)
+		return;
+	if (doorbell_check(&sq->doorbell, queue_entry(&sq->queue, last_posted_wqe(sq))) ==
+	    DOORBELL_RUNG) {
+		sq_trust_record(sq);
+		sq->advanced = true;
+	}
+}
+
+static struct cqe
+completion(const struct queue *queue, const struct wqe_control *control, enum cqe_opcode opcode)
+{
+	struct cqe cqe = queue_cqe(queue, opcode, queue->consumer);
+
+	cqe.opcode_and_queue |= htobe32((uint32_t)control->opcode << 24);
+	return cqe;
+}
+
+static void
+complete_in_error(struct sq *sq, const struct wqe_control *control, enum syndrome syndrome)
+{
+	struct cqe cqe = completion(&sq->queue, control, CQE_SEND_ERROR);
+
+	if (sq->error_completed && control->completion == WQE_COMPLETE_ON_FIRST_ERROR)
+		return;
+	sq->error_completed = true;
+	cqe.syndrome = syndrome;
+	cq_complete(sq->queue.cq, &cqe, &sq->queue.name);
+}
+
+static int
+check_position(const struct sq *sq, const struct wqe_control *control, struct fault *fault)
+{
+	const struct queue *queue = &sq->queue;
+	uint16_t outstanding = sq->producer - sq->inflight.oldest;
+	uint16_t posted = sq->producer - queue->consumer;
+
+	if (outstanding > queue->size || posted > queue->size)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "the doorbell record overfills the ring: %u blocks without "
+				 "completion, room for %u",
+				 outstanding, queue->size);
+	if (control->index != queue->consumer)
+		return fault_set(fault, SYNDROME_BAD_WQE, "the control segment has WQE index %u",
+				 control->index);
+	if (control->queue_number != queue->number)
+		return fault_set(fault, SYNDROME_BAD_WQE, "the control segment has QP number %#x",
+				 control->queue_number);
+	if (wqe_blocks(control) > posted)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "the doorbell record, %u, ends inside this WQE of %u blocks",
+				 sq->producer, wqe_blocks(control));
+	return 0;
+}
+
+int
+sq_fetch(const struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
+	 struct fault *fault)
+{
+	const struct queue *queue = &sq->queue;
+
+	if (check_position(sq, control, fault) < 0)
+		return -EINVAL;
+	for (size_t i = 1; i < wqe_blocks(control); i++)
+		memcpy(bytes + i * WQE_BLOCK_SIZE, queue_entry(queue, queue->consumer + i),
+		       WQE_BLOCK_SIZE);
+	return 0;
+}
+
+struct wqe_control
+sq_peek(const struct sq *sq, uint8_t *bytes)
+{
+	memcpy(bytes, queue_entry(&sq->queue, sq->queue.consumer), WQE_BLOCK_SIZE);
+	return wqe_read_control(bytes);
+}
+
+void
+sq_advance(struct sq *sq, const struct wqe_control *control)
+{
+	uint16_t posted = sq->producer - sq->queue.consumer;
+
+	/* After a senseless record there is no telling where WQEs start. */
+	if (posted > sq->queue.size || wqe_blocks(control) > posted)
+		sq->queue.consumer = sq->producer;
+	else
+		sq->queue.consumer += wqe_blocks(control);
+}
+
+static int
+translate_pointers(const struct queue *queue, struct wqe *wqe, struct fault *fault)
+{
+	for (uint32_t i = 0; i < wqe->segment_count; i++) {
+		struct wqe_segment *segment = &wqe->segments[i];
+
+		if (!segment->is_inline)
+			segment->data =
+				memory_translate(&segment->pointer, queue->domain, false, fault);
+		if (segment->data == NULL)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+/* A bad WQE sends nothing. */
+static int
+execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control, struct fault *fault)
+{
+	struct queue *queue = &sq->queue;
+	struct wqe wqe;
+	struct cqe cqe;
+
+	if (sq_fetch(sq, bytes, control, fault) < 0 ||
+	    wqe_parse(bytes, queue->port->model, &wqe, fault) < 0)
+		return -EINVAL;
+	wqe_trace(&queue->name, &wqe);
+	if (translate_pointers(queue, &wqe, fault) < 0)
+		return -EINVAL;
+
+	for (uint32_t i = 0; i < wqe.segment_count; i++)
+		if (!wqe.segments[i].is_inline)
+			pcie_read(&queue->port->pcie, wqe.segments[i].pointer.length);
+	transmit_wqe(queue->port, &wqe);
+	pacer_charge(&sq->pacer, wqe.length);
+
+	if (control->completion < WQE_COMPLETE_ALWAYS) {
+		inflight_add(&sq->inflight, queue, bytes, &wqe);
+		return 0;
+	}
+	inflight_release(&sq->inflight, queue, queue->consumer + wqe_blocks(control));
+	cqe = completion(queue, control, CQE_SEND);
+	cqe.timestamp = htobe64(queue->port->now + queue->port->clock_offset);
+	cq_complete(queue->cq, &cqe, &queue->name);
+	return 0;
+}
+
+static void
+fail(struct sq *sq, const struct wqe_control *control, enum syndrome syndrome)
+{
+	sq->queue.state = QUEUE_ERROR;
+	complete_in_error(sq, control, syndrome);
+}
+
+static void
+serve(struct sq *sq, uint8_t *bytes, const struct wqe_control *control)
+{
+	struct queue *queue = &sq->queue;
+	struct inject_spec due;
+	struct fault fault;
+
+	if (queue->state == QUEUE_ERROR) {
+		complete_in_error(sq, control, SYNDROME_FLUSHED);
+	} else if (faults_due(queue->port, INJECT_AT_WQE, &due) && due.kind == INJECT_TX_ERROR) {
+		fail(sq, control, due.syndrome);
+	} else if (!queue->unmapped && execute(sq, bytes, control, &fault) < 0) {
+		report_rule(&queue->name, queue->consumer, "%s", fault.rule);
+		fail(sq, control, fault.syndrome);
+	}
+}
+
+/* The blocks at the end of what is posted that stay unread in this round. */
+static uint16_t
+lingering_blocks(struct sq *sq)
+{
+	const struct queue *queue = &sq->queue;
+	uint16_t posted = sq->producer - queue->consumer;
+	uint16_t walked = 0, signalled = 0;
+
+	if (!queue->port->manner.hostile || queue->state != QUEUE_READY || queue->unmapped ||
+	    posted > queue->size)
+		return 0;
+	while (walked < posted) {
+		struct wqe_control control =
+			wqe_read_control(queue_entry(queue, queue->consumer + walked));
+
+		walked += wqe_blocks(&control);
+		if (control.completion >= WQE_COMPLETE_ALWAYS)
+			signalled = walked;
+	}
+	if (signalled < posted && sq->rounds_lingered++ < LINGER_ROUNDS)
+		return posted - signalled;
+	sq->rounds_lingered = 0;
+	return 0;
+}
+
+static unsigned int
+serve_posted(struct sq *sq)
+{
+	struct queue *queue = &sq->queue;
+	uint16_t lingering;
+	unsigned int count = 0;
+
+	if (queue->state == QUEUE_READY && queue->port->stalled[INJECT_TX])
+		return 0;
+	lingering = lingering_blocks(sq);
+	for (; queue->consumer != sq->producer && !queue->unmapped; count++) {
+		uint16_t posted = sq->producer - queue->consumer;
+		uint8_t bytes[WQE_MAX_SIZE];
+		struct wqe_control control;
+
+		if (queue->state == QUEUE_READY && !pacer_admits(&sq->pacer, queue->port->now))
+			return count;
+		/* The device is not idle, so a program that steps until it is goes on. */
+		if (queue->state == QUEUE_READY && posted <= lingering)
+			return count + 1;
+		control = sq_peek(sq, bytes);
+		serve(sq, bytes, &control);
+		sq_advance(sq, &control);
+	}
+	sq->pacer.waiting = false;
+	return count;
+}
+
+unsigned int
+sq_run(struct sq *sq)
+{
+	uint16_t first = sq->queue.consumer;
+	unsigned int count = serve_posted(sq);
+
+	pcie_read(&sq->queue.port->pcie, (uint16_t)(sq->queue.consumer - first) * WQE_BLOCK_SIZE);
+	return count;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Send queues. */
+
+#ifndef HCA_SIM_SQ_H
+#define HCA_SIM_SQ_H
+
+#include "device/queues/doorbell.h"
+#include "device/queues/inflight.h"
+#include "device/queues/pacer.h"
+
+struct sq {
+	struct queue queue;
+	struct doorbell doorbell;
+	struct inflight inflight;
+	struct pacer pacer;
+	uint16_t record;   /* as last read */
+	uint16_t producer; /* the end of the WQEs that may be executed */
+	bool advanced;	   /* software has posted or rung in this round */
+	bool rdma;	   /* a queue pair of rdma/ runs it, and keeps only inflight.oldest */
+	bool error_completed;
+	uint8_t rounds_lingered;
+	LIST_ENTRY(sq) link;
+};
+
+/* Entering the error state flushes the posted WQEs at once. */
+void sq_set_state(struct sq *sq, enum queue_state state);
+
+/* Returns whether software has posted WQEs since the last call. */
+bool sq_read_record(struct sq *sq);
+
+/* Take the record's word that its WQEs may be executed. */
+void sq_trust_record(struct sq *sq);
+
+/* Demand a register write too. Where another queue rang on the same page, any value will do. */
+void sq_check_doorbell(struct sq *sq, bool page_shared);
+
+/* Let WQEs that sq_check_doorbell() held back go, if their doorbell has come since. */
+void sq_accept_late_doorbell(struct sq *sq);
+
+/*
+ * The steps of reading the next WQE, into WQE_MAX_SIZE bytes: a copy, so that a program that
+ * scribbles cannot upset the checks. The first takes one block. The second checks the WQE's place
+ * in the ring and takes the rest, or returns -EINVAL and a fault.
+ */
+struct wqe_control sq_peek(const struct sq *sq, uint8_t *bytes);
+int sq_fetch(const struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
+	     struct fault *fault);
+void sq_advance(struct sq *sq, const struct wqe_control *control);
+
+/* Execute or flush WQEs up to the producer, as far as the rate limit lets them. Returns how many.
+ */
+unsigned int sq_run(struct sq *sq);
+
+#endif /* HCA_SIM_SQ_H */

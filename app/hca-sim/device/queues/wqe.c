@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <sys/param.h>
+
+#include "device/queues/wqe.h"
+
+/* Offsets of the Ethernet segment's fields within the WQE. */
+enum {
+	PARSER_OFFSETS = 16,
+	CHECKSUM_FLAGS = 20,
+	PARSER_FLAGS = 21,
+	MSS = 22,
+	INLINE_LENGTH = 28,
+	INLINE_HEADER = 30,
+};
+
+#define CHECKSUMS_KNOWN \
+	(WQE_CHECKSUM_L3 | WQE_CHECKSUM_L4 | WQE_CHECKSUM_INNER_L3 | WQE_CHECKSUM_INNER_L4)
+#define INSERT_VLAN 0x8000
+
+static const char *
+opcode_name(uint8_t opcode)
+{
+	switch (opcode) {
+	case WQE_NOP:
+		return "NOP";
+	case WQE_SEND:
+		return "SEND";
+	case WQE_TSO:
+		return "TSO";
+	case WQE_ENHANCED_MPW:
+		return "eMPW";
+	default:
+		return NULL;
+	}
+}
+
+int
+wqe_check_size(const struct wqe_control *control, struct fault *fault)
+{
+	if (control->units == 0 || control->units > WQE_MAX_UNITS)
+		return fault_set(fault, SYNDROME_BAD_WQE, "DS is %u, and must be 1 to %u",
+				 control->units, WQE_MAX_UNITS);
+	return 0;
+}
+
+static int
+check_control(const struct wqe_control *control, const struct model *model, struct fault *fault)
+{
+	if (wqe_check_size(control, fault) < 0)
+		return -EINVAL;
+	if (opcode_name(control->opcode) == NULL || control->opmod != 0)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "opcode %#x with opmod %#x is no operation of this queue",
+				 control->opcode, control->opmod);
+	if (control->opcode == WQE_ENHANCED_MPW && !model->enhanced_mpw)
+		return fault_set(fault, SYNDROME_BAD_WQE, "%s has no enhanced MPW; use SEND",
+				 model->name);
+	if (control->opcode != WQE_NOP && control->units < 2)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "DS 1 leaves no room for the Ethernet segment");
+	return 0;
+}
+
+static void
+add_segment(struct wqe *wqe, const uint8_t *data, struct pointer pointer)
+{
+	wqe->segments[wqe->segment_count++] =
+		(struct wqe_segment){.data = data, .pointer = pointer, .is_inline = data != NULL};
+	wqe->length += pointer.length;
+}
+
+static int
+parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
+		       struct fault *fault)
+{
+	uint16_t length = load_be16(bytes + INLINE_LENGTH);
+
+	wqe->checksums = bytes[CHECKSUM_FLAGS];
+	wqe->mss = load_be16(bytes + MSS);
+	wqe->hints = (struct parser_hints){
+		.outer_l4 = bytes[PARSER_OFFSETS],
+		.outer_l3 = bytes[PARSER_OFFSETS + 1],
+		.inner_l4 = bytes[PARSER_OFFSETS + 2],
+		.inner_l3 = bytes[PARSER_OFFSETS + 3],
+		.flags = bytes[PARSER_FLAGS],
+	};
+	if (wqe->checksums & ~CHECKSUMS_KNOWN)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "checksum flags %#x are not among the adapter's capabilities",
+				 wqe->checksums);
+	if (length == INSERT_VLAN) {
+		if (!model->vlan_insertion)
+			return fault_set(fault, SYNDROME_BAD_WQE,
+					 "%s inserts no VLAN tag; put it in the inline header",
+					 model->name);
+		wqe->insert_vlan = true;
+		wqe->vlan_tci = load_be16(bytes + INLINE_HEADER);
+		return 0;
+	}
+	if (INLINE_HEADER + length > wqe->control.units * WQE_UNIT_SIZE)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "an inline header of %u bytes overruns DS %u", length,
+				 wqe->control.units);
+	wqe->header_length = length;
+	if (length != 0)
+		add_segment(wqe, bytes + INLINE_HEADER, (struct pointer){.length = length});
+	return 0;
+}
+
+int
+wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct fault *fault)
+{
+	uint32_t end = wqe->control.units * WQE_UNIT_SIZE;
+
+	while (offset < end) {
+		uint32_t word = load_be32(bytes + offset);
+		uint32_t length = word & ~WQE_INLINE_DATA;
+
+		if (word == 0)
+			return fault_set(fault, SYNDROME_BAD_WQE,
+					 "the pointer segment at byte %u is empty; leave it out",
+					 offset);
+		if (!(word & WQE_INLINE_DATA)) {
+			add_segment(wqe, NULL, wqe_read_pointer(bytes + offset));
+			offset += WQE_UNIT_SIZE;
+			continue;
+		}
+		offset += sizeof(word);
+		if (length > end - offset)
+			return fault_set(fault, SYNDROME_BAD_WQE,
+					 "inline data of %u bytes overruns DS %u", length,
+					 wqe->control.units);
+		add_segment(wqe, bytes + offset, (struct pointer){.length = length});
+		offset = roundup(offset + length, WQE_UNIT_SIZE);
+	}
+	return 0;
+}
+
+static int
+check_frame_length(uint64_t length, struct fault *fault)
+{
+	if (length < ETH_HEADER_SIZE || length > WIRE_MAX_FRAME)
+		return fault_set(fault, SYNDROME_LENGTH,
+				 "a frame has %" PRIu64 " bytes, and must have %u to %u", length,
+				 ETH_HEADER_SIZE, WIRE_MAX_FRAME);
+	return 0;
+}
+
+static int
+check_send(const struct wqe *wqe, const struct model *model, struct fault *fault)
+{
+	if (wqe->header_length < MIN(model->min_inline, wqe->length))
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "%s needs the first %u bytes in the inline header, which has %u",
+				 model->name, model->min_inline, wqe->header_length);
+	return check_frame_length(wqe->length, fault);
+}
+
+static int
+check_enhanced_mpw(const struct wqe *wqe, struct fault *fault)
+{
+	int ret = 0;
+
+	if (wqe->header_length != 0 || wqe->insert_vlan)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "enhanced MPW takes no inline header and no VLAN tag");
+	if (wqe->segment_count == 0)
+		return fault_set(fault, SYNDROME_BAD_WQE, "enhanced MPW holds no packet");
+	for (uint32_t i = 0; i < wqe->segment_count && ret == 0; i++)
+		ret = check_frame_length(wqe->segments[i].pointer.length, fault);
+	return ret;
+}
+
+static int
+check_tso(const uint8_t *bytes, struct wqe *wqe, struct fault *fault)
+{
+	const struct headers *headers;
+	uint64_t payload = wqe->length - wqe->header_length;
+
+	if (wqe->mss == 0 || wqe->header_length + wqe->mss > UINT16_MAX)
+		return fault_set(fault, SYNDROME_BAD_WQE, "TSO cannot make IP packets with MSS %u",
+				 wqe->mss);
+	layers_parse_hinted(bytes + INLINE_HEADER, wqe->header_length, &wqe->hints, &wqe->layers);
+	headers = layers_innermost(&wqe->layers);
+	if (headers->l4 == 0 || headers->protocol != IPPROTO_TCP ||
+	    headers->payload != wqe->header_length)
+		return fault_set(fault, SYNDROME_BAD_WQE,
+				 "TSO needs exactly the Ethernet, IP and TCP headers inline, and "
+				 "these %u bytes are not that",
+				 wqe->header_length);
+	if (payload > MODEL_MAX_TSO_PAYLOAD)
+		return fault_set(fault, SYNDROME_LENGTH,
+				 "a TSO payload of %" PRIu64 " bytes exceeds max_tso, %u", payload,
+				 MODEL_MAX_TSO_PAYLOAD);
+	return 0;
+}
+
+int
+wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe, struct fault *fault)
+{
+	int ret;
+
+	memset(wqe, 0, offsetof(struct wqe, segments));
+	wqe->control = wqe_read_control(bytes);
+	ret = check_control(&wqe->control, model, fault);
+	if (ret < 0 || wqe->control.opcode == WQE_NOP)
+		return ret;
+	ret = parse_ethernet_segment(bytes, model, wqe, fault);
+	if (ret == 0)
+		ret = wqe_parse_data(bytes,
+				     roundup(INLINE_HEADER + wqe->header_length, WQE_UNIT_SIZE),
+				     wqe, fault);
+	if (ret < 0)
+		return ret;
+	if (wqe->control.opcode == WQE_SEND)
+		return check_send(wqe, model, fault);
+	if (wqe->control.opcode == WQE_TSO)
+		return check_tso(bytes, wqe, fault);
+	return check_enhanced_mpw(wqe, fault);
+}
+
+void
+wqe_trace(const struct queue_name *queue, const struct wqe *wqe)
+{
+	if (!report_tracing)
+		return;
+	TRACE("%s, WQE %u: %s ds=%u signalled=%d checksums=%#x mss=%u inline_header=%u "
+	      "bytes=%" PRIu64,
+	      queue->text, wqe->control.index, opcode_name(wqe->control.opcode), wqe->control.units,
+	      wqe->control.completion >= WQE_COMPLETE_ALWAYS, wqe->checksums, wqe->mss,
+	      wqe->header_length, wqe->length);
+	if (wqe->control.immediate != 0)
+		TRACE("  tis=%#x", wqe->control.immediate);
+	wqe_trace_data(wqe);
+}
+
+void
+wqe_trace_data(const struct wqe *wqe)
+{
+	for (uint32_t i = wqe->header_length != 0; i < wqe->segment_count; i++) {
+		const struct pointer *pointer = &wqe->segments[i].pointer;
+
+		if (wqe->segments[i].is_inline)
+			TRACE("  inline bytes=%u", pointer->length);
+		else
+			TRACE("  pointer bytes=%u lkey=%#x address=%#" PRIx64, pointer->length,
+			      pointer->key, pointer->address);
+	}
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* How the transport's completions become CQEs. */
+
+#include "device/rdma/pair.h"
+
+/* Offsets of the fields that only RDMA has. */
+#define SOURCE_QUEUE 24
+#define IMMEDIATE 36
+#define HAS_NETWORK_HEADER (1U << 28)
+
+static const uint8_t syndromes[] = {
+	[ROCE_LENGTH_ERROR] = SYNDROME_LENGTH,
+	[ROCE_OPERATION_ERROR] = SYNDROME_BAD_WQE,
+	[ROCE_PROTECTION_ERROR] = SYNDROME_PROTECTION,
+	[ROCE_FLUSHED] = SYNDROME_FLUSHED,
+	[ROCE_BIND_ERROR] = SYNDROME_BIND,
+	[ROCE_BAD_RESPONSE] = SYNDROME_BAD_RESPONSE,
+	[ROCE_ACCESS_ERROR] = SYNDROME_ACCESS,
+	[ROCE_REMOTE_INVALID_REQUEST] = SYNDROME_REMOTE_INVALID_REQUEST,
+	[ROCE_REMOTE_ACCESS_ERROR] = SYNDROME_REMOTE_ACCESS,
+	[ROCE_REMOTE_OPERATION_ERROR] = SYNDROME_REMOTE_OPERATION,
+	[ROCE_RETRIES_SPENT] = SYNDROME_RETRIES_SPENT,
+	[ROCE_RNR_RETRIES_SPENT] = SYNDROME_RNR_RETRIES_SPENT,
+	[ROCE_ABORTED] = SYNDROME_ABORTED,
+};
+
+static const uint8_t receive_opcodes[] = {
+	[ROCE_OP_SEND] = CQE_RECEIVE,
+	[ROCE_OP_SEND_IMMEDIATE] = CQE_RECEIVE_IMMEDIATE,
+	[ROCE_OP_SEND_INVALIDATE] = CQE_RECEIVE_INVALIDATE,
+	[ROCE_OP_WRITE_IMMEDIATE] = CQE_WRITTEN_IMMEDIATE,
+};
+
+static void
+finish(struct pair *pair, const struct queue *queue, struct cqe *cqe,
+       const struct roce_completion *completion)
+{
+	if (completion->status == ROCE_PROTECTION_ERROR)
+		report_rule(&queue->name, be16toh(cqe->wqe_counter), "%s",
+			    pair->refusal.syndrome != 0 ? pair->refusal.rule
+							: "a buffer wraps the address space");
+	if (completion->status == ROCE_SUCCESS) {
+		cqe->byte_count = htobe32(completion->length);
+		cqe->timestamp = htobe64(pair->port->now + pair->port->clock_offset);
+	} else {
+		pair->refusal.syndrome = 0;
+	}
+	if (!queue->unmapped)
+		cq_complete_rdma(queue->cq, cqe, &queue->name);
+}
+
+static void
+complete_request(struct pair *pair, const struct roce_completion *completion)
+{
+	const union request_id id = {.value = completion->id};
+	bool failed = completion->status != ROCE_SUCCESS;
+	struct sq *sq = &pair->sq;
+	struct cqe cqe = queue_cqe(&sq->queue, failed ? CQE_SEND_ERROR : CQE_SEND, id.index);
+
+	pair->fetched--;
+	if (!completion->signalled ||
+	    (failed && sq->error_completed && id.completion == WQE_COMPLETE_ON_FIRST_ERROR))
+		return;
+	sq->error_completed |= failed;
+	sq->inflight.oldest = id.end;
+	pair->needs_fence &= id.end != sq->queue.consumer;
+	cqe.opcode_and_queue |= htobe32((uint32_t)id.opcode << 24);
+	cqe.syndrome = completion->status == ROCE_OPERATION_ERROR ? id.syndrome
+								  : syndromes[completion->status];
+	finish(pair, &sq->queue, &cqe, completion);
+}
+
+static void
+describe_message(const struct pair *pair, const struct roce_completion *completion, struct cqe *cqe)
+{
+	uint8_t *bytes = (uint8_t *)cqe;
+
+	cqe->op_own = receive_opcodes[completion->operation] << CQE_OPCODE_SHIFT |
+		      (completion->solicited ? CQE_SOLICITED : 0);
+	store_be32(bytes + SOURCE_QUEUE,
+		   completion->source_qpn | (pair->transport == ROCE_UD ? HAS_NETWORK_HEADER : 0));
+	if (completion->operation != ROCE_OP_SEND)
+		store_be32(bytes + IMMEDIATE, completion->immediate);
+	if (pair->scattering) {
+		memcpy(bytes, pair->scattered, completion->length);
+		cqe->op_own |= CQE_SCATTERED;
+	}
+}
+
+static void
+complete_receive(struct pair *pair, const struct roce_completion *completion)
+{
+	const struct receives *owner =
+		pair->transport == ROCE_XRC ? pair_receives(pair, completion->srqn) : &pair->rq;
+	struct cqe cqe;
+
+	/* An XRC queue was destroyed in the middle of a message. */
+	if (owner == NULL)
+		return;
+	cqe = queue_cqe(&owner->queue, CQE_RECEIVE_ERROR, completion->id);
+	cqe.opcode_and_queue = htobe32(pair->number);
+	cqe.syndrome = syndromes[completion->status];
+	if (completion->status == ROCE_SUCCESS)
+		describe_message(pair, completion, &cqe);
+	finish(pair, &owner->queue, &cqe, completion);
+}
+
+void
+pair_complete(void *context, const struct roce_completion *completion)
+{
+	if (completion->receive)
+		complete_receive(context, completion);
+	else
+		complete_request(context, completion);
+}

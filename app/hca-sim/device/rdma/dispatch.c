@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <netinet/in.h>
+
+#include "device/rdma/dispatch.h"
+#include "device/rdma/path.h"
+#include "wire/gids.h"
+
+#define BTH_QUEUE 4
+#define BTH_SIZE 12
+
+static bool
+is_roce_for_port(const struct port *port, const struct arrival *arrival)
+{
+	const struct headers *headers = &arrival->layers.outer;
+	uint8_t gid[WIRE_GID_LEN];
+
+	if (headers->l4 == 0 || headers->protocol != IPPROTO_UDP ||
+	    load_be16(arrival->frame + headers->l4 + UDP_DESTINATION) != ROCE_UDP_PORT ||
+	    arrival->length < headers->payload + BTH_SIZE || !path_is_own_mac(port, arrival->frame))
+		return false;
+	wire_gid_of_address(arrival->frame + headers_addresses(headers) +
+				    headers_address_size(headers),
+			    headers->ip_version == 4, gid);
+	return path_is_own_gid(port, gid, headers->vlan_tci);
+}
+
+static struct pair *
+find_pair(const struct port *port, uint32_t number)
+{
+	struct pair *pair;
+
+	LIST_FOREACH(pair, &port->pairs, link)
+		if (pair->number == number)
+			return pair;
+	return NULL;
+}
+
+bool
+dispatch_frame(struct port *port, const struct arrival *arrival)
+{
+	struct roce_packet packet;
+	struct pair *pair;
+	uint32_t number;
+	int ret;
+
+	if (!is_roce_for_port(port, arrival))
+		return false;
+	number = load_be32(arrival->frame + arrival->layers.outer.payload + BTH_QUEUE) &
+		 ROCE_24_BITS;
+	if (number == ROCE_GSI_QPN)
+		return false;
+	pair = find_pair(port, number);
+	if (pair == NULL) {
+		wire_pass_on_rdma(port->endpoint);
+		return true;
+	}
+	ret = roce_frame_parse(arrival->frame, arrival->length, &packet);
+	if (ret == 0)
+		pair_receive(pair, &packet);
+	else
+		wire_count_rdma(port->endpoint,
+				ret == -EILSEQ ? WIRE_RDMA_BAD_ICRC : WIRE_RDMA_MALFORMED, 1);
+	wire_consume(port->endpoint);
+	return true;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* An RDMA queue pair: lib/roce's transport between the program's rings and the wire. */
+
+#ifndef HCA_SIM_PAIR_H
+#define HCA_SIM_PAIR_H
+
+#include "device/rdma/receives.h"
+#include "device/rdma/request.h"
+
+struct pair {
+	/* Set by the creator, with all else zero. */
+	struct port *port;
+	enum roce_transport transport;
+	uint32_t number;
+	uint32_t domain;
+	uint32_t xrc_domain; /* of an XRC target, else 0 */
+	struct sq sq;	     /* without a ring if it cannot send */
+	struct receives rq;  /* without a CQ if it is an XRC queue pair */
+	struct receives *srq;
+	bool scatter_to_cqe;
+	void (*raise)(struct pair *pair, enum roce_event event);
+
+	struct roce_qp *qp;
+	struct roce_counters counted;
+	bool stopped;	     /* the device is dead or unplugged */
+	uint32_t fetched;    /* requests that have not completed */
+	bool early_reported; /* WQEs before RTS */
+	bool needs_fence;    /* the last WQE changed a key, and software has not seen it complete */
+	struct fault refusal; /* of the last access to local memory that failed */
+
+	/* While a packet arrives. */
+	uint32_t short_length; /* of a whole send that may go into its CQE, else 0 */
+	bool scattering;
+	uint8_t scattered[CQE_SCATTER_SIZE];
+
+	LIST_ENTRY(pair) link;
+};
+
+/* What a request's id holds. */
+union request_id {
+	uint64_t value;
+	struct {
+		uint16_t index;
+		uint16_t end;
+		uint8_t opcode;
+		uint8_t completion; /* enum wqe_completion */
+		uint8_t syndrome;   /* if the WQE is to fail */
+	};
+};
+
+static inline bool
+pair_sends(const struct pair *pair)
+{
+	return pair->sq.queue.ring != NULL;
+}
+
+/* pair.c. A queue pair must stay in place until it is closed. */
+int pair_open(struct pair *pair);
+void pair_close(struct pair *pair);
+
+/* As roce_qp_modify(). Entering ERROR or leaving SQE flushes the posted WQEs at once. */
+int pair_modify(struct pair *pair, enum roce_state state, const struct roce_attributes *attributes);
+
+/* Fetch WQEs, serve timers, and send what is due. Returns the number of WQEs and frames. */
+unsigned int pair_run(struct pair *pair);
+
+void pair_receive(struct pair *pair, const struct roce_packet *packet);
+
+/* The queue that has the receives for this number, which only XRC uses. */
+struct receives *pair_receives(struct pair *pair, uint32_t srqn);
+
+/* fetch.c */
+#define PAIR_DEPTH 128 /* requests that the transport holds at most */
+unsigned int pair_fetch(struct pair *pair);
+enum roce_status pair_execute(void *context, const struct roce_request *request);
+
+/* completion.c */
+void pair_complete(void *context, const struct roce_completion *completion);
+
+#endif /* HCA_SIM_PAIR_H */

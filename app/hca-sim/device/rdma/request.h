@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The parser of RDMA send WQEs. It has no state and follows no key. */
+
+#ifndef HCA_SIM_REQUEST_H
+#define HCA_SIM_REQUEST_H
+
+#include "device/rdma/window.h"
+
+/* It points into itself and into the WQE's bytes. */
+struct request {
+	struct roce_request work;
+	struct roce_segment segments[WQE_MAX_UNITS];
+	struct window_change change; /* the inline data of a local request that changes a window */
+	bool any_fence;
+	/* Of a datagram, whose path still lacks its source. */
+	uint8_t gid_index;
+	uint8_t priority;
+	struct wqe wqe;
+};
+
+/* Decode the wqe_blocks() contiguous blocks at bytes. Returns 0, or -EINVAL and a fault. */
+int request_parse(const uint8_t *bytes, enum roce_transport transport, struct request *request,
+		  struct fault *fault);
+
+void request_trace(const struct queue_name *queue, const struct request *request);
+
+#endif /* HCA_SIM_REQUEST_H */

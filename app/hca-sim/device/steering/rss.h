@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The Toeplitz hash over the fields that a queue pair selects. */
+
+#ifndef HCA_SIM_RSS_H
+#define HCA_SIM_RSS_H
+
+#include "device/packet/headers.h"
+
+#define RSS_KEY_SIZE 40
+#define RSS_MAX_INPUT (RSS_KEY_SIZE - 4)
+
+struct rss {
+	uint64_t fields; /* enum mlx5_rx_hash_fields */
+	/* The hash is linear, so each half byte of input contributes a value known in advance. */
+	uint32_t nibbles[2 * RSS_MAX_INPUT][16];
+};
+
+struct rss_result {
+	uint32_t hash;
+	uint8_t type; /* as in the CQE; 0 if nothing was hashed */
+};
+
+/* Returns 0, or a negative errno for a choice of fields that the adapter cannot hash. */
+int rss_init(struct rss *rss, const uint8_t key[RSS_KEY_SIZE], uint64_t fields);
+
+struct rss_result rss_hash(const struct rss *rss, const uint8_t *frame,
+			   const struct headers *headers);
+
+#endif /* HCA_SIM_RSS_H */

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/param.h>
+
+#include "verbs/engine.h"
+#include "device/port.h"
+
+/* A doorbell is a store to memory and wakes nobody, so an idle thread looks ever less often. */
+#define SHORTEST_NAP_NS 10000
+#define LONGEST_NAP_NS 1000000
+#define UNTIL_WOKEN (-1)
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static atomic_uint lock_waiters;
+static const struct wire_adapter *adapter;
+static LIST_HEAD(, engine_client) clients;
+static bool thread_started;
+
+void
+engine_lock(void)
+{
+	lock_waiters++;
+	pthread_mutex_lock(&lock);
+	lock_waiters--;
+}
+
+void
+engine_unlock(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+/* The parent keeps its queues, and the child starts like a new process. */
+static void
+reset_in_child(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	lock_waiters = 0;
+	adapter = NULL;
+	thread_started = false;
+	LIST_INIT(&clients);
+	ports_init(NULL, NULL, 0);
+}
+
+__attribute__((constructor)) static void
+watch_forks(void)
+{
+	pthread_atfork(engine_lock, engine_unlock, reset_in_child);
+}
+
+const struct wire_adapter *
+engine_adapter(void)
+{
+	const struct wire_adapter *opened;
+	int ret;
+
+	if (adapter != NULL)
+		return adapter;
+	ret = wire_open(&opened);
+	if (ret < 0) {
+		errno = -ret;
+		return NULL;
+	}
+	adapter = opened;
+	report_tracing = adapter->settings.trace;
+	ports_init(model_get(adapter->settings.model), wire_plan(), adapter->settings.clock_offset);
+	return adapter;
+}
+
+static uint64_t
+tick(void)
+{
+	struct engine_client *client;
+	uint64_t now = wire_now_ns();
+
+	LIST_FOREACH(client, &clients, link)
+		atomic_store_explicit(client->clock, htobe64(now + adapter->settings.clock_offset),
+				      memory_order_relaxed);
+	return now;
+}
+
+void
+engine_watch_ports(void)
+{
+	struct engine_client *client;
+
+	LIST_FOREACH(client, &clients, link)
+		client->watch_port(client);
+}
+
+/* An unplugged port must stop before the round, and the round may learn of a change of link. */
+static unsigned int
+run_round(bool lockstep)
+{
+	unsigned int handled;
+
+	engine_watch_ports();
+	handled = ports_run(lockstep, tick());
+	engine_watch_ports();
+	return handled;
+}
+
+static void *
+device_thread(void *unused)
+{
+	int64_t nap = SHORTEST_NAP_NS;
+
+	(void)unused;
+	for (;;) {
+		unsigned int handled;
+		bool closed, held;
+
+		/* A mutex is not fair: under traffic, commands would never get it. */
+		while (lock_waiters != 0)
+			wire_wait(SHORTEST_NAP_NS);
+		pthread_mutex_lock(&lock);
+		handled = run_round(false);
+		closed = LIST_EMPTY(&clients);
+		held = ports_hold_frames();
+		pthread_mutex_unlock(&lock);
+
+		if (handled != 0) {
+			nap = SHORTEST_NAP_NS;
+		} else {
+			/* Frames that wait out a stall would end wire_wait() at once. */
+			if (held)
+				nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
+			else
+				wire_wait(closed ? UNTIL_WOKEN : nap);
+			nap = MIN(2 * nap, LONGEST_NAP_NS);
+		}
+	}
+	return NULL;
+}
+
+static int
+start_thread(void)
+{
+	sigset_t all_signals, signals;
+	cpu_set_t all_cpus;
+	pthread_t thread;
+	int ret;
+
+	/* The program's signals are for its own threads. */
+	sigfillset(&all_signals);
+	pthread_sigmask(SIG_SETMASK, &all_signals, &signals);
+	ret = pthread_create(&thread, NULL, device_thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
+	if (ret != 0)
+		return -ret;
+	/* The caller may be pinned to a core that it will spin on. The kernel trims the set. */
+	memset(&all_cpus, 0xff, sizeof(all_cpus));
+	pthread_setaffinity_np(thread, sizeof(all_cpus), &all_cpus);
+	pthread_setname_np(thread, "hca-sim");
+	pthread_detach(thread);
+	thread_started = true;
+	return 0;
+}
+
+int
+engine_add_context(struct engine_client *client)
+{
+	if (!adapter->settings.lockstep && !thread_started) {
+		int ret = start_thread();
+
+		if (ret < 0)
+			return ret;
+	}
+	LIST_INSERT_HEAD(&clients, client, link);
+	tick();
+	wire_wake();
+	return 0;
+}
+
+void
+engine_remove_context(struct engine_client *client)
+{
+	LIST_REMOVE(client, link);
+}
+
+int
+engine_step(void)
+{
+	unsigned int handled = 0;
+
+	engine_lock();
+	if (adapter != NULL)
+		handled = run_round(adapter->settings.lockstep);
+	engine_unlock();
+	return (int)handled;
+}
+
+void
+engine_forget_memory(const void *start, size_t length)
+{
+	engine_lock();
+	ports_forget_memory(start, length);
+	memory_withdraw(start, length);
+	engine_unlock();
+}

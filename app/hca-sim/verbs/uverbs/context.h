@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* An open uverbs device, and the pages that the program maps from it. */
+
+#ifndef HCA_SIM_CONTEXT_H
+#define HCA_SIM_CONTEXT_H
+
+#include <rdma/mlx5-abi.h>
+
+#include "verbs/engine.h"
+#include "device/port.h"
+#include "device/table.h"
+
+/* libmlx5 maps page (command << 8 | index). The file behind a context has them all. */
+#define CONTEXT_PAGE(command) ((uint32_t)(command) << 8)
+#define CONTEXT_FIRST_DYNAMIC_PAGE CONTEXT_PAGE(MLX5_IB_MMAP_DEVICE_MEM + 1)
+#define CONTEXT_DYNAMIC_PAGES 1024
+#define CONTEXT_CLOCK_OFFSET 0x10
+
+LIST_HEAD(event_queues, event_queue);
+
+struct context {
+	const struct wire_settings *settings;
+	const struct wire_port *wire_port;
+	struct port *port;
+	pid_t owner;
+	uint8_t *pages;
+	struct engine_client client;
+
+	uint32_t link_changes; /* those of the port that have been reported */
+	bool link_up;
+	uint32_t cq_overruns; /* those of the process that have been looked into */
+	uint32_t deaths;      /* those of the port before this context was opened */
+	bool dead;
+	bool removed;
+	struct event_queues async_queues;
+	struct event_queues channels;
+
+	bool initialised;	   /* GET_CONTEXT has succeeded */
+	uint32_t static_registers; /* 0 where the library allocates UAR pages one by one */
+	uint32_t next_static_register;
+	struct table dynamic_pages;
+};
+
+static inline uint8_t *
+context_page(const struct context *context, uint32_t page)
+{
+	return context->pages + (size_t)page * UAR_PAGE_SIZE;
+}
+
+static inline bool
+context_refuses(const struct context *context, uint32_t services)
+{
+	return (context->settings->refuse & services) != 0;
+}
+
+/* What GET_CONTEXT and QUERY_CONTEXT tell libmlx5. */
+void context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_resp *response);
+
+#endif /* HCA_SIM_CONTEXT_H */

@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "verbs/uverbs/events.h"
+
+/* A socket pair: unlike a pipe, it raises no signal when the program has closed its end. */
+struct event_queue {
+	int own_fd;
+	int program_fd; /* unless it has been closed since */
+	ino_t program_inode;
+	uint32_t users;
+	LIST_ENTRY(event_queue) link;
+};
+
+static ino_t
+inode_of(int fd)
+{
+	struct stat status;
+
+	return fstatat(fd, "", &status, AT_EMPTY_PATH) == 0 ? status.st_ino : 0;
+}
+
+static bool
+post(const struct event_queue *queue, const void *event, size_t size)
+{
+	if (send(queue->own_fd, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0)
+		return true;
+	TRACE("lost an event: %s", strerror(errno));
+	return false;
+}
+
+static bool
+is_abandoned(const struct event_queue *queue)
+{
+	struct pollfd end = {.fd = queue->own_fd};
+
+	return queue->users == 0 && poll(&end, 1, 0) > 0;
+}
+
+static void
+close_queues(struct event_queue *queue, bool all)
+{
+	while (queue != NULL) {
+		struct event_queue *next = LIST_NEXT(queue, link);
+
+		if (all || is_abandoned(queue)) {
+			LIST_REMOVE(queue, link);
+			close(queue->own_fd);
+			free(queue);
+		}
+		queue = next;
+	}
+}
+
+/* The program ends a queue by close() alone, so the next one clears up after it. */
+static int
+open_queue(struct event_queues *list)
+{
+	struct event_queue *queue;
+	int fds[2];
+
+	close_queues(LIST_FIRST(list), false);
+	queue = calloc(1, sizeof(*queue));
+	if (queue == NULL)
+		return -ENOMEM;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0) {
+		int ret = -errno;
+
+		free(queue);
+		return ret;
+	}
+	queue->own_fd = fds[0];
+	queue->program_fd = fds[1];
+	queue->program_inode = inode_of(fds[1]);
+	LIST_INSERT_HEAD(list, queue, link);
+	return fds[1];
+}
+
+int
+events_open(struct context *context)
+{
+	return open_queue(&context->async_queues);
+}
+
+int
+events_open_channel(struct context *context)
+{
+	return open_queue(&context->channels);
+}
+
+void
+events_close_all(struct context *context)
+{
+	close_queues(LIST_FIRST(&context->async_queues), true);
+	close_queues(LIST_FIRST(&context->channels), true);
+}
+
+static void
+announce(const struct context *context, enum ibv_event_type type, uint64_t element)
+{
+	const struct ib_uverbs_async_event_desc event = {.element = element, .event_type = type};
+	const struct event_queue *queue;
+
+	TRACE("mlx5_%u: asynchronous event %u", context->port->index, type);
+	LIST_FOREACH(queue, &context->async_queues, link)
+		post(queue, &event, sizeof(event));
+}
+
+/* Take back the unread events that start with the handle, and keep the rest. Returns how many. */
+static uint32_t
+withdraw(const struct event_queue *queue, int fd, uint64_t handle, size_t size)
+{
+	struct ib_uverbs_async_event_desc event;
+	uint32_t withdrawn = 0;
+	int unread = 0;
+
+	if (queue == NULL || inode_of(fd) != queue->program_inode ||
+	    ioctl(fd, FIONREAD, &unread) < 0)
+		return 0;
+	for (; unread > 0 && recv(fd, &event, size, MSG_DONTWAIT) > 0; unread -= (int)size) {
+		if (event.element == handle)
+			withdrawn++;
+		else
+			post(queue, &event, size);
+	}
+	return withdrawn;
+}
+
+/* The context's own, which gets the events of its objects. Importers open the later ones. */
+static const struct event_queue *
+first_async_queue(const struct context *context)
+{
+	const struct event_queue *queue, *oldest = NULL;
+
+	LIST_FOREACH(queue, &context->async_queues, link)
+		oldest = queue;
+	return oldest;
+}
+
+void
+events_raise(struct object *object, enum ibv_event_type type)
+{
+	const struct ib_uverbs_async_event_desc event = {.element = object->user_handle,
+							 .event_type = type};
+	const struct event_queue *queue = first_async_queue(object->context);
+
+	TRACE("object %#x: asynchronous event %u", object_number(object), type);
+	if (queue != NULL && post(queue, &event, sizeof(event)))
+		object->events++;
+}
+
+static void
+announce_failure(struct object *object, enum ibv_event_type type)
+{
+	if (!object->failed)
+		events_raise(object, type);
+	object->failed = true;
+}
+
+static void
+withdraw_events(struct object *object)
+{
+	const struct event_queue *queue = first_async_queue(object->context);
+
+	if (object->events != 0 && queue != NULL)
+		object->events -= withdraw(queue, queue->program_fd, object->user_handle,
+					   sizeof(struct ib_uverbs_async_event_desc));
+}
+
+static void
+fail_if_overrun(struct object *object)
+{
+	if (object->type == OBJECT_CQ && ((struct cq_object *)object)->cq.overrun)
+		announce_failure(object, IBV_EVENT_CQ_ERR);
+}
+
+/* Other failures of a queue show in its completions, and raise no event. */
+static void
+fail_if_cut_off(struct object *object)
+{
+	for (size_t i = 0; i < 2 && object->queues[i] != NULL; i++) {
+		struct queue *queue = object->queues[i];
+
+		if (queue->cq->overrun && queue->state == QUEUE_READY) {
+			queue->state = QUEUE_ERROR;
+			announce_failure(object, object->type == OBJECT_WQ ? IBV_EVENT_WQ_FATAL
+									   : IBV_EVENT_QP_FATAL);
+		}
+	}
+}
+
+static uint32_t
+deaths_of(const struct context *context)
+{
+	return context->port->plan->ports[context->port->index].deaths;
+}
+
+static void
+watch_port(struct engine_client *client)
+{
+	struct context *context = CONTAINER_OF(client, struct context, client);
+	bool unplugged = context->wire_port->unplugged;
+
+	if (context->removed)
+		return;
+	if (!context->dead && (unplugged || deaths_of(context) != context->deaths)) {
+		context->dead = true;
+		port_stop_queues(context->port);
+		announce(context, IBV_EVENT_DEVICE_FATAL, 0);
+	}
+	if (unplugged) {
+		context->removed = true;
+		objects_visit(context, withdraw_events);
+		close_queues(LIST_FIRST(&context->async_queues), true);
+	}
+	if (context->dead)
+		return;
+	if (context->cq_overruns != cq_overruns) {
+		context->cq_overruns = cq_overruns;
+		objects_visit(context, fail_if_overrun);
+		objects_visit(context, fail_if_cut_off);
+	}
+	for (; context->link_changes != context->wire_port->link_changes; context->link_changes++) {
+		context->link_up = !context->link_up;
+		announce(context, context->link_up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, 1);
+	}
+}
+
+void
+events_init(struct context *context)
+{
+	wire_sync();
+	context->deaths = deaths_of(context);
+	context->link_changes = context->wire_port->link_changes;
+	context->link_up = context->wire_port->link_up;
+	context->client.watch_port = watch_port;
+}
+
+static void
+notify(struct cq *cq)
+{
+	const struct cq_object *owner = CONTAINER_OF(cq, struct cq_object, cq);
+
+	post(owner->channel, &owner->object.user_handle, sizeof(owner->object.user_handle));
+}
+
+static void
+release_cq(struct object *object)
+{
+	((struct cq_object *)object)->channel->users--;
+}
+
+int
+events_attach_cq(struct cq_object *cq, int fd)
+{
+	ino_t inode = inode_of(fd);
+	struct event_queue *channel;
+
+	LIST_FOREACH(channel, &cq->object.context->channels, link) {
+		if (channel->program_inode != inode)
+			continue;
+		channel->users++;
+		cq->channel = channel;
+		cq->channel_fd = fd;
+		cq->object.release = release_cq;
+		cq_enable_events(&cq->cq, notify);
+		return 0;
+	}
+	return -EBADF;
+}
+
+/* libibverbs waits until as many events are acknowledged as this says were read. */
+uint32_t
+events_withdraw(const struct cq_object *cq)
+{
+	return cq->cq.events - withdraw(cq->channel, cq->channel_fd, cq->object.user_handle,
+					sizeof(struct ib_uverbs_comp_event_desc));
+}
+
+int
+events_destroy_object(const struct context *context, enum object_type type, uint32_t handle,
+		      uint32_t *events_read)
+{
+	struct object *object = object_find(context, type, handle);
+
+	if (object != NULL && object->users == 0) {
+		withdraw_events(object);
+		*events_read = object->events;
+	}
+	return object_destroy(context, type, handle);
+}

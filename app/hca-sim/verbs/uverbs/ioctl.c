@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The ioctl methods. Only those that have no write() form are here: told that a method is
+ * missing, libibverbs sends the command through INVOKE_WRITE instead.
+ */
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "verbs/uverbs/command.h"
+#include "verbs/uverbs/uverbs.h"
+
+struct method {
+	const char *name;
+	int (*handler)(struct context *context, struct ib_uverbs_ioctl_hdr *header);
+	uint16_t object_id;
+	uint16_t method_id;
+};
+
+static struct ib_uverbs_attr *
+find_attribute(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	for (uint16_t i = 0; i < header->num_attrs; i++)
+		if (header->attrs[i].attr_id == id)
+			return &header->attrs[i];
+	return NULL;
+}
+
+static const void *
+input(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t *length)
+{
+	const struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	if (attribute == NULL)
+		return NULL;
+	*length = attribute->len;
+	/* Short inputs stand in place of their address. */
+	return attribute->len <= sizeof(attribute->data) ? &attribute->data
+							 : user_pointer(attribute->data);
+}
+
+static void *
+output(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t *length)
+{
+	struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	if (attribute == NULL)
+		return NULL;
+	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
+	*length = attribute->len;
+	return user_pointer(attribute->data);
+}
+
+static void
+answer(struct ib_uverbs_ioctl_hdr *header, uint16_t id, const void *value, size_t size)
+{
+	size_t length = 0;
+	void *buffer = output(header, id, &length);
+
+	if (buffer != NULL) {
+		memset(buffer, 0, length);
+		memcpy(buffer, value, MIN(size, length));
+	}
+}
+
+static int
+invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const struct ib_uverbs_attr *number = find_attribute(header, UVERBS_ATTR_WRITE_CMD);
+	struct command command = {.context = context};
+	const struct command_type *type;
+
+	if (number == NULL)
+		return -EINVAL;
+	type = command_find((uint32_t)number->data);
+	if (type == NULL)
+		return -EOPNOTSUPP;
+	command.in = input(header, UVERBS_ATTR_CORE_IN, &command.in_length);
+	command.driver_in = input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
+	command.out = output(header, UVERBS_ATTR_CORE_OUT, &command.out_length);
+	command.driver_out = output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
+	return command_run(type, &command);
+}
+
+static int
+query_context(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
+	const uint32_t completion_vectors = 1;
+	struct mlx5_ib_alloc_ucontext_resp response;
+
+	context_describe(context, &response);
+	answer(header, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, &completion_vectors,
+	       sizeof(completion_vectors));
+	answer(header, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));
+	answer(header, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &response, sizeof(response));
+	return 0;
+}
+
+static int
+alloc_event_fd(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct ib_uverbs_attr *handle =
+		find_attribute(header, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE);
+	int fd;
+
+	if (handle == NULL)
+		return -EINVAL;
+	fd = events_open(context);
+	if (fd < 0)
+		return fd;
+	handle->data_s64 = fd;
+	return 0;
+}
+
+static int
+alloc_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct ib_uverbs_attr *handle = find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
+	const uint32_t length = UAR_PAGE_SIZE;
+	uint64_t offset;
+	int index;
+
+	if (handle == NULL)
+		return -EINVAL;
+	index = table_add(&context->dynamic_pages, context);
+	if (index < 0)
+		return index;
+	if (index >= CONTEXT_DYNAMIC_PAGES) {
+		table_remove(&context->dynamic_pages, index);
+		return -ENOMEM;
+	}
+	handle->data = index;
+	offset = ((uint64_t)CONTEXT_FIRST_DYNAMIC_PAGE + index) * UAR_PAGE_SIZE;
+	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
+	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
+	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &index, sizeof(index));
+	return 0;
+}
+
+static int
+destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const struct ib_uverbs_attr *handle =
+		find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
+
+	if (handle == NULL || table_get(&context->dynamic_pages, (uint32_t)handle->data) == NULL)
+		return -EINVAL;
+	table_remove(&context->dynamic_pages, (uint32_t)handle->data);
+	return 0;
+}
+
+static int
+create_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct ib_uverbs_attr *handle = find_attribute(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE);
+	const struct object *counters;
+
+	if (handle == NULL)
+		return -EINVAL;
+	counters = counters_create(context);
+	if (counters == NULL)
+		return -ENOMEM;
+	handle->data = counters->handle;
+	return 0;
+}
+
+static int
+destroy_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const struct ib_uverbs_attr *handle =
+		find_attribute(header, UVERBS_ATTR_DESTROY_COUNTERS_HANDLE);
+
+	return handle != NULL ? object_destroy(context, OBJECT_COUNTERS, (uint32_t)handle->data)
+			      : -EINVAL;
+}
+
+static int
+read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const struct ib_uverbs_attr *handle =
+		find_attribute(header, UVERBS_ATTR_READ_COUNTERS_HANDLE);
+	size_t length = 0;
+	uint64_t *values = output(header, UVERBS_ATTR_READ_COUNTERS_BUFF, &length);
+	const struct object *counters;
+
+	if (handle == NULL || values == NULL)
+		return -EINVAL;
+	counters = object_find(context, OBJECT_COUNTERS, (uint32_t)handle->data);
+	return counters != NULL ? counters_read(counters, values, length / sizeof(*values))
+				: -EINVAL;
+}
+
+/* A number that stands in place of its address. One that is missing reads as 0. */
+static uint64_t
+constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	const struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	return attribute != NULL ? attribute->data : 0;
+}
+
+static int
+describe_gid(const struct context *context, uint64_t index, struct ib_uverbs_gid_entry *entry)
+{
+	struct wire_gid gid;
+	int ret = wire_gid(context->port->index, MIN(index, WIRE_GIDS), &gid);
+
+	if (ret < 0)
+		return ret;
+	*entry = (struct ib_uverbs_gid_entry){
+		.gid_index = (uint32_t)index,
+		.port_num = 1,
+		.gid_type = IB_UVERBS_GID_TYPE_ROCE_V2,
+		.netdev_ifindex = wire_gid_ifindex(context->port->index, index),
+	};
+	memcpy(entry->gid, gid.raw, sizeof(gid.raw));
+	return 0;
+}
+
+static int
+query_gid_entry(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct ib_uverbs_gid_entry entry;
+	int ret;
+
+	if (constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_PORT) != 1 ||
+	    constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS) != 0)
+		return -EINVAL;
+	wire_sync();
+	ret = describe_gid(context, constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX),
+			   &entry);
+	if (ret == 0)
+		answer(header, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry, sizeof(entry));
+	return ret;
+}
+
+static int
+query_gid_table(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint64_t size = constant(header, UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE);
+	size_t length = 0;
+	uint8_t *entries = output(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES, &length);
+	uint64_t count = 0;
+
+	if (entries == NULL || size == 0 ||
+	    constant(header, UVERBS_ATTR_QUERY_GID_TABLE_FLAGS) != 0)
+		return -EINVAL;
+	wire_sync();
+	memset(entries, 0, length);
+	for (unsigned int index = 0; index < WIRE_GIDS; index++) {
+		struct ib_uverbs_gid_entry entry;
+
+		if (describe_gid(context, index, &entry) < 0)
+			continue;
+		if (count == length / size)
+			return -EINVAL;
+		memcpy(entries + count++ * size, &entry, MIN(size, sizeof(entry)));
+	}
+	answer(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES, &count, sizeof(count));
+	return 0;
+}
+
+static const struct method methods[] = {
+	{"QUERY_GID_ENTRY", query_gid_entry, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY},
+	{"QUERY_GID_TABLE", query_gid_table, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE},
+	{"COUNTERS_CREATE", create_counters, UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_CREATE},
+	{"COUNTERS_DESTROY", destroy_counters, UVERBS_OBJECT_COUNTERS,
+	 UVERBS_METHOD_COUNTERS_DESTROY},
+	{"COUNTERS_READ", read_counters, UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_READ},
+	{"QUERY_CONTEXT", query_context, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT},
+	{"ASYNC_EVENT_ALLOC", alloc_event_fd, UVERBS_OBJECT_ASYNC_EVENT,
+	 UVERBS_METHOD_ASYNC_EVENT_ALLOC},
+	{"UAR_ALLOC", alloc_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC},
+	{"UAR_DESTROY", destroy_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY},
+};
+
+static int
+run_method(const struct method *method, struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	int ret;
+
+	engine_lock();
+	ret = context->initialised ? command_admit(context, method->name) : -EINVAL;
+	if (ret == 0)
+		ret = method->handler(context, header);
+	TRACE("mlx5_%u %s: %s", context->port->index, method->name,
+	      ret == 0 ? "done" : strerror(-ret));
+	engine_unlock();
+	return ret;
+}
+
+int
+uverbs_ioctl(struct context *context, void *argument)
+{
+	struct ib_uverbs_ioctl_hdr *header = argument;
+
+	if (context_refuses(context, WIRE_REFUSE_IOCTL))
+		return -ENOTTY;
+	if (header == NULL)
+		return -EFAULT;
+	if (header->length != sizeof(*header) + header->num_attrs * sizeof(header->attrs[0]))
+		return -EINVAL;
+	if (header->object_id == UVERBS_OBJECT_DEVICE &&
+	    header->method_id == UVERBS_METHOD_INVOKE_WRITE)
+		return invoke_write(context, header);
+	for (size_t i = 0; i < sizeof(methods) / sizeof(methods[0]); i++)
+		if (methods[i].object_id == header->object_id &&
+		    methods[i].method_id == header->method_id)
+			return run_method(&methods[i], context, header);
+	return -EPROTONOSUPPORT;
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The commands for protection domains, memory regions and windows. */
+
+#include "verbs/uverbs/rdma.h"
+
+#define ACCESS_NEEDING_LOCAL_WRITE (IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
+#define ACCESS_KNOWN                                                                          \
+	(IB_UVERBS_ACCESS_LOCAL_WRITE | ACCESS_NEEDING_LOCAL_WRITE |                          \
+	 IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_MW_BIND | IB_UVERBS_ACCESS_HUGETLB | \
+	 IB_UVERBS_ACCESS_OPTIONAL_RANGE)
+
+struct mr_object {
+	struct object object;
+	struct region region;
+};
+
+int
+command_alloc_pd(const struct command *command)
+{
+	struct object *pd = object_create(command->context, OBJECT_PD, sizeof(*pd), 0);
+	struct ib_uverbs_alloc_pd_resp *response = command->out;
+	struct mlx5_ib_alloc_pd_resp *driver = command->driver_out;
+
+	if (pd == NULL)
+		return -ENOMEM;
+	response->pd_handle = pd->handle;
+	driver->pdn = object_number(pd);
+	return 0;
+}
+
+int
+command_dealloc_pd(const struct command *command)
+{
+	const struct ib_uverbs_dealloc_pd *request = command->in;
+
+	return object_destroy(command->context, OBJECT_PD, request->pd_handle);
+}
+
+static void
+release_mr(struct object *object)
+{
+	memory_deregister(&((struct mr_object *)object)->region);
+}
+
+/* Returns the object's handle, and gives the region its key. */
+static int
+add_region(struct object *pd, enum object_type type, struct region *region)
+{
+	struct mr_object *mr = object_create(pd->context, type, sizeof(*mr), 1);
+	int ret;
+
+	if (mr == NULL)
+		return -ENOMEM;
+	mr->region = *region;
+	mr->region.domain = object_number(pd);
+	ret = memory_register(&mr->region);
+	if (ret < 0) {
+		object_free(&mr->object);
+		return ret;
+	}
+	mr->object.release = release_mr;
+	object_use(&mr->object, pd);
+	region->key = mr->region.key;
+	return (int)mr->object.handle;
+}
+
+int
+command_reg_mr(const struct command *command)
+{
+	const struct ib_uverbs_reg_mr *request = command->in;
+	struct ib_uverbs_reg_mr_resp *response = command->out;
+	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
+	bool writable = request->access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE;
+	struct region region = {
+		.start = user_pointer(request->start),
+		.length = request->length,
+		.address = request->hca_va,
+		.rights = ROCE_LOCAL_READ | (writable ? ROCE_LOCAL_WRITE : 0) |
+			  remote_rights(request->access_flags),
+		.bindable = request->access_flags & IB_UVERBS_ACCESS_MW_BIND,
+	};
+	int handle;
+
+	if (request->access_flags & ~ACCESS_KNOWN)
+		return -EOPNOTSUPP;
+	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
+	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
+		return -EINVAL;
+	handle = add_region(pd, OBJECT_MR, &region);
+	if (handle < 0)
+		return handle;
+	TRACE("lkey %#x: %llu bytes at %#llx, %s", region.key, request->length, request->hca_va,
+	      writable ? "writable" : "read-only");
+	response->mr_handle = handle;
+	response->lkey = region.key;
+	response->rkey = region.key;
+	return 0;
+}
+
+int
+command_dereg_mr(const struct command *command)
+{
+	const struct ib_uverbs_dereg_mr *request = command->in;
+
+	return object_destroy(command->context, OBJECT_MR, request->mr_handle);
+}
+
+int
+command_alloc_mw(const struct command *command)
+{
+	const struct ib_uverbs_alloc_mw *request = command->in;
+	struct ib_uverbs_alloc_mw_resp *response = command->out;
+	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
+	struct region window = {
+		.kind = request->mw_type == IBV_MW_TYPE_1 ? REGION_WINDOW_1 : REGION_WINDOW_2,
+		.rights = ROCE_LOCAL_READ,
+		.free = true,
+		.queue_number = ANY_QUEUE,
+	};
+	int handle;
+
+	if (pd == NULL || (request->mw_type != IBV_MW_TYPE_1 && request->mw_type != IBV_MW_TYPE_2))
+		return -EINVAL;
+	handle = add_region(pd, OBJECT_WINDOW, &window);
+	if (handle < 0)
+		return handle;
+	response->mw_handle = handle;
+	response->rkey = window.key;
+	return 0;
+}
+
+int
+command_dealloc_mw(const struct command *command)
+{
+	const struct ib_uverbs_dealloc_mw *request = command->in;
+
+	return object_destroy(command->context, OBJECT_WINDOW, request->mw_handle);
+}

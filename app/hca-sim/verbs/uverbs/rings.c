@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The commands for completion queues, receive work queues and their indirection tables. */
+
+#include <infiniband/verbs.h>
+
+#include "inject/random.h"
+#include "verbs/uverbs/command.h"
+
+/* The low bits of a ring's offset in its page do not reach a card. */
+#define RING_ALIGNMENT 64
+#define CQ_FLAGS_KNOWN (IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION | IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
+
+int
+command_check_ring(const void *ring, uint32_t entries, uint32_t stride,
+		   const _Atomic uint32_t *record)
+{
+	int ret;
+
+	if (entries == 0 || !powerof2(entries) || (uintptr_t)ring % RING_ALIGNMENT != 0 ||
+	    (uintptr_t)record % sizeof(*record) != 0)
+		return -EINVAL;
+	ret = memory_check_mapped(ring, (uint64_t)entries * stride, true);
+	return ret < 0 ? ret : memory_check_mapped(record, sizeof(*record), true);
+}
+
+int
+command_attach_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
+		     struct cq_object *cq)
+{
+	if (cq == NULL)
+		return -EINVAL;
+	queue->port = owner->context->port;
+	queue->cq = &cq->cq;
+	if (queue->number == 0)
+		queue->number = object_number(owner);
+	queue->domain = object_number(pd);
+	queue_name_set(&queue->name, queue->port->index, kind, queue->number);
+	object_use(owner, &cq->object);
+	owner->queues[owner->queues[0] != NULL] = queue;
+	return 0;
+}
+
+int
+command_init_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
+		   struct cq_object *cq)
+{
+	int ret;
+
+	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < WQE_UNIT_SIZE ||
+	    queue->stride > MODEL_MAX_RECEIVE_WQE_SIZE)
+		return -EINVAL;
+	ret = command_check_ring(queue->ring, queue->size, queue->stride, queue->record);
+	if (ret == 0)
+		ret = command_attach_queue(queue, kind, owner, pd, cq);
+	if (ret < 0)
+		return ret;
+	TRACE("%s: %u entries of %u bytes at %p, record at %p, completing on %s", queue->name.text,
+	      queue->size, queue->stride, (const void *)queue->ring, (const void *)queue->record,
+	      queue->cq->name.text);
+	return 0;
+}
+
+int
+command_create_channel(const struct command *command)
+{
+	struct ib_uverbs_create_comp_channel_resp *response = command->out;
+	int fd = events_open_channel(command->context);
+
+	if (fd < 0)
+		return fd;
+	response->fd = fd;
+	return 0;
+}
+
+static int
+choose_mini_format(struct cq *cq, const struct model *model, uint8_t format)
+{
+	if (format == MLX5_IB_CQE_RES_FORMAT_HASH)
+		cq->mini_format = CQ_MINI_HASH;
+	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM)
+		cq->mini_format = CQ_MINI_CHECKSUM;
+	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX && model->striding_rq)
+		cq->mini_format = CQ_MINI_CHECKSUM_AND_STRIDE;
+	else
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+static int
+create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *request)
+{
+	const struct mlx5_ib_create_cq *driver = command->driver_in;
+	struct mlx5_ib_create_cq_resp *driver_response = command->driver_out;
+	struct ib_uverbs_ex_create_cq_resp *response = command->out;
+	struct context *context = command->context;
+	struct cq cq = {
+		.ring = user_pointer(driver->buf_addr),
+		.record = user_pointer(driver->db_addr),
+		.size = request->cqe + 1,
+		.stride = driver->cqe_size,
+		.ignore_overrun = request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+		.compress = driver->cqe_comp_en ? context->settings->compress : WIRE_COMPRESS_NEVER,
+		.manner = &context->port->manner,
+		.pcie = &context->port->pcie,
+	};
+	struct cq_object *created;
+	int ret;
+
+	if ((request->flags & ~CQ_FLAGS_KNOWN) ||
+	    (driver->flags & ~MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX))
+		return -EOPNOTSUPP;
+	if (driver->cqe_comp_en &&
+	    choose_mini_format(&cq, context->port->model, driver->cqe_comp_res_format) < 0)
+		return -EOPNOTSUPP;
+	if (cq.size > MODEL_MAX_CQ_ENTRIES || (cq.stride != 64 && cq.stride != 128) ||
+	    request->comp_vector != 0)
+		return -EINVAL;
+	ret = command_check_ring(cq.ring, cq.size, cq.stride, cq.record);
+	if (ret < 0)
+		return ret;
+	created = object_create(context, OBJECT_CQ, sizeof(*created), 0);
+	if (created == NULL)
+		return -ENOMEM;
+	driver_response->cqn = object_number(&created->object);
+	queue_name_set(&cq.name, context->port->index, "CQ", driver_response->cqn);
+	cq.random = random_at(context->port->plan->seed, driver_response->cqn);
+	created->cq = cq;
+	created->object.user_handle = request->user_handle;
+	if (request->comp_channel >= 0)
+		ret = events_attach_cq(created, request->comp_channel);
+	if (ret < 0) {
+		object_free(&created->object);
+		return ret;
+	}
+	TRACE("%s: %u entries of %u bytes at %p, record at %p, compression %s", cq.name.text,
+	      cq.size, cq.stride, (void *)cq.ring, (const void *)cq.record,
+	      driver->cqe_comp_en ? "allowed" : "off");
+	response->base.cq_handle = created->object.handle;
+	response->base.cqe = request->cqe;
+	response->response_length = sizeof(*response);
+	return 0;
+}
+
+int
+command_create_cq(const struct command *command)
+{
+	const struct ib_uverbs_create_cq *legacy = command->in;
+	const struct ib_uverbs_ex_create_cq request = {.user_handle = legacy->user_handle,
+						       .cqe = legacy->cqe,
+						       .comp_vector = legacy->comp_vector,
+						       .comp_channel = legacy->comp_channel};
+
+	return create_cq(command, &request);
+}
+
+int
+command_create_cq_ex(const struct command *command)
+{
+	return create_cq(command, command->in);
+}
+
+int
+command_destroy_cq(const struct command *command)
+{
+	const struct ib_uverbs_destroy_cq *request = command->in;
+	const struct cq_object *cq = object_find(command->context, OBJECT_CQ, request->cq_handle);
+	struct ib_uverbs_destroy_cq_resp *response = command->out;
+
+	if (cq != NULL && cq->object.users == 0)
+		response->comp_events_reported = events_withdraw(cq);
+	return events_destroy_object(command->context, OBJECT_CQ, request->cq_handle,
+				     &response->async_events_reported);
+}
+
+static void
+release_wq(struct object *object)
+{
+	port_remove_rq(&((struct wq_object *)object)->rq);
+}
+
+static int
+check_strides(const struct model *model, const struct mlx5_ib_create_wq *driver)
+{
+	if (!model->striding_rq || driver->two_byte_shift_en)
+		return -EOPNOTSUPP;
+	if (driver->single_stride_log_num_of_bytes < MODEL_MIN_LOG_STRIDE_SIZE ||
+	    driver->single_stride_log_num_of_bytes > MODEL_MAX_LOG_STRIDE_SIZE ||
+	    driver->single_wqe_log_num_of_strides < MODEL_MIN_LOG_STRIDES ||
+	    driver->single_wqe_log_num_of_strides > MODEL_MAX_LOG_STRIDES ||
+	    1U << driver->rq_wqe_shift <= STRIDING_HEADER_SIZE)
+		return -EINVAL;
+	return 0;
+}
+
+int
+command_create_wq(const struct command *command)
+{
+	const struct ib_uverbs_ex_create_wq *request = command->in;
+	const struct mlx5_ib_create_wq *driver = command->driver_in;
+	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
+	struct cq_object *cq = object_find(command->context, OBJECT_CQ, request->cq_handle);
+	struct ib_uverbs_ex_create_wq_resp *response = command->out;
+	bool striding = driver->comp_mask & MLX5_IB_CREATE_WQ_STRIDING_RQ;
+	struct wq_object *wq;
+	int ret;
+
+	if ((driver->comp_mask & ~MLX5_IB_CREATE_WQ_STRIDING_RQ) || driver->flags != 0 ||
+	    (request->create_flags & ~IBV_WQ_FLAGS_CVLAN_STRIPPING))
+		return -EOPNOTSUPP;
+	if (pd == NULL || request->wq_type != IBV_WQT_RQ || driver->rq_wqe_shift >= 32)
+		return -EINVAL;
+	ret = striding ? check_strides(command->context->port->model, driver) : 0;
+	if (ret < 0)
+		return ret;
+	wq = object_create(command->context, OBJECT_WQ, sizeof(*wq), 2);
+	if (wq == NULL)
+		return -ENOMEM;
+	object_use(&wq->object, pd);
+	wq->object.user_handle = request->user_handle;
+	wq->rq.strip_vlan = request->create_flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
+	wq->rq.queue = (struct queue){
+		.ring = user_pointer(driver->buf_addr),
+		.record = user_pointer(driver->db_addr),
+		.size = driver->rq_wqe_count,
+		.stride = 1U << driver->rq_wqe_shift,
+		.user_index = driver->user_index,
+	};
+	ret = command_init_queue(&wq->rq.queue, "RQ", &wq->object, pd, cq);
+	if (ret == 0)
+		ret = port_add_rq(&wq->rq);
+	if (ret < 0) {
+		object_free(&wq->object);
+		return ret;
+	}
+	if (striding)
+		rq_use_strides(&wq->rq, 1U << driver->single_stride_log_num_of_bytes,
+			       1U << driver->single_wqe_log_num_of_strides);
+	wq->object.release = release_wq;
+	*response = (struct ib_uverbs_ex_create_wq_resp){
+		.response_length = sizeof(*response),
+		.wq_handle = wq->object.handle,
+		.max_wr = request->max_wr,
+		.max_sge = request->max_sge,
+		.wqn = wq->rq.queue.number,
+	};
+	return 0;
+}
+
+static int
+change_wq_state(struct rq *rq, uint32_t state)
+{
+	enum queue_state from = rq->queue.state;
+
+	if (state == IBV_WQS_RESET)
+		rq_set_state(rq, QUEUE_RESET);
+	else if (state == IBV_WQS_RDY && from != QUEUE_ERROR)
+		rq_set_state(rq, QUEUE_READY);
+	else if (state == IBV_WQS_ERR && from != QUEUE_RESET)
+		rq_set_state(rq, QUEUE_ERROR);
+	else
+		return -EINVAL;
+	TRACE("%s: to state %u", rq->queue.name.text, state);
+	return 0;
+}
+
+int
+command_modify_wq(const struct command *command)
+{
+	const struct ib_uverbs_ex_modify_wq *request = command->in;
+	struct wq_object *wq = object_find(command->context, OBJECT_WQ, request->wq_handle);
+	uint32_t flags_mask = request->attr_mask & IBV_WQ_ATTR_FLAGS ? request->flags_mask : 0;
+
+	if (wq == NULL || request->attr_mask == 0)
+		return -EINVAL;
+	if (flags_mask & ~IBV_WQ_FLAGS_CVLAN_STRIPPING)
+		return -EOPNOTSUPP;
+	if ((request->attr_mask & IBV_WQ_ATTR_STATE) &&
+	    change_wq_state(&wq->rq, request->wq_state) < 0)
+		return -EINVAL;
+	if (flags_mask != 0)
+		wq->rq.strip_vlan = request->flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
+	return 0;
+}
+
+int
+command_destroy_wq(const struct command *command)
+{
+	const struct ib_uverbs_ex_destroy_wq *request = command->in;
+	struct ib_uverbs_ex_destroy_wq_resp *response = command->out;
+
+	response->response_length = sizeof(*response);
+	return events_destroy_object(command->context, OBJECT_WQ, request->wq_handle,
+				     &response->events_reported);
+}
+
+int
+command_create_rss_table(const struct command *command)
+{
+	const struct ib_uverbs_ex_create_rwq_ind_table *request = command->in;
+	struct ib_uverbs_ex_create_rwq_ind_table_resp *response = command->out;
+	struct rss_table_object *table;
+	uint32_t size;
+
+	if (request->log_ind_tbl_size > MODEL_MAX_LOG_RSS_TABLE)
+		return -EINVAL;
+	size = 1U << request->log_ind_tbl_size;
+	if (command->in_length < sizeof(*request) + size * sizeof(request->wq_handles[0]))
+		return -EINVAL;
+	table = object_create(command->context, OBJECT_RSS_TABLE,
+			      sizeof(*table) + size * sizeof(struct rq *), size);
+	if (table == NULL)
+		return -ENOMEM;
+	table->size = size;
+	for (uint32_t i = 0; i < size; i++) {
+		struct wq_object *wq =
+			object_find(command->context, OBJECT_WQ, request->wq_handles[i]);
+
+		if (wq == NULL) {
+			object_free(&table->object);
+			return -EINVAL;
+		}
+		object_use(&table->object, &wq->object);
+		table->queues[i] = &wq->rq;
+	}
+	response->response_length = sizeof(*response);
+	response->ind_tbl_handle = table->object.handle;
+	response->ind_tbl_num = object_number(&table->object);
+	return 0;
+}
+
+int
+command_destroy_rss_table(const struct command *command)
+{
+	const struct ib_uverbs_ex_destroy_rwq_ind_table *request = command->in;
+
+	return object_destroy(command->context, OBJECT_RSS_TABLE, request->ind_tbl_handle);
+}
