@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/demo.sh [--installed] [SECONDS]
-# Builds, then lets testpmd forward through net_hca between two software ports, for 5 seconds
-# unless told otherwise. It needs no card and no hugepages.
+# Builds the driver and hca-sim, then lets testpmd forward between two software ports, for
+# 5 seconds unless told otherwise. It needs no card and no hugepages.
 # --installed uses the installed driver and hca-sim, and builds nothing.
 
 # shellcheck source=devtools/lib/common.sh
@@ -84,7 +84,8 @@ if $installed; then
 	HCA_SIM=$(command -v hca-sim) || die "hca-sim is not installed: see doc/guides/installing.rst"
 	mkdir -p "$BUILD"
 else
-	"$ROOT/devtools/setup.sh"
+	"$ROOT/devtools/setup.sh" --target drivers/net/hca/librte_net_hca.so \
+		--target app/hca-sim/hca-sim --target app/hca-sim/libhca-sim.so
 	stage_driver
 	load=(-d "$DRIVER")
 fi

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/fuzz.sh [SECONDS [TARGET...]]
-# Runs libFuzzer on the targets, all at once, for 600 seconds unless told otherwise.
+# Runs libFuzzer on the targets, each for 600 seconds unless told otherwise.
+# They all run at once, unless the number of jobs is smaller.
 # The targets are devargs, flow, frame, request, roce and wqe.
 # Each corpus grows in build/variants/fuzz/.
 
@@ -33,29 +34,38 @@ seed() {
 	done <"$1"
 }
 
+start() {
+	seed "$CASES/$1.txt" "$FUZZ/$1.corpus"
+	rm -f "$FUZZ/$1.found"
+	"$FUZZ/app/test-hca/fuzz/fuzz_$1" "-max_total_time=$seconds" -max_len=1024 \
+		-print_final_stats=1 "-exact_artifact_path=$FUZZ/$1.found" \
+		"$FUZZ/$1.corpus" >"$FUZZ/$1.log" 2>&1 &
+	running[$1]=$!
+}
+
+finish() {
+	if wait "${running[$1]}"; then
+		say "$1: $(grep '^Done' "$FUZZ/$1.log")"
+	else
+		status=1
+		grep -E 'does not hold|runtime error|^SUMMARY' "$FUZZ/$1.log" >&2 || true
+		say "$1 failed: see $FUZZ/$1.log"
+		[[ ! -e $FUZZ/$1.found ]] || say "add this line to $CASES/$1.txt:" \
+			$'\n'"$(od -An -v -tx1 "$FUZZ/$1.found" | tr -d ' \n')"
+	fi
+	unset "running[$1]"
+}
+
 "$ROOT/devtools/setup.sh" --variant fuzz
 declare -A running
 trap 'kill "${running[@]}" 2>/dev/null; exit 130' INT TERM
-for target in "${targets[@]}"; do
-	seed "$CASES/$target.txt" "$FUZZ/$target.corpus"
-	rm -f "$FUZZ/$target.found"
-	"$FUZZ/app/test-hca/fuzz/fuzz_$target" "-max_total_time=$seconds" -max_len=1024 \
-		-print_final_stats=1 "-exact_artifact_path=$FUZZ/$target.found" \
-		"$FUZZ/$target.corpus" >"$FUZZ/$target.log" 2>&1 &
-	running[$target]=$!
-done
-
-status=0
-for target in "${targets[@]}"; do
-	if wait "${running[$target]}"; then
-		say "$target: $(grep '^Done' "$FUZZ/$target.log")"
-	else
-		status=1
-		grep -E 'does not hold|runtime error|^SUMMARY' "$FUZZ/$target.log" >&2 || true
-		say "$target failed: see $FUZZ/$target.log"
-		[[ ! -e $FUZZ/$target.found ]] || say "add this line to $CASES/$target.txt:" \
-			$'\n'"$(od -An -v -tx1 "$FUZZ/$target.found" | tr -d ' \n')"
-	fi
-	unset "running[$target]"
+status=0 at_once=${HCA_JOBS:-${#targets[@]}}
+for ((first = 0; first < ${#targets[@]}; first += at_once)); do
+	for target in "${targets[@]:first:at_once}"; do
+		start "$target"
+	done
+	for target in "${targets[@]:first:at_once}"; do
+		finish "$target"
+	done
 done
 exit $status

@@ -26,7 +26,7 @@ c_files=() c_units=() scripts=() python=() typed_python=()
 for file in "${files[@]}"; do
 	case $file in
 	# Only the Arm64 build can compile these, so devtools/ci/test-arm64.sh runs clang-tidy on them.
-	*_neon.c) c_files+=("$file") ;;
+	*neon*.c) c_files+=("$file") ;;
 	*.c) c_files+=("$file") c_units+=("$file") ;;
 	*.h) c_files+=("$file") ;;
 	*.sh | .ci/run) scripts+=("$file") ;;
@@ -40,8 +40,11 @@ format() {
 }
 
 # Headers are checked through the files that include them.
+# With __SCE__, clang's immintrin.h declares only the instruction sets that a file is compiled for.
+# Reading all the others would take half of the time.
 tidy() {
-	printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$BUILD" 2>&1 |
+	printf '%s\0' "$@" |
+		xargs -0 -n 1 -P "$JOBS" clang-tidy --quiet --extra-arg=-D__SCE__ -p "$BUILD" 2>&1 |
 		sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
@@ -50,7 +53,7 @@ shell() {
 }
 
 flake8() {
-	"$PYTHON" -m flake8 "$@"
+	"$PYTHON" -m flake8 --jobs "$JOBS" "$@"
 }
 
 mypy() {

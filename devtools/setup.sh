@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/setup.sh [--variant NAME] [GROUP...]
+# Usage: devtools/setup.sh [--variant NAME] [--target PATH]... [GROUP...]
 # Installs missing packages, gets DPDK's driver headers, and builds into build/ (or $HCA_BUILD).
 # Each GROUP adds the packages for one more job: test, bench, lint or doc.
+# With --target it builds only those files, whose paths are below the build folder.
 # A variant goes into variants/NAME below the build folder:
 #   sanitize  everything under ASan and UBSan, and the driver with line counters
 #   fuzz      the libFuzzer targets, with clang
@@ -19,14 +20,14 @@
 # shellcheck source=devtools/lib/arm64-sysroot.sh
 . "$ROOT/devtools/lib/arm64-sysroot.sh"
 
-out=$BUILD options=() targets=() groups=(build)
+out=$BUILD options=() targets=() chosen_targets=() groups=(build)
 
 SYSROOT=$BUILD/arm64-sysroot
 
-# use_sanitizers MORE_FLAGS
+# use_sanitizers MORE_FLAGS. Line numbers (-g1) are all that a report needs, and build faster.
 use_sanitizers() {
-	options=("-Db_sanitize=address,undefined" -Db_lundef=false -Doptimization=1
-		"-Dc_args=-fno-sanitize-recover=all -fno-omit-frame-pointer $1")
+	options=("-Db_sanitize=address,undefined" -Db_lundef=false -Doptimization=1 -Ddebug=false
+		"-Dc_args=-g1 -fno-sanitize-recover=all -fno-omit-frame-pointer $1")
 }
 
 choose_variant() {
@@ -83,6 +84,10 @@ while (($#)); do
 	case $1 in
 	-h | --help) usage && exit ;;
 	--variant) choose_variant "${2:-}" && shift ;;
+	--target)
+		[[ -n ${2:-} ]] || bad_usage "--target needs a path"
+		chosen_targets+=("$2") && shift
+		;;
 	*)
 		is_package_group "$1" || bad_usage "there is no group '$1'"
 		groups+=("$1")
@@ -90,6 +95,7 @@ while (($#)); do
 	esac
 	shift
 done
+((${#chosen_targets[@]} == 0)) || targets=("${chosen_targets[@]}")
 
 install_packages "${groups[@]}"
 mkdir -p "$out"
@@ -111,7 +117,7 @@ if [[ $out == "$BUILD/variants/arm64" ]]; then
 	[[ -e $out/build.ninja ]] || arm64_cross_file "$SYSROOT" >"$SYSROOT.ini"
 fi
 configure "-Ddpdk_sdk=$sdk" "${options[@]}"
-if ! ninja -C "$out" "${targets[@]}" >"$out/build.log" 2>&1; then
+if ! ninja -j "$JOBS" -C "$out" "${targets[@]}" >"$out/build.log" 2>&1; then
 	sed '/^\[[0-9/]*\] /d' "$out/build.log" >&2
 	die "the build failed"
 fi

@@ -1,10 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/test.sh [--all | --sanitize] [-- PYTEST_OPTION...]
+# Usage: devtools/test.sh [--all | --sanitize] [--no-skips] [-- PYTEST_OPTION...]
 # Builds, then runs the unit tests and the system tests.
 # --sanitize runs them under ASan and UBSan instead, and counts the driver's lines that they reach.
 # --all runs both, and the linters, the manual, the demo, the benchmark's instruction counts,
-# the builds with clang and for Arm64, and (as root) the package.
+# the builds with clang and for Arm64, and (as root) the package. Unless the number of jobs is given,
+# its builds and linters run in the background, in the time that the tests leave idle.
+# --no-skips fails a test that skips because the machine lacks something.
 
 # shellcheck source=devtools/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
@@ -12,11 +14,12 @@
 MIN_COVERAGE=90
 SANITIZED=$BUILD/variants/sanitize
 
-all=false plain=true sanitize=false long=()
+all=false plain=true sanitize=false long=() no_skips=false
 while (($#)); do
 	case $1 in
 	--all) all=true plain=true sanitize=true long=(--all) ;;
 	--sanitize) plain=$all sanitize=true ;;
+	--no-skips) no_skips=true ;;
 	-h | --help) usage && exit ;;
 	--) shift && break ;;
 	*) bad_usage "unknown option '$1'" ;;
@@ -24,20 +27,27 @@ while (($#)); do
 	shift
 done
 
+! $no_skips || set -- --require all "$@"
+
 # step NAME COMMAND...: a failure is kept for the end, so that one run shows everything.
-failed=() summary=()
+# The summary is a file, because steps in the background add to it too.
 step() {
 	local start=$SECONDS verdict=passed
 	printf '\n== %s\n' "$1"
-	"${@:2}" || { verdict=FAILED && failed+=("$1"); }
-	summary+=("$(printf '%5d s  %s  %s' $((SECONDS - start)) $verdict "$1")")
-	echo "${summary[-1]}"
+	"${@:2}" || verdict=FAILED
+	printf '%5d s  %s  %s\n' $((SECONDS - start)) $verdict "$1" | tee -a "$work/summary"
 	[[ $verdict == passed || $1 != *build ]] || die "nothing can be tested without the $1"
+}
+
+# unit_tests BUILD_FOLDER. meson itself counts a skip as a success.
+unit_tests() {
+	meson test -C "$1" --num-processes "$JOBS" --no-rebuild --print-errorlogs || return
+	"$PYTHON" devtools/ci/skipped.py "$1/meson-logs/testlog.json" || ! $no_skips
 }
 
 # pytest finds the options of conftest.py only if its folder is named.
 system_tests() {
-	"$PYTHON" -m pytest app/test-hca -q -n "$(nproc)" --maxprocesses 8 --durations 10 "$@"
+	parallel_pytest app/test-hca --durations 10 "$@"
 }
 
 # hca-sim's library comes before ASan's runtime, which is harmless as it has no allocator.
@@ -45,57 +55,87 @@ system_tests() {
 sanitized_unit_tests() {
 	ASAN_OPTIONS=verify_asan_link_order=0:malloc_context_size=2 \
 		LSAN_OPTIONS="suppressions='$ROOT/app/test-hca/support/leaks.supp'" \
-		meson test -C "$SANITIZED" --no-rebuild --print-errorlogs
+		unit_tests "$SANITIZED"
 }
 
 sanitized_system_tests() {
-	HCA_BUILD=$SANITIZED PYTHONPATH=app/test-hca/support system_tests -p harness.sanitize "$@"
+	HCA_BUILD=$SANITIZED PYTHONPATH=app/test-hca/support \
+		system_tests -p harness.sanitize --sample all "$@"
 }
 
 coverage() {
 	mkdir -p "$SANITIZED/coverage"
-	gcovr --root . --filter drivers/ -j "$(nproc)" --fail-under-line $MIN_COVERAGE --txt \
+	gcovr --root . --filter drivers/ -j "$JOBS" --fail-under-line $MIN_COVERAGE --txt \
 		--html-details "$SANITIZED/coverage/index.html" -- "$SANITIZED/drivers"
 }
 
-# Side by side, because each spends much of its time on one core. Output is kept apart.
-other_builds() {
-	local name status=0
-	local -A running
-	devtools/setup.sh --variant clang >"$BUILD/clang.log" 2>&1 &
-	running[clang]=$!
-	devtools/ci/test-arm64.sh >"$BUILD/arm64.log" 2>&1 &
-	running[arm64]=$!
+package() {
 	if [[ $EUID == 0 && $DPDK_PREFIX == /usr ]]; then
-		devtools/ci/test-install.sh >"$BUILD/package.log" 2>&1 &
-		running[package]=$!
+		devtools/ci/test-install.sh
 	else
 		say "leaving out the package: it needs root, and the distribution's DPDK"
 	fi
-	for name in "${!running[@]}"; do
-		wait "${running[$name]}" || { status=1 && say "$name FAILED"; }
-		sed "s/^/$name: /" "$BUILD/$name.log"
-	done
-	return $status
+}
+
+# These have no time limit, so they can wait for the CPU as long as the tests need it.
+static_checks() {
+	step linters devtools/lint.sh
+	step manual "$PYTHON" -m sphinx -q -E -n -W --keep-going doc/guides "$BUILD/doc"
+	step clang devtools/setup.sh --variant clang
+}
+
+# The builds are only a head start: the steps that need them run them again, and report a failure.
+# With job control on, the background gets a process group, by which clean_up ends all of it.
+start_background() {
+	set -m
+	(
+		renice -n 19 -p $BASHPID >/dev/null || true
+		devtools/setup.sh --variant arm64 &>/dev/null || true
+		devtools/setup.sh --variant sanitize test &>/dev/null || true
+		static_checks
+	) </dev/null &>"$work/background" &
+	background=$!
+	set +m
+}
+
+finish_background() {
+	local status=0
+	wait "$background" || status=$?
+	background=
+	cat "$work/background"
+	((status == 0)) || die "the steps in the background ended with status $status"
+}
+
+clean_up() {
+	[[ -z $background ]] || kill -- "-$background" 2>/dev/null || true
+	rm -rf "$work"
 }
 
 cd "$ROOT"
 export HCA_BUILD=$BUILD
+work=$(mktemp -d) background=
+trap clean_up EXIT
 
 if $all; then
-	step build devtools/setup.sh test bench lint doc ovs clang arm64 release install
-	step linters devtools/lint.sh
-	step manual "$PYTHON" -m sphinx -q -E -n -W --keep-going doc/guides "$BUILD/doc"
+	step build devtools/setup.sh test bench lint doc ovs clang arm64 release install sanitize
+	if [[ -n $HCA_JOBS ]]; then
+		static_checks
+	else
+		start_background
+	fi
 	step demo devtools/demo.sh 3
 	step "instruction counts" devtools/bench.sh --only instructions --check
 	step "RDMA instruction counts" devtools/bench.sh rdma --check
-	step "clang, Arm64 and package" other_builds
+	step package package
 elif $plain; then
 	step build devtools/setup.sh test bench
 fi
 if $plain; then
-	step "unit tests" meson test -C "$BUILD" --no-rebuild --print-errorlogs
-	step "system tests" system_tests "${long[@]}" "$@"
+	step "unit tests" unit_tests "$BUILD"
+	step "system tests" system_tests --sample mlx5 "${long[@]}" "$@"
+fi
+if $all; then
+	step Arm64 devtools/ci/test-arm64.sh
 fi
 if $sanitize; then
 	step "sanitized build" devtools/setup.sh --variant sanitize test
@@ -104,9 +144,11 @@ if $sanitize; then
 	step "sanitized system tests" sanitized_system_tests "$@"
 	[[ " $*" == *" -"[km]* ]] || step coverage coverage
 fi
+[[ -z $background ]] || finish_background
 
 echo
-printf '%s\n' "${summary[@]}"
+cat "$work/summary"
 printf '%5d s  in all\n' $SECONDS
-((${#failed[@]} == 0)) || die "failed:$(printf " '%s'" "${failed[@]}")"
+failed=$(sed -n "s/^.* s  FAILED  \(.*\)/ '\1'/p" "$work/summary" | tr -d '\n')
+[[ -z $failed ]] || die "failed:$failed"
 say "everything passed"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import rdma, rdma_driver, softroce
+from harness import rdma, rdma_driver, sample, softroce
 from harness.agent import Agent
 from harness.build import Build
 from harness.family import Family
@@ -20,6 +20,8 @@ def pytest_addoption(parser):
     parser.addoption("--require", action="append", default=[], metavar="NEED",
                      help="fail the tests marked may_skip(NEED) if they skip; 'all' for any need")
     parser.addoption("--all", action="store_true", help="also run the tests marked long")
+    parser.addoption("--sample", choices=["none", "mlx5", "all"], default="none",
+                     help="which cases run each input once, not on every model, path and mode")
     parser.addoption("--softroce", type=Path, metavar="FOLDER",
                      help="make one RDMA end Soft-RoCE, with the guest of test-softroce.sh")
 
@@ -43,11 +45,15 @@ def left_out(config):
     return {**rdma_driver.LEFT_OUT, **far_end.LEFT_OUT}
 
 
+# It comes last, so that the sample is drawn from what -k, -m and the plug-ins have left.
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not is_redundant(item)]
     if not config.getoption("all"):
         deselect(config, items, lambda item: item.get_closest_marker("long"))
     deselect(config, items, lambda item: rdma.is_left_out(item.name, left_out(config)))
+    sampled = {"none": [], "mlx5": list(filter(sample.runs_mlx5, items)), "all": items}
+    deselect(config, items, sample.repeats(sampled[config.getoption("sample")]).__contains__)
 
 
 def pytest_terminal_summary(config, terminalreporter):

@@ -42,7 +42,8 @@ def show_case(results: Figures, cases: Sequence[Case], case: Case, measure: str)
 
 def take_counts(results: Figures, cases: Sequence[Case]) -> None:
     show_heading("Instructions per packet", "Rx", "Tx")
-    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_PARALLEL_COUNTS))
+    jobs = int(os.environ.get("HCA_JOBS") or len(os.sched_getaffinity(0)))
+    pool = ThreadPoolExecutor(min(jobs, MAX_PARALLEL_COUNTS))
     try:
         for case, figures in zip(cases, pool.map(count, cases)):
             results["cases"][case.name] |= figures
@@ -121,7 +122,8 @@ def check() -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="devtools/bench.sh", description=__doc__,
-        epilog="cases:\n" + "".join(f"  {case.name:22}{case.summary}\n" for case in CASES),
+        epilog="-j N, --jobs N or HCA_JOBS=N runs at most N jobs at once.\n\ncases:\n"
+        + "".join(f"  {case.name:22}{case.summary}\n" for case in CASES),
         formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--case", action="append", choices=BY_NAME, metavar="NAME",
                         help="run this case, not all; may be repeated")

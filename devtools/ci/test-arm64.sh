@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/ci/test-arm64.sh [PYTEST_ARGUMENT...]
-# Cross-builds for Arm64, and runs the burst tests under qemu-user, on the NEON and the portable
-# path, and RDMA's wrap test on RC. Arguments choose other system tests.
+# Cross-builds for Arm64, and runs the burst tests under qemu-user, on the NEON path, a random
+# run that compares it with the portable path, and RDMA's wrap test on RC.
+# Arguments choose other system tests.
 
 # shellcheck source=devtools/lib/common.sh
 . "$(dirname "$0")/../lib/common.sh"
@@ -39,5 +40,5 @@ ln -sfn "$CROSS/drivers" "$EMULATED/drivers"
 
 cd "$ROOT/app/test-hca/eth"
 (($#)) || set -- rings/arm64_cases.py rx/test_rx.py tx/test_tx_{offloads,errors}.py \
-	-k "not cx4 and not mlx5"
-HCA_BUILD=$EMULATED "$PYTHON" -m pytest -q -n "$(nproc)" --maxprocesses 8 --durations 5 "$@"
+	-k "arm64_cases or not (cx4 or mlx5 or portable)"
+HCA_BUILD=$EMULATED parallel_pytest --durations 5 "$@"

@@ -31,7 +31,7 @@ fetch_arm64_sysroot() {
 		die "apt cannot get the arm64 packages (see $sysroot.log)"
 	fi
 	printf '%s\0' "$work"/archives/{lib,linux-libc,ibverbs,zlib}*.deb |
-		xargs -0 -P "$(nproc)" -I {} dpkg-deb --extract {} "$sysroot"
+		xargs -0 -P "$JOBS" -I {} dpkg-deb --extract {} "$sysroot"
 	rm -rf "$work"
 	while IFS= read -r -d '' link; do
 		ln -sfnr "$sysroot$(readlink "$link")" "$link"

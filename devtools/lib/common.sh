@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=bash disable=SC2034
-# What the scripts share: where things are, messages, and a driver that EAL agrees to load.
+# What the scripts share: where things are, messages, the number of jobs, and a driver that EAL
+# agrees to load.
 
 set -euo pipefail
 
@@ -30,12 +31,40 @@ die() {
 # Prints the comment at the head of the calling script.
 usage() {
 	sed -n '3,/^$/s/^# \{0,1\}//p' "$0"
+	echo "-j N, --jobs N or HCA_JOBS=N runs at most N jobs at once."
 }
 
 bad_usage() {
 	say "$@"
 	usage >&2
 	exit 2
+}
+
+# The option for jobs is taken out of the calling script's arguments, up to any "--". It reaches
+# other scripts as HCA_JOBS, which stays empty if nobody has set a limit.
+other_arguments=()
+while (($#)) && [[ $1 != -- ]]; do
+	case $1 in
+	-j | --jobs)
+		(($# > 1)) || bad_usage "$1 needs a number"
+		HCA_JOBS=$2 && shift
+		;;
+	-j?*) HCA_JOBS=${1#-j} ;;
+	--jobs=?*) HCA_JOBS=${1#--jobs=} ;;
+	*) other_arguments+=("$1") ;;
+	esac
+	shift
+done
+set -- "${other_arguments[@]}" "$@"
+export HCA_JOBS=${HCA_JOBS:-}
+JOBS=${HCA_JOBS:-$(nproc)}
+[[ $JOBS =~ ^[1-9][0-9]{0,3}$ ]] ||
+	bad_usage "give the number of jobs (-j, HCA_JOBS) as a whole number from 1, not '$JOBS'"
+
+# A system test waits for a third of its time, so by default there are more workers than CPUs.
+# More than 8 would run short of hugepages.
+parallel_pytest() {
+	"$PYTHON" -m pytest -q -n "${HCA_JOBS:-$((JOBS * 3 / 2))}" --maxprocesses 8 "$@"
 }
 
 # EAL's test of a plug-in: nobody else may write to it, or to any folder above it.

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The rules in conftest.py do fail the tests that break them."""
 
+import re
 import shutil
 
 import pytest
 
 from harness.build import CHECKOUT, Build, below_world_writable
+
+pytestmark = pytest.mark.not_sanitized("the subject is Python")
 
 SUITE = """
 import pytest
@@ -31,19 +34,60 @@ def test_optional():
 def test_required():
     pytest.skip("example")
 """
+REPEATED = """
+import pytest
+
+@pytest.mark.both_drivers
+@pytest.mark.parametrize("shape", [[1], [2], [3]], ids=str)
+@pytest.mark.parametrize("length", [60, 9000])
+def test_inputs(model, path, driver, shape, length):
+    pass
+
+def test_settings(model, path):
+    pass
+
+def test_alone():
+    pass
+"""
 
 
-def test_broken_rules_and_unexpected_skips_fail(pytester, monkeypatch):
+@pytest.fixture
+def suite(pytester, monkeypatch):
+    """A pytester with the suite's own settings and conftest.py."""
     here = CHECKOUT / "app/test-hca"
     monkeypatch.setenv("PYTHONPATH", str(here / "support"))
     shutil.copy(CHECKOUT / "pytest.ini", pytester.path)
     shutil.copy(here / "conftest.py", pytester.path)
-    pytester.makepyfile(test_examples=SUITE)
-    result = pytester.runpytest_subprocess("-v", "--require=necessity", "test_examples.py")
+    return pytester
+
+
+def test_broken_rules_and_unexpected_skips_fail(suite):
+    suite.makepyfile(test_examples=SUITE)
+    result = suite.runpytest_subprocess("-v", "--require=necessity", "test_examples.py")
     result.stdout.fnmatch_lines(["*test_rule ERROR*", "*test_rule_on_purpose PASSED*",
                                  "*test_skip FAILED*", "*test_optional SKIPPED*",
                                  "*test_required FAILED*"])
     assert result.parseoutcomes()["errors"] == 1
+
+
+def test_sample_keeps_every_test_input_and_setting(suite):
+    def cases(sample):
+        result = suite.runpytest_subprocess("--collect-only", "-q", f"--sample={sample}", ".")
+        return [set(re.split(r"[][-]+", line.partition("::")[2])) - {""}
+                for line in result.outlines if "::" in line]
+
+    def having(word, cases):
+        return [case for case in cases if word in case]
+
+    suite.makepyfile(test_examples=REPEATED)
+    everything, sample = cases("none"), cases("all")
+    for test, count in ("test_inputs", 6), ("test_settings", 2), ("test_alone", 1):
+        assert len(having(test, sample)) == count
+        assert set().union(*having(test, sample)) == set().union(*having(test, everything))
+    assert all(len(having(length, having(shape, sample))) == 1
+               for shape in "123" for length in ("60", "9000"))
+    sample = cases("mlx5")
+    assert (len(having("hca", sample)), len(having("mlx5", sample))) == (4 * 6, 6)
 
 
 def test_plugin_below_a_world_writable_folder_is_staged(tmp_path, monkeypatch):

@@ -7,8 +7,12 @@ instructions, without which there is no lock.
 
 import re
 
+import pytest
+
 from harness.frames import frame, offloaded, series
 from harness.port import TX_OFFLOADS, Packet
+
+pytestmark = pytest.mark.not_sanitized("valgrind cannot run a program that has ASan")
 
 
 def read_profile(path):

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[4]
+DEVTOOLS = CHECKOUT / "devtools"
 
 
 def below_world_writable(path):

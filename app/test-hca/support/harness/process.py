@@ -23,6 +23,12 @@ def wait_until(condition, what, timeout=TIMEOUT):
     return value
 
 
+def run(*command, **env):
+    """Runs a command that needs no adapter to its end, with more variables in its environment."""
+    return subprocess.run(command, env={**os.environ, **env}, stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True, timeout=600)
+
+
 class Process:
     """Standard input and output are pipes; standard error is a file, readable at any time."""
 

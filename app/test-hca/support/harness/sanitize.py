@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A pytest plug-in for the sanitized build. `devtools/test.sh --sanitize` loads it."""
 
-import fnmatch
 import json
 import os
 import subprocess
@@ -13,22 +12,13 @@ SUPPRESSIONS = Path(__file__).with_name("leaks.supp")
 # The distribution's programs that load the driver.
 HOSTS = ["dpdk-testpmd", "dpdk-proc-info", "dpdk-dumpcap"]
 
-VALGRIND = "valgrind cannot run a program that has ASan"
-# These get the marker not_sanitized, by their names.
-NOT_SANITIZED = {
-    "test_burst_cost.py::*": VALGRIND,
-    "test_tools.py::test_net_mlx5_counts_the_same_in_either_turn": VALGRIND,
-}
-
 
 def reason_to_leave_out(item):
     if marker := item.get_closest_marker("not_sanitized"):
         return marker.args[0]
     if hasattr(item, "callspec") and item.callspec.params.get("driver") == "mlx5":
         return "they run net_mlx5, which is not instrumented"
-    name = item.nodeid.rpartition("/")[2]
-    return next((reason for pattern, reason in NOT_SANITIZED.items()
-                 if fnmatch.fnmatch(name, pattern)), None)
+    return None
 
 
 def pytest_collection_modifyitems(config, items):
