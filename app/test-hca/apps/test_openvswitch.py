@@ -13,7 +13,7 @@ from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 from harness import tcp_peer, trace, wire_peer
-from harness.openvswitch import HUGEPAGE_MEGABYTES, Host, Switch
+from openvswitch import HUGEPAGE_MEGABYTES, Host, Switch
 from harness.process import wait_until
 from harness.sim import RULE_BROKEN, Sim
 

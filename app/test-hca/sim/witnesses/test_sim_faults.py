@@ -7,7 +7,7 @@ import pytest
 
 from harness.netdev import Netdev
 from harness.process import wait_until
-from test_witnesses import MACS, send_on_wire0
+from harness.wire import MACS, send_on_wire0
 
 FRAME = bytes.fromhex("".join(MACS).replace(":", "") + "88b5").ljust(100, b"\0")
 # net_mlx5 would leave a file for each error.

@@ -7,8 +7,8 @@ import pytest
 
 from harness.netdev import Netdev
 from harness.process import wait_until
+from harness.wire import MACS, captured, send_on_wire0
 from test_sim_faults import NO_DUMPS, circulate, inject, send_until
-from test_witnesses import MACS, captured, send_on_wire0
 
 STRIDING = f"mprq_en=1,rxqs_min_mprq=1,txqs_min_inline=0,{NO_DUMPS}"
 # 64 strides of 256 bytes, so that frames span strides and a WQE ends every 20 frames.

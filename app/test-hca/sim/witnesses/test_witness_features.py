@@ -10,7 +10,8 @@ from scapy.layers.l2 import GRE, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 
 from harness.process import wait_until
-from test_witnesses import MACS, MICROSOFT_KEY, captured, send_on_wire0
+from harness.wire import MACS, captured, send_on_wire0
+from test_witnesses import MICROSOFT_KEY
 
 ETHER = Ether(src=MACS[1], dst=MACS[0])
 DATA = bytes(range(251)) * 3

@@ -3,36 +3,17 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
-from scapy.utils import RawPcapReader
 
 from harness.process import wait_until
+from harness.wire import MACS, captured, send_on_wire0
 
-MACS = ["02:ca:00:00:00:00", "02:ca:00:00:00:01"]
 MICROSOFT_KEY = "6d5a56da255b0ec24167253d43a38fb0d0ca2bcbae7b30b477cb2da38030f20c6a42b73bbeac01fa"
-SEND_FRAMES = """
-import socket, sys
-with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw:
-    raw.bind((sys.argv[1], 0))
-    for frame in sys.argv[2:]:
-        raw.send(bytes.fromhex(frame))
-"""
-
-
-def captured(path):
-    with path.open("rb") as file:
-        return [frame for frame, _ in RawPcapReader(file)]
-
-
-def send_on_wire0(sim, pmd, frames):
-    sim.join(pmd.process, [sys.executable, "-I", "-c", SEND_FRAMES, "wire0",
-                           *(bytes(frame).hex() for frame in frames)])
 
 
 def raw_ethernet_bw(role, port, *args):

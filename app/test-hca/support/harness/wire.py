@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs the scenarios that drive the wire alone, and reads what they leave behind."""
+"""The wire from outside: scenarios that drive it alone, frames sent into it, and captures."""
 
 import contextlib
 import re
@@ -10,6 +10,14 @@ from scapy.utils import RawPcapReader
 from .build import CHECKOUT
 
 SCENARIOS = CHECKOUT / "app/test-hca/sim/wire"
+MACS = ["02:ca:00:00:00:00", "02:ca:00:00:00:01"]
+SEND_FRAMES = """
+import socket, sys
+with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw:
+    raw.bind((sys.argv[1], 0))
+    for frame in sys.argv[2:]:
+        raw.send(bytes.fromhex(frame))
+"""
 
 
 def scenarios(sim, script):
@@ -18,6 +26,11 @@ def scenarios(sim, script):
         library = sim.build.file("app/hca-sim/wire/libwire-test.so")
         return sim.run([sys.executable, SCENARIOS / script, library, *words], options)
     return run
+
+
+def send_on_wire0(sim, pmd, frames):
+    sim.join(pmd.process, [sys.executable, "-I", "-c", SEND_FRAMES, "wire0",
+                           *(bytes(frame).hex() for frame in frames)])
 
 
 def drops(result):

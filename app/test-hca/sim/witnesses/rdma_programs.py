@@ -4,8 +4,8 @@
 import collections
 from pathlib import Path
 
-from .process import wait_until
-from .wire import captured
+from harness.process import wait_until
+from harness.wire import captured
 
 TCP_LISTEN = "0A"
 # Offsets in an untagged IPv6 frame, which is what GID 0 gives.

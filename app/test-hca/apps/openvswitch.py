@@ -7,8 +7,8 @@ import re
 import signal
 from pathlib import Path
 
-from . import eal
-from .process import TIMEOUT, wait_until
+from harness import eal
+from harness.process import TIMEOUT, wait_until
 
 VSWITCHD = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 # Two pools for jumbo frames, and the two that they replace.
