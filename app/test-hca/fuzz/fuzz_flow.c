@@ -11,6 +11,7 @@
 
 #include "fuzz.h"
 #include "flow/hca_flow_translate.h"
+#include "verbs/hca_rqt.h"
 
 #define MAX_ITEMS 12
 #define MAX_ACTIONS 6
@@ -250,16 +251,14 @@ static void
 check_hash(const struct rule *r, const struct hca_rule *rule)
 {
 	const uint64_t fields = rule->action.hash_fields;
-	const bool inner = fields & IBV_RX_HASH_INNER;
+	const bool inner = fields & HCA_HASH_INNER;
 	const struct hca_headers *h = inner ? &rule->match.inner : &rule->match.outer;
 
 	REQUIRE(!inner || r->limits.inner_rss);
-	REQUIRE(!(fields & (IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4)) || h->ip_version == 4);
-	REQUIRE(!(fields & (IBV_RX_HASH_SRC_IPV6 | IBV_RX_HASH_DST_IPV6)) || h->ip_version == 6);
-	REQUIRE(!(fields & (IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_DST_PORT_TCP)) ||
-		h->l4 == IPPROTO_TCP);
-	REQUIRE(!(fields & (IBV_RX_HASH_SRC_PORT_UDP | IBV_RX_HASH_DST_PORT_UDP)) ||
-		h->l4 == IPPROTO_UDP);
+	REQUIRE(!(fields & (HCA_HASH_SRC_IPV4 | HCA_HASH_DST_IPV4)) || h->ip_version == 4);
+	REQUIRE(!(fields & (HCA_HASH_SRC_IPV6 | HCA_HASH_DST_IPV6)) || h->ip_version == 6);
+	REQUIRE(!(fields & (HCA_HASH_SRC_TCP | HCA_HASH_DST_TCP)) || h->l4 == IPPROTO_TCP);
+	REQUIRE(!(fields & (HCA_HASH_SRC_UDP | HCA_HASH_DST_UDP)) || h->l4 == IPPROTO_UDP);
 }
 
 static void

@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The port and its rings in words, for DPDK's dump calls and for telemetry. */
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include <rte_telemetry.h>
 
+#include "hca_atomic.h"
+#include "hca_compat.h"
+#include "hca_dump.h"
+#include "hca_info.h"
 #include "hca_port.h"
+#include "hca_queue.h"
 #include "hw/hca_decode.h"
+#include "hw/hca_wqe.h"
+#include "rx/hca_rx_status.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
+#include "verbs/hca_device.h"
 
 #define DEFAULT_DUMP_COUNT 8
 #define MAX_SETTINGS 14
@@ -27,7 +33,7 @@ struct settings {
 };
 
 static const char *
-state_name(const uint32_t *state)
+state_name(const RTE_ATOMIC(uint32_t) * state)
 {
 	static const char *const names[] = {
 		[HCA_QUEUE_RUNNING] = "running",  [HCA_QUEUE_STOPPED] = "stopped",
@@ -47,8 +53,7 @@ state_name(const uint32_t *state)
 		name, NULL, (uint64_t)(number) \
 	}
 
-/* Numbers queues from the first Rx queue to the last Tx queue. Returns false if it is not set up.
- */
+/* Reads a queue's settings, if it is set up. The index runs over the Rx and then the Tx queues. */
 static bool
 read_settings(struct rte_eth_dev *dev, unsigned int index, char name[16], struct settings *out)
 {
@@ -171,20 +176,20 @@ hca_tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t o
 		       uint16_t count, FILE *file)
 {
 	const struct hca_txq *txq;
-	uint32_t block;
+	uint32_t wqebb;
 
 	HCA_LOCK_PORT(dev);
 	txq = queue < dev->data->nb_tx_queues ? dev->data->tx_queues[queue] : NULL;
 	if (txq == NULL || offset > txq->mask)
 		return -EINVAL;
-	block = txq->sq.ci;
-	for (uint32_t i = 0; i < (uint32_t)offset + count && (int32_t)(txq->sq.pi - block) > 0;
+	wqebb = txq->sq.ci;
+	for (uint32_t i = 0; i < (uint32_t)offset + count && (int32_t)(txq->sq.pi - wqebb) > 0;
 	     i++) {
 		if (i >= offset) {
-			hca_wqe_print(file, &txq->sq, block, HCA_WQE_MAX_UNITS, "\n  ");
+			hca_wqe_print(file, &txq->sq, wqebb, HCA_WQE_MAX_DS, "\n  ");
 			fprintf(file, "\n");
 		}
-		block += hca_wqe_summarize(&txq->sq, block).blocks;
+		wqebb += hca_wqe_summarize(&txq->sq, wqebb).wqebbs;
 	}
 	return 0;
 }

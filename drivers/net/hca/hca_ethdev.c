@@ -1,107 +1,32 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Configuring, starting and stopping a port, and the table of its operations. */
+#include <rte_errno.h>
+#include <rte_malloc.h>
 
+#include "hca_dump.h"
+#include "hca_ethdev.h"
+#include "hca_info.h"
+#include "hca_lifecycle.h"
+#include "hca_link.h"
+#include "hca_log.h"
 #include "hca_port.h"
-#include "tx/hca_txq.h"
-
-int
-hca_no_queue_memory(const struct rte_eth_dev *dev, unsigned int socket)
-{
-	HCA_PORT_LOG(ERR, dev, "no memory for a queue on socket %d; give EAL more there",
-		     (int)socket);
-	return -ENOMEM;
-}
-
-int
-hca_check_present(const struct rte_eth_dev *dev)
-{
-	if (!hca_port(dev)->removed)
-		return 0;
-	HCA_PORT_LOG(ERR, dev, "%s has failed or is gone; reset or close the port",
-		     hca_port(dev)->device.id.ibdev);
-	return -EIO;
-}
-
-static int
-hca_dev_configure(struct rte_eth_dev *dev)
-{
-	const struct rte_eth_conf *conf = &dev->data->dev_conf;
-	uint16_t mtu_before;
-	int ret;
-
-	HCA_LOCK_PORT(dev);
-	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG & ~RTE_ETH_MQ_RX_VMDQ_FLAG) != 0 ||
-	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE || conf->lpbk_mode != 0) {
-		HCA_PORT_LOG(ERR, dev, "DCB and loopback modes are not offered; use RSS or none");
-		return -ENOTSUP;
-	}
-	mtu_before = (uint16_t)hca_port(dev)->netdev.mtu;
-	ret = hca_check_present(dev);
-	if (ret == 0)
-		ret = hca_link_configure(dev);
-	if (ret == 0)
-		ret = hca_mtu_set(dev, (uint16_t)conf->rxmode.mtu);
-	if (ret != 0)
-		return ret;
-	ret = hca_rx_intr_configure(dev);
-	if (ret == 0)
-		ret = hca_rss_configure(dev);
-	if (ret != 0) {
-		hca_mtu_set(dev, mtu_before);
-		/* ethdev would release the queues next, but they must go before their channels. */
-		for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
-			hca_rx_queue_release(dev, i);
-		hca_rx_intr_release(dev);
-	}
-	return ret;
-}
-
-/* Undoes any part of a start. */
-int
-hca_dev_stop(struct rte_eth_dev *dev)
-{
-	struct hca_port *port = hca_port(dev);
-
-	HCA_LOCK_PORT(dev);
-	hca_tx_queues_stop(dev);
-	hca_rules_uninstall(&port->rules);
-	hca_rx_queues_stop(dev);
-	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
-	port->started = false;
-	return 0;
-}
-
-static int
-hca_dev_start(struct rte_eth_dev *dev)
-{
-	struct hca_port *port = hca_port(dev);
-	int ret;
-
-	HCA_LOCK_PORT(dev);
-	ret = hca_check_present(dev);
-	if (ret == 0)
-		ret = hca_netdev_refresh(dev);
-	if (ret == 0)
-		ret = hca_memory_follow(&port->device.memory, HCA_FOR_ETHERNET);
-	if (ret == 0)
-		ret = hca_tx_queues_start(dev);
-	if (ret == 0)
-		ret = hca_rx_queues_start(dev);
-	if (ret == 0)
-		ret = hca_filter_apply(dev);
-	if (ret == 0)
-		ret = hca_rules_install(&port->rules);
-	if (ret != 0) {
-		hca_dev_stop(dev);
-		return ret;
-	}
-	port->started = true;
-	/* Last, so that it needs no undoing. If it fails, someone else may bring the link up. */
-	if (!port->netdev.up)
-		(void)hca_set_link_up(dev);
-	return 0;
-}
+#include "hca_secondary.h"
+#include "hca_stats.h"
+#include "bus/hca_devargs.h"
+#include "flow/hca_filter.h"
+#include "flow/hca_flow.h"
+#include "flow/hca_rss.h"
+#include "linux/hca_sysfs.h"
+#include "memory/hca_memory.h"
+#include "memory/hca_memory_follow.h"
+#include "rx/hca_rx_intr.h"
+#include "rx/hca_rx_setup.h"
+#include "rx/hca_rx_status.h"
+#include "simd/hca_simd.h"
+#include "tx/hca_tx_complete.h"
+#include "tx/hca_tx_offload.h"
+#include "tx/hca_tx_setup.h"
+#include "verbs/hca_find.h"
 
 static int
 hca_vlan_offload_set(struct rte_eth_dev *dev, int mask)
@@ -134,12 +59,12 @@ hca_vlan_offload_set(struct rte_eth_dev *dev, int mask)
 	.eth_dev_priv_dump = hca_priv_dump, .eth_rx_descriptor_dump = hca_rx_descriptor_dump,     \
 	.eth_tx_descriptor_dump = hca_tx_descriptor_dump
 
-const struct eth_dev_ops hca_secondary_ops = {
+static const struct eth_dev_ops secondary_ops = {
 	HCA_SHARED_OPS,
 	.dev_close = hca_secondary_detach,
 };
 
-const struct eth_dev_ops hca_dev_ops = {
+static const struct eth_dev_ops primary_ops = {
 	HCA_SHARED_OPS,
 	.dev_configure = hca_dev_configure,
 	.dev_start = hca_dev_start,
@@ -178,3 +103,171 @@ const struct eth_dev_ops hca_dev_ops = {
 	.tx_queue_stop = hca_tx_queue_stop,
 	.set_queue_rate_limit = hca_set_queue_rate_limit,
 };
+
+/* Two drivers' flows would match the same frames, and each would get some or all of them. */
+static int
+check_unused(const struct hca_identity *id)
+{
+	char pci[PCI_PRI_STR_SIZE];
+
+	rte_pci_device_name(&id->pci, pci, sizeof(pci));
+	for (uint16_t port = 0; port < RTE_MAX_ETHPORTS; port++) {
+		const struct rte_eth_dev *dev = &rte_eth_devices[port];
+		struct rte_pci_addr addr;
+
+		if (!rte_eth_dev_is_valid_port(port) || dev->device == NULL)
+			continue;
+		if (hca_is_our_port(port) &&
+		    strcmp(hca_port(dev)->device.id.ibdev, id->ibdev) == 0) {
+			HCA_LOG(ERR, "%s is already port %u (%s); name another adapter", id->ibdev,
+				port, dev->data->name);
+			return -EBUSY;
+		}
+		if (id->has_pci && rte_pci_addr_parse(dev->device->name, &addr) == 0 &&
+		    rte_pci_addr_cmp(&addr, &id->pci) == 0) {
+			HCA_LOG(ERR,
+				"net_mlx5 already holds %s as port %u; keep it off the card with "
+				"--no-pci or -b %s",
+				id->ibdev, port, pci);
+			return -EBUSY;
+		}
+	}
+	return 0;
+}
+
+/* Each process does this for itself, and nothing in it depends on the port's settings. */
+static void
+set_functions(struct rte_eth_dev *dev, struct rte_device *device)
+{
+	const struct hca_simd *simd = hca_simd_best();
+
+	device->numa_node = dev->data->numa_node;
+	dev->device = device;
+	dev->dev_ops = hca_process_ops;
+	dev->rx_pkt_burst = simd->rx;
+	dev->tx_pkt_burst = simd->tx;
+	dev->tx_pkt_prepare = hca_tx_prepare;
+	dev->rx_queue_count = hca_rx_queue_count;
+	dev->rx_descriptor_status = hca_rx_descriptor_status;
+	dev->tx_descriptor_status = hca_tx_descriptor_status;
+}
+
+static int
+attach_port(struct rte_device *device)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_attach_secondary(device->name);
+	int ret;
+
+	if (dev == NULL) {
+		HCA_LOG(ERR, "the primary process has no port %s; probe it there", device->name);
+		return -ENODEV;
+	}
+	set_functions(dev, device);
+	ret = hca_secondary_attach(dev);
+	if (ret != 0) {
+		rte_eth_dev_release_port(dev);
+		return ret;
+	}
+	rte_eth_dev_probing_finish(dev);
+	rte_eth_fp_ops[dev->data->port_id].rxq.data = hca_port(dev)->rxqs;
+	rte_eth_fp_ops[dev->data->port_id].txq.data = hca_port(dev)->txqs;
+	return 0;
+}
+
+static int
+create_port(struct rte_device *device, const struct hca_devargs *args,
+	    const struct hca_identity *id)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_allocate(device->name);
+	struct hca_port *port;
+	int ret;
+
+	if (dev == NULL)
+		return -ENOSPC;
+	dev->data->numa_node = id->numa_node;
+	dev->data->dev_flags =
+		RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_INTR_RMV | RTE_ETH_DEV_FLOW_OPS_THREAD_SAFE;
+	set_functions(dev, device);
+	/* The card's socket may have no memory. */
+	port = rte_zmalloc_socket("hca_port", sizeof(*port), 0, id->numa_node);
+	if (port == NULL)
+		port = rte_zmalloc("hca_port", sizeof(*port), 0);
+	dev->data->dev_private = port;
+	dev->data->mac_addrs = rte_calloc("hca_macs", HCA_MAX_MACS, RTE_ETHER_ADDR_LEN, 0);
+	if (port == NULL || dev->data->mac_addrs == NULL) {
+		HCA_LOG(ERR, "no memory for the port of %s; give EAL more", id->ibdev);
+		rte_eth_dev_release_port(dev);
+		return -ENOMEM;
+	}
+	port->args = *args;
+	port->device.id = *id;
+	ret = hca_dev_init(dev);
+	if (ret != 0) {
+		rte_eth_dev_release_port(dev);
+		return ret;
+	}
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
+
+int
+hca_ethdev_probe(struct rte_device *device, const char *devargs)
+{
+	struct hca_devargs args;
+	struct hca_identity id;
+	int ret;
+
+	hca_is_secondary = rte_eal_process_type() != RTE_PROC_PRIMARY;
+	hca_process_ops = hca_is_secondary ? &secondary_ops : &primary_ops;
+	if (hca_is_secondary)
+		return attach_port(device);
+	ret = hca_devargs_parse(devargs, &args);
+	if (ret == 0)
+		ret = hca_device_find(args.kind, args.name, &id);
+	if (ret == 0)
+		ret = check_unused(&id);
+	return ret != 0 ? ret : create_port(device, &args, &id);
+}
+
+int
+hca_ethdev_remove(struct rte_device *device)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_allocated(device->name);
+
+	/* A closed port is released already. */
+	if (dev == NULL)
+		return 0;
+	if (!hca_is_secondary && dev->data->dev_started)
+		rte_eth_dev_stop(dev->data->port_id);
+	return rte_eth_dev_close(dev->data->port_id);
+}
+
+static int
+change_map(struct rte_device *device, void *addr, size_t len,
+	   int (*change)(struct hca_memory *, void *, size_t))
+{
+	const struct rte_eth_dev *dev = rte_eth_dev_allocated(device->name);
+	int ret = -ENODEV;
+
+	if (hca_is_secondary) {
+		HCA_LOG(ERR, "a secondary process cannot register memory; map it in the primary");
+		ret = -ENOTSUP;
+	} else if (dev != NULL) {
+		ret = change(&hca_port(dev)->device.memory, addr, len);
+	}
+	if (ret != 0)
+		rte_errno = -ret;
+	return ret != 0 ? -1 : 0;
+}
+
+int
+hca_ethdev_dma_map(struct rte_device *device, void *addr, size_t len)
+{
+	return change_map(device, addr, len, hca_memory_map);
+}
+
+int
+hca_ethdev_dma_unmap(struct rte_device *device, void *addr, size_t len)
+{
+	return change_map(device, addr, len, hca_memory_unmap);
+}

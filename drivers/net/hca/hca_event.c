@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What a port does on EAL's interrupt thread: follow the netdev, and repair queues. */
-
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -10,9 +8,19 @@
 
 #include <rte_interrupts.h>
 
+#include "hca_atomic.h"
+#include "hca_event.h"
+#include "hca_link.h"
 #include "hca_port.h"
+#include "hca_queue.h"
+#include "hw/hca_ring.h"
+#include "linux/hca_netdev.h"
+#include "rdma/hca_rdma_close.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_rq.h"
+#include "verbs/hca_sq.h"
 
 #define RETRY_NS 50000000
 
@@ -32,23 +40,6 @@ struct hca_events {
 	int fds[OWN_SOURCES];
 };
 
-int
-hca_events_repair_fd(const struct hca_events *events)
-{
-	return events->fds[SOURCE_REPAIR];
-}
-
-void
-hca_request_repair(uint16_t port_id)
-{
-	const struct rte_eth_dev *dev = &rte_eth_devices[port_id];
-
-	if (hca_is_secondary)
-		hca_secondary_request_repair(dev);
-	else if (hca_port(dev)->events != NULL)
-		eventfd_write(hca_events_repair_fd(hca_port(dev)->events), 1);
-}
-
 static bool
 take_count(int fd)
 {
@@ -59,7 +50,7 @@ take_count(int fd)
 
 /* Returns false if the queue needs another try. */
 static bool
-repair(const struct hca_port *port, uint32_t *state, const struct hca_sq *sq,
+repair(const struct hca_port *port, RTE_ATOMIC(uint32_t) * state, const struct hca_sq *sq,
        const struct hca_rq *rq)
 {
 	enum hca_queue_state now = hca_queue_state(state);
@@ -219,7 +210,7 @@ hca_events_start(struct rte_eth_dev *dev)
 		.fds[SOURCE_REPAIR] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.fds[SOURCE_RETRY] = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
-	/* Only now, or a change could fall between the reading and the watching. */
+	/* The netdev is read after the watch has begun, so that no change falls between the two. */
 	ret = hca_netdev_refresh(dev);
 	if (ret != 0) {
 		destroy(events);
@@ -236,6 +227,7 @@ hca_events_start(struct rte_eth_dev *dev)
 		destroy(events);
 		return -EMFILE;
 	}
+	port->repair_fd = events->fds[SOURCE_REPAIR];
 	port->events = events;
 	return 0;
 }

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What a port offers, and what its queues chose. */
-
+#include "hca_compat.h"
+#include "hca_info.h"
 #include "hca_port.h"
-#include "simd/hca_simd.h"
+#include "hca_queue.h"
+#include "flow/hca_filter.h"
+#include "flow/hca_rss.h"
+#include "hw/hca_wqe.h"
 #include "rx/hca_rxq.h"
+#include "simd/hca_simd.h"
 #include "tx/hca_txq.h"
+#include "verbs/hca_device.h"
 
 static uint64_t
 rx_queue_offloads(const struct hca_caps *caps)
@@ -180,12 +185,12 @@ hca_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_bu
 		return -EINVAL;
 	if (rxq->strides.area != NULL)
 		snprintf(mode->info, sizeof(mode->info), "%s, striding, copied",
-			 hca_bursts_portable.name);
+			 hca_simd_portable.name);
 	else if (rxq->log_segs != 0)
 		snprintf(mode->info, sizeof(mode->info), "%s, scatter into %u buffers",
-			 hca_bursts_portable.name, 1u << rxq->log_segs);
+			 hca_simd_portable.name, 1u << rxq->log_segs);
 	else
-		snprintf(mode->info, sizeof(mode->info), "%s", hca_bursts_best()->name);
+		snprintf(mode->info, sizeof(mode->info), "%s", hca_simd_best()->name);
 	return 0;
 }
 
@@ -198,11 +203,11 @@ hca_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_bu
 		return -EINVAL;
 	if (txq->copy)
 		snprintf(mode->info, sizeof(mode->info), "%s, eMPW, up to %u bytes copied",
-			 hca_bursts_portable.name, HCA_TX_MAX_COPIED);
+			 hca_simd_portable.name, HCA_TX_MAX_COPIED);
 	else if (txq->pointer_runs)
-		snprintf(mode->info, sizeof(mode->info), "%s, eMPW", hca_bursts_best()->name);
+		snprintf(mode->info, sizeof(mode->info), "%s, eMPW", hca_simd_best()->name);
 	else
 		snprintf(mode->info, sizeof(mode->info), "%s, SEND with %u bytes inline",
-			 hca_bursts_best()->name, RTE_MAX(txq->min_inline, HCA_L2_INLINE));
+			 hca_simd_best()->name, RTE_MAX(txq->min_inline, HCA_L2_INLINE));
 	return 0;
 }

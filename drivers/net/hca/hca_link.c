@@ -1,34 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What the kernel's netdev rules: the link, flow control, the module and the MTU. */
-
+#include "hca_atomic.h"
+#include "hca_link.h"
 #include "hca_port.h"
+#include "hca_queue.h"
+#include "linux/hca_ethtool.h"
+#include "linux/hca_netdev.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
-
-int
-hca_netdev_error(const struct rte_eth_dev *dev, int error, const char *what)
-{
-	const char *cure = "see dmesg for the kernel's reason";
-
-	if (error == -EPERM)
-		cure = "grant CAP_NET_ADMIN, or set it with ip or ethtool beforehand";
-	else if (error == -EOPNOTSUPP && hca_port(dev)->device.id.is_vf)
-		cure = "set it on the physical function";
-	HCA_PORT_LOG(ERR, dev, "cannot %s: %s; %s", what, strerror(-error), cure);
-	return error;
-}
 
 static void
 adopt_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 {
 	dev->data->mtu = mtu;
-	/* ethdev may be rearranging the queues of a stopped port. They catch up as they start. */
+	/*
+	 * ethdev may be rearranging the queues of a stopped port, so those take the MTU as they
+	 * start.
+	 */
 	for (uint16_t i = 0; hca_port(dev)->started && i < dev->data->nb_tx_queues; i++) {
 		struct hca_txq *txq = dev->data->tx_queues[i];
 
 		if (txq != NULL)
-			__atomic_store_n(&txq->max_len, mtu + HCA_L2_OVERHEAD, __ATOMIC_RELAXED);
+			HCA_WRITE_ONCE(uint32_t, txq->max_len, mtu + HCA_L2_OVERHEAD);
 	}
 }
 
@@ -200,7 +193,10 @@ hca_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 	if (ret == 0)
 		port->netdev.mtu = mtu;
 	else if (ret == -EPERM && mtu < port->netdev.mtu)
-		/* An unprivileged program can live with a port that takes more than it does. */
+		/*
+		 * An unprivileged program still works if the interface's MTU is larger than its
+		 * own.
+		 */
 		HCA_PORT_LOG(NOTICE, dev, "without CAP_NET_ADMIN the interface keeps its MTU of %u",
 			     port->netdev.mtu);
 	else

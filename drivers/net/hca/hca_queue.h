@@ -10,14 +10,16 @@
 
 #include <rte_common.h>
 
+#include "hca_atomic.h"
+
 #define HCA_MIN_DESC 64u
 #define HCA_MAX_DESC 16384u
 #define HCA_DEFAULT_DESC 1024u
 
 /*
- * A burst may not call verbs, and only a burst may touch a running queue. So
- * a burst that meets an error leaves the queue FAILED, the event thread resets
- * the adapter's side and leaves it RESET, and the next burst does the rest.
+ * Repair takes firmware commands, which are too slow for a burst, yet only a burst may touch a
+ * running queue. So a burst that meets an error leaves the queue FAILED, EAL's interrupt thread
+ * resets the adapter's side and leaves it RESET, and the next burst does the rest.
  */
 enum hca_queue_state {
 	HCA_QUEUE_RUNNING,
@@ -52,7 +54,7 @@ enum hca_tx_counter {
 
 #define HCA_MAX_COUNTERS 8
 
-/* What ordinary bursts do not read. */
+/* The part of a queue that ordinary bursts do not read. */
 struct hca_queue_info {
 	uint16_t port_id;
 	uint16_t queue_id;
@@ -64,28 +66,29 @@ struct hca_queue_info {
 };
 
 static __rte_always_inline enum hca_queue_state
-hca_queue_state(const uint32_t *state)
+hca_queue_state(const RTE_ATOMIC(uint32_t) * state)
 {
-	return (enum hca_queue_state)__atomic_load_n(state, __ATOMIC_ACQUIRE);
+	return (enum hca_queue_state)rte_atomic_load_explicit(state, rte_memory_order_acquire);
 }
 
 static inline void
-hca_queue_set_state(uint32_t *state, enum hca_queue_state to)
+hca_queue_set_state(RTE_ATOMIC(uint32_t) * state, enum hca_queue_state to)
 {
-	__atomic_store_n(state, to, __ATOMIC_RELEASE);
+	rte_atomic_store_explicit(state, to, rte_memory_order_release);
 }
 
-/* For bursts, which must not undo the event thread's GONE. */
+/* Changes the state only if it is still `from`, so that a burst cannot undo GONE. */
 static inline bool
-hca_queue_step_state(uint32_t *state, enum hca_queue_state from, enum hca_queue_state to)
+hca_queue_step_state(RTE_ATOMIC(uint32_t) * state, enum hca_queue_state from,
+		     enum hca_queue_state to)
 {
 	uint32_t expected = from;
 
-	return __atomic_compare_exchange_n(state, &expected, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
+	return rte_atomic_compare_exchange_strong_explicit(
+		state, &expected, to, rte_memory_order_acq_rel, rte_memory_order_acquire);
 }
 
-/* Wakes the event thread of the primary process; hca_event.c. */
+/* Wakes the interrupt thread of the primary process, to reset the port's failed queues. */
 void hca_request_repair(uint16_t port_id);
 
 #endif /* HCA_QUEUE_H */

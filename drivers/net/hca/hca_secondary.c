@@ -1,11 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Secondary processes. Rings and keys are in shared memory, so all that they
- * lack is two descriptors of the primary's: one to map doorbell registers
- * through, and one to ask for repairs.
- */
-
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -14,7 +8,10 @@
 #include <rte_string_fns.h>
 
 #include "hca_port.h"
+#include "hca_secondary.h"
+#include "rte_pmd_hca.h"
 #include "tx/hca_txq.h"
+#include "verbs/hca_device.h"
 
 #define REPLY_SECONDS 5
 
@@ -47,7 +44,9 @@ make_message(struct rte_mp_msg *message, uint16_t port_id)
 	memcpy(message->param, &port_id, sizeof(port_id));
 }
 
-/* Without the port's lock: its holder may be waiting for this thread, to allocate memory. */
+/*
+ * It does not take the port's lock, whose holder may be waiting for this thread to allocate memory.
+ */
 static int
 on_request(const struct rte_mp_msg *request, const void *peer)
 {
@@ -60,13 +59,13 @@ on_request(const struct rte_mp_msg *request, const void *peer)
 		const struct hca_port *port = hca_port(&rte_eth_devices[port_id]);
 
 		reply.fds[FD_COMMAND] = hca_device_command_fd(&port->device);
-		reply.fds[FD_REPAIR] = hca_events_repair_fd(port->events);
+		reply.fds[FD_REPAIR] = port->repair_fd;
 		reply.num_fds = SHARED_FDS;
 	}
 	return rte_mp_reply(&reply, peer);
 }
 
-/* This fails when it is done already, and where EAL allows no secondaries. */
+/* Registering fails harmlessly the second time, and where EAL allows no secondary processes. */
 void
 hca_secondary_serve(void)
 {

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Statistics. Only a queue's burst writes its counters, so readers never disturb it. */
-
 #include <rte_string_fns.h>
 
+#include "hca_atomic.h"
+#include "hca_compat.h"
 #include "hca_port.h"
+#include "hca_queue.h"
+#include "hca_stats.h"
+#include "linux/hca_ethtool.h"
+#include "linux/hca_sysfs.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
 
@@ -107,7 +111,7 @@ since_reset(struct view view, unsigned int counter)
 
 	if (view.counters == NULL)
 		return 0;
-	count = __atomic_load_n(&view.counters[counter], __ATOMIC_RELAXED);
+	count = HCA_READ_ONCE(uint64_t, view.counters[counter]);
 	/* A packet that turns out lost leaves the count of sent ones, maybe after a reset. */
 	if (count < view.reset_at[counter])
 		view.reset_at[counter] = count;
@@ -125,10 +129,12 @@ static void
 reset(struct view view)
 {
 	for (unsigned int i = 0; i < view.count; i++)
-		view.reset_at[i] = __atomic_load_n(&view.counters[i], __ATOMIC_RELAXED);
+		view.reset_at[i] = HCA_READ_ONCE(uint64_t, view.counters[i]);
 }
 
-/* Reads the adapter's own counters, and adds their rise if counting. Those it refuses stand still.
+/*
+ * Reads the adapter's counters, and adds their rise if counting. One that cannot be read stands
+ * still.
  */
 static void
 read_adapter(struct hca_port *port, bool counting)
@@ -144,7 +150,7 @@ read_adapter(struct hca_port *port, bool counting)
 	for (unsigned int i = 0; counting && before.total != 0 && i < NETDEV_COUNTERS; i++)
 		if ((int64_t)(stats->netdev.values[i] - before.values[i]) > 0)
 			stats->netdev_counts[i] += stats->netdev.values[i] - before.values[i];
-	if (hca_device_read_missed(&port->device, &raw) != 0)
+	if (hca_sysfs_read_missed(&port->device.id, &raw) != 0)
 		return;
 	/* The count wraps at 32 bits, but also starts again when a failed device comes back. */
 	if (counting && stats->has_missed && (!port->removed || raw > stats->missed_raw))

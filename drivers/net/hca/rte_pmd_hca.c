@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From a port's number to its adapter. The public RDMA functions are in hca_rdma_*.c. */
+/* From a port's number to its adapter. The public RDMA functions are in rdma/. */
 
 #include <rte_string_fns.h>
 
 #include "hca_port.h"
+#include "rte_pmd_hca.h"
+#include "verbs/hca_device.h"
 
 HCA_EXPORT int
 rte_pmd_hca_get_adapter(uint16_t port_id, struct rte_pmd_hca_adapter *adapter)

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "hw/hca_decode.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
 
 static unsigned int
-wqe_opcode(const union hca_unit *wqe)
+wqe_opcode(const union hca_wqe_seg *wqe)
 {
 	return rte_be_to_cpu_32(wqe->ctrl.index_opcode) & 0xff;
 }
@@ -23,28 +25,28 @@ seg_is_inline(const struct hca_data_seg *seg)
 }
 
 static unsigned int
-seg_units(const struct hca_data_seg *seg)
+seg_ds(const struct hca_data_seg *seg)
 {
-	return seg_is_inline(seg) ? hca_inline_units(seg_len(seg)) : 1;
+	return seg_is_inline(seg) ? hca_inline_ds(seg_len(seg)) : 1;
 }
 
 struct hca_wqe_summary
-hca_wqe_summarize(const struct hca_sq *sq, uint32_t block)
+hca_wqe_summarize(const struct hca_sq *sq, uint32_t wqebb)
 {
-	const union hca_unit *wqe = hca_sq_block(sq, block);
-	unsigned int units = hca_ctrl_units(&wqe->ctrl);
+	const union hca_wqe_seg *wqe = hca_sq_wqebb(sq, wqebb);
+	unsigned int ds = hca_ctrl_ds(&wqe->ctrl);
 	unsigned int header = rte_be_to_cpu_16(wqe[1].eth.inline_len);
 	unsigned int mss = rte_be_to_cpu_16(wqe[1].eth.mss);
-	struct hca_wqe_summary sum = {.blocks = RTE_MAX(hca_blocks(units), 1u)};
+	struct hca_wqe_summary sum = {.wqebbs = RTE_MAX(hca_wqebbs(ds), 1u)};
 	unsigned int segs = 0;
 
 	if (wqe_opcode(wqe) == HCA_OP_NOP)
 		return sum;
-	for (unsigned int at = hca_head_units(header); at < units; segs++) {
-		const struct hca_data_seg *seg = &hca_sq_unit(sq, block, at)->data;
+	for (unsigned int at = hca_head_ds(header); at < ds; segs++) {
+		const struct hca_data_seg *seg = &hca_sq_seg(sq, wqebb, at)->data;
 
 		sum.bytes += seg_len(seg);
-		at += seg_units(seg);
+		at += seg_ds(seg);
 	}
 	sum.packets = wqe_opcode(wqe) == HCA_OP_EMPW ? segs : 1;
 	sum.frames = mss != 0 ? (unsigned int)((sum.bytes + mss - 1) / mss) : sum.packets;
@@ -77,43 +79,43 @@ hca_pointer_print(FILE *file, const struct hca_data_seg *seg)
 }
 
 void
-hca_wqe_print(FILE *file, const struct hca_sq *sq, uint32_t block, unsigned int max_segs,
+hca_wqe_print(FILE *file, const struct hca_sq *sq, uint32_t wqebb, unsigned int max_segs,
 	      const char *separator)
 {
-	const union hca_unit *wqe = hca_sq_block(sq, block);
+	const union hca_wqe_seg *wqe = hca_sq_wqebb(sq, wqebb);
 	const struct hca_eth_seg *eth = &wqe[1].eth;
-	unsigned int units = hca_ctrl_units(&wqe->ctrl);
-	unsigned int at = hca_head_units(rte_be_to_cpu_16(eth->inline_len));
+	unsigned int ds = hca_ctrl_ds(&wqe->ctrl);
+	unsigned int at = hca_head_ds(rte_be_to_cpu_16(eth->inline_len));
 
-	fprintf(file, "WQE %u: %s, %u units%s", block & 0xffff, opcode_name(wqe_opcode(wqe)), units,
+	fprintf(file, "WQE %u: %s, %u units%s", wqebb & 0xffff, opcode_name(wqe_opcode(wqe)), ds,
 		wqe->ctrl.flags == HCA_COMPLETE_ALWAYS ? ", signalled" : "");
 	if (wqe_opcode(wqe) == HCA_OP_NOP)
 		return;
 	fprintf(file, ", packets %u, checksums 0x%02x, MSS %u, inline header %u",
-		hca_wqe_summarize(sq, block).packets, eth->checksums, rte_be_to_cpu_16(eth->mss),
+		hca_wqe_summarize(sq, wqebb).packets, eth->checksums, rte_be_to_cpu_16(eth->mss),
 		rte_be_to_cpu_16(eth->inline_len));
-	for (unsigned int i = 0; i < max_segs && at < units; i++) {
-		const struct hca_data_seg *seg = &hca_sq_unit(sq, block, at)->data;
+	for (unsigned int i = 0; i < max_segs && at < ds; i++) {
+		const struct hca_data_seg *seg = &hca_sq_seg(sq, wqebb, at)->data;
 
 		fputs(separator, file);
 		if (seg_is_inline(seg))
 			fprintf(file, "%u bytes inline", seg_len(seg));
 		else
 			hca_pointer_print(file, seg);
-		at += seg_units(seg);
+		at += seg_ds(seg);
 	}
-	if (at < units)
+	if (at < ds)
 		fprintf(file, "%s...", separator);
 }
 
 void
-hca_wqe_describe(const struct hca_sq *sq, uint32_t block, char text[HCA_WQE_TEXT_SIZE])
+hca_wqe_describe(const struct hca_sq *sq, uint32_t wqebb, char text[HCA_WQE_TEXT_SIZE])
 {
 	FILE *file = fmemopen(text, HCA_WQE_TEXT_SIZE, "w");
 
 	text[0] = '\0';
 	if (file != NULL) {
-		hca_wqe_print(file, sq, block, 3, ", ");
+		hca_wqe_print(file, sq, wqebb, 3, ", ");
 		fclose(file);
 	}
 }

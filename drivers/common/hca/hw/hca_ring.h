@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Completion, send and receive rings. The inline functions are the data path,
- * and hold every barrier of the driver. The others call verbs, and work in the
- * primary process only. Counters run freely and are masked on use.
+ * The data path of the completion, send and receive rings (CQ, SQ and RQ), with every barrier of
+ * the driver. pi and ci are the producer's and the consumer's index; they run freely and are masked
+ * on use. The order of stores and barriers is that of mlx5_doorbell_ring() in DPDK and
+ * post_send_db() in rdma-core.
  */
 
 #ifndef HCA_RING_H
@@ -15,15 +16,13 @@
 #include <rte_atomic.h>
 #include <rte_common.h>
 
+#include "hca_atomic.h"
+#include "hw/hca_cqe.h"
 #include "hw/hca_wqe.h"
 
-struct hca_device;
-struct ibv_comp_channel;
-struct ibv_cq;
-
 /*
- * The adapter counts from 0, in 16 bits for WQEs and 24 for CQEs. We count in
- * 32, from just short of the wrap, so that a fault there shows within seconds.
+ * The adapter counts from 0, in 16 bits for WQEs and 24 for CQEs. Our 32-bit indices start just
+ * short of their wrap, so that a mistake at the wrap shows within seconds.
  */
 #define HCA_WQE_ORIGIN 0xffff0000u
 #define HCA_CQE_ORIGIN 0xff000000u
@@ -39,24 +38,15 @@ struct hca_cq {
 
 struct hca_sq {
 	struct hca_cq cq;
-	union hca_unit *units;
+	union hca_wqe_seg *wqes;
 	volatile rte_be32_t *record;
 	volatile uint64_t *doorbell; /* as the primary process maps it */
-	uint32_t pi, ci;	     /* in blocks */
+	uint32_t pi, ci;	     /* in WQEBBs */
 	uint32_t mask;
 	uint32_t qpn; /* shifted to its place in the control segment */
 	uint32_t rate_kbps;
 	off_t doorbell_page;
-	struct ibv_qp *qp;
-	struct ibv_cq *verbs_cq;
-};
-
-/* Steering may still point at a receive queue that its owner has let go. */
-struct hca_rq_handle {
-	struct ibv_wq *wq;
-	struct ibv_cq *cq;
-	unsigned int refs;
-	uint32_t events; /* that its channel has delivered */
+	struct hca_sq_handle *handle; /* the verbs objects; NULL until they exist */
 };
 
 struct hca_rq {
@@ -65,17 +55,7 @@ struct hca_rq {
 	volatile rte_be32_t *record;
 	uint32_t pi, ci; /* in WQEs */
 	uint32_t mask;
-	struct hca_rq_handle *handle;
-};
-
-struct hca_rq_conf {
-	unsigned int wqes;
-	unsigned int segs_per_wqe;
-	unsigned int log_strides; /* per WQE; 0 for a WQE per packet */
-	int socket;
-	struct ibv_comp_channel *channel; /* for interrupts, or NULL */
-	bool compress;
-	bool strip_vlan;
+	struct hca_rq_handle *handle; /* the verbs objects */
 };
 
 static __rte_always_inline struct hca_cqe *
@@ -94,13 +74,13 @@ hca_cq_mini(const struct hca_cq *cq, uint32_t title, uint32_t n)
 	       n % HCA_MINIS_PER_ARRAY;
 }
 
-/* A slot's opcode and format, with HCA_CQE_OWNER set if it is left from the lap before. */
+/* Returns a slot's opcode and format. HCA_CQE_OWNER is set if the CQE is from the last lap. */
 static __rte_always_inline unsigned int
 hca_cq_kind(const struct hca_cq *cq, uint32_t index)
 {
 	unsigned int lap = (index & (cq->mask + 1)) != 0;
 
-	return (__atomic_load_n(&hca_cq_slot(cq, index)->op_own, __ATOMIC_RELAXED) &
+	return (HCA_READ_ONCE(uint8_t, hca_cq_slot(cq, index)->op_own) &
 		~(unsigned int)HCA_CQE_SOLICITED) ^
 	       lap;
 }
@@ -111,7 +91,7 @@ hca_cqe_ready(unsigned int kind)
 	return !(kind & HCA_CQE_OWNER) && kind < HCA_CQE_INVALID;
 }
 
-/* Between seeing that a CQE is ready, and reading it or its packet. */
+/* The barrier between seeing that a CQE is ready, and reading the rest of it or its packet. */
 static __rte_always_inline void
 hca_cqe_acquire(void)
 {
@@ -127,28 +107,31 @@ hca_cq_release(const struct hca_cq *cq, uint32_t index)
 	*cq->record = rte_cpu_to_be_32(index & 0xffffff);
 }
 
-static __rte_always_inline union hca_unit *
-hca_sq_block(const struct hca_sq *sq, uint32_t block)
+static __rte_always_inline union hca_wqe_seg *
+hca_sq_wqebb(const struct hca_sq *sq, uint32_t wqebb)
 {
-	return &sq->units[(size_t)(block & sq->mask) * HCA_BLOCK_UNITS];
+	return &sq->wqes[(size_t)(wqebb & sq->mask) * HCA_WQEBB_DS];
 }
 
-/* Unit n of the WQE that starts at this block, which may lie past the ring's end. */
-static __rte_always_inline union hca_unit *
-hca_sq_unit(const struct hca_sq *sq, uint32_t block, unsigned int n)
+/* Returns DS number n of the WQE that starts at this WQEBB, wrapping at the ring's end. */
+static __rte_always_inline union hca_wqe_seg *
+hca_sq_seg(const struct hca_sq *sq, uint32_t wqebb, unsigned int n)
 {
-	return hca_sq_block(sq, block + n / HCA_BLOCK_UNITS) + n % HCA_BLOCK_UNITS;
+	return hca_sq_wqebb(sq, wqebb + n / HCA_WQEBB_DS) + n % HCA_WQEBB_DS;
 }
 
 /* The first word of the control segment for the WQE at the producer index, in host order. */
 static __rte_always_inline uint64_t
-hca_sq_ctrl_word(const struct hca_sq *sq, enum hca_opcode opcode, unsigned int units)
+hca_sq_ctrl_word(const struct hca_sq *sq, enum hca_opcode opcode, unsigned int ds)
 {
-	return (uint64_t)((sq->pi & 0xffff) << 8 | opcode) << 32 | sq->qpn | units;
+	return (uint64_t)((sq->pi & 0xffff) << 8 | opcode) << 32 | sq->qpn | ds;
 }
 
-/* Added to that word. It holds up to the ring's end, before which the counter cannot wrap. */
-#define HCA_CTRL_NEXT_BLOCK (UINT64_C(1) << 40)
+/*
+ * Adding this to a control word advances it by one WQEBB. That is right up to the ring's end,
+ * because the 16-bit counter can wrap only there.
+ */
+#define HCA_CTRL_NEXT_WQEBB (UINT64_C(1) << 40)
 
 static __rte_always_inline void
 hca_ctrl_write(struct hca_ctrl_seg *ctrl, uint64_t word)
@@ -171,19 +154,29 @@ hca_eth_write(struct hca_eth_seg *eth, uint64_t checksums, uint64_t inline_len)
 
 /* Writes the control segment of the WQE at the producer index, and steps past the WQE. */
 static __rte_always_inline struct hca_ctrl_seg *
-hca_sq_close_wqe(struct hca_sq *sq, enum hca_opcode opcode, unsigned int units)
+hca_sq_close_wqe(struct hca_sq *sq, enum hca_opcode opcode, unsigned int ds)
 {
-	struct hca_ctrl_seg *ctrl = &hca_sq_block(sq, sq->pi)->ctrl;
-	uint64_t word = hca_sq_ctrl_word(sq, opcode, units);
+	struct hca_ctrl_seg *ctrl = &hca_sq_wqebb(sq, sq->pi)->ctrl;
+	uint64_t word = hca_sq_ctrl_word(sq, opcode, ds);
 
-	sq->pi += hca_blocks(units);
+	sq->pi += hca_wqebbs(ds);
 	hca_ctrl_write(ctrl, word);
 	return ctrl;
 }
 
+/* The first WQEBB of the WQE that a CQE names, as a full counter. All before it is complete. */
+static __rte_always_inline uint32_t
+hca_sq_completed_wqebb(const struct hca_sq *sq, const struct hca_cqe *cqe)
+{
+	return sq->ci + (uint16_t)(rte_be_to_cpu_16(cqe->wqe_counter) - sq->ci);
+}
+
 static_assert(sizeof(void *) == sizeof(uint64_t), "a 32-bit CPU would split the doorbell store");
 
-/* Starts the WQEs up to last. Queues share registers: one 64-bit store needs no lock. */
+/*
+ * Rings the doorbell for the WQEs up to last. Queues share doorbell registers, but one 64-bit store
+ * needs no lock.
+ */
 static __rte_always_inline void
 hca_sq_ring(const struct hca_sq *sq, volatile uint64_t *doorbell, const struct hca_ctrl_seg *last)
 {
@@ -193,55 +186,28 @@ hca_sq_ring(const struct hca_sq *sq, volatile uint64_t *doorbell, const struct h
 	/* The register is write-combining, so even x86 could let it pass the record. */
 	rte_wmb();
 	*doorbell = *(const uint64_t *)last;
-	/* Or the store could wait in the write-combining buffer for the next burst. */
+	/* Without this barrier, the store could linger in the write-combining buffer. */
 	rte_wmb();
 }
 
-/* Hands over the WQEs up to the producer index, after they and the CQ's record are written. */
+/* Hands over the receive WQEs before pi, once they and the CQ's record are written. */
 static __rte_always_inline void
-hca_rq_ring(const struct hca_rq *rq)
-{
-	rte_io_wmb();
-	*rq->record = rte_cpu_to_be_32(rq->pi & 0xffff);
-}
-
-/* The same for RDMA. To share one body would cost each Ethernet refill an instruction. */
-static __rte_always_inline void
-hca_ring_receives(volatile rte_be32_t *record, uint32_t pi)
+hca_rq_ring(volatile rte_be32_t *record, uint32_t pi)
 {
 	rte_io_wmb();
 	*record = rte_cpu_to_be_32(pi & 0xffff);
 }
 
-/* Sizes are powers of two. A new queue is ready and empty. */
-int hca_cq_create(struct hca_device *device, struct hca_cq *cq, struct ibv_cq **verbs_cq,
-		  unsigned int size, bool compress, struct ibv_comp_channel *channel);
-/* Fills in the ring of a new sq->qp. */
-int hca_sq_read_layout(struct hca_sq *sq);
-int hca_sq_create(struct hca_device *device, struct hca_sq *sq, unsigned int blocks,
-		  unsigned int cqes, int socket);
-void hca_sq_destroy(struct hca_sq *sq);
-/* Makes the adapter give up what is posted: it names the first such WQE in an error CQE. */
-int hca_sq_flush(const struct hca_sq *sq);
-/* The adapter lets go of all WQEs and restarts at index 0. The CQ's index goes on. */
-int hca_sq_reset(const struct hca_sq *sq);
-/* 0 lifts the limit. It outlasts a reset. */
-int hca_sq_limit_rate(struct hca_sq *sq, uint32_t kbps);
-/* The bytes of a frame that libmlx5 puts in the WQE because the device needs them there. */
-int hca_sq_probe_min_inline(struct hca_device *device);
+/* Asks for one event. The adapter ignores a sequence number that it has answered already. */
+static inline void
+hca_cq_arm(const struct hca_cq *cq, uint32_t sequence)
+{
+	uint32_t request = (sequence & 3) << 28 | (cq->ci & 0xffffff);
 
-int hca_rq_create(struct hca_device *device, struct hca_rq *rq, const struct hca_rq_conf *conf);
-void hca_rq_handle_put(struct hca_rq_handle *handle);
-/* As hca_sq_reset(). The queue ends ready and empty, so what comes counts as missed. */
-int hca_rq_reset(const struct hca_rq *rq);
-int hca_rq_strip_vlan(const struct hca_rq *rq, bool on);
-
-/* A channel's descriptor becomes readable once an armed queue has a completion. */
-int hca_channel_create(struct hca_device *device, struct ibv_comp_channel **channel);
-int hca_channel_fd(const struct ibv_comp_channel *channel);
-void hca_channel_destroy(struct ibv_comp_channel *channel);
-/* Arming asks for one event, which comes at once if a CQE waits. */
-void hca_rq_arm(const struct hca_rq *rq);
-void hca_rq_take_events(const struct hca_rq *rq);
+	cq->record[1] = rte_cpu_to_be_32(request);
+	rte_wmb();
+	*cq->arm_register = rte_cpu_to_be_64((uint64_t)request << 32 | cq->cqn);
+	rte_wmb();
+}
 
 #endif /* HCA_RING_H */

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What RDMA adds to the formats of the rings. */
+/*
+ * The segments that RDMA adds to a WQE. rdma-core has the layouts (providers/mlx5/mlx5dv.h): struct
+ * mlx5_wqe_raddr_seg, mlx5_wqe_av, mlx5_wqe_umr_ctrl_seg, mlx5_wqe_mkey_context_seg and
+ * mlx5_wqe_srq_next_seg.
+ */
 
 #ifndef HCA_WQE_RDMA_H
 #define HCA_WQE_RDMA_H
@@ -11,7 +15,7 @@
 
 /* hca_ctrl_seg.flags, beside HCA_COMPLETE_ALWAYS. */
 #define HCA_SOLICITED 0x02
-#define HCA_SMALL_FENCE 0x20 /* waits for a change of a key */
+#define HCA_SMALL_FENCE 0x20 /* The WQE waits for an earlier UMR. */
 #define HCA_FENCE 0x80
 
 /* The opcode's modifier in a masked atomic. */
@@ -29,7 +33,7 @@ struct hca_xrc_seg {
 	uint8_t reserved[12];
 };
 
-/* In the QP number: the address has all its 48 bytes. */
+/* Set in hca_address_seg.qpn, to say that the address has its long form of 48 bytes. */
 #define HCA_ADDRESS_WHOLE 0x80000000u
 #define HCA_FLOW_LABEL_BITS 20
 #define HCA_DEFAULT_HOP_LIMIT 64
@@ -49,29 +53,32 @@ struct hca_address_seg {
 	uint8_t gid[16];
 };
 
-/* hca_key_seg.flags */
-#define HCA_KEY_CHECK_QPN 0x08
-#define HCA_KEY_OFFSET_VALID 0x10
-#define HCA_KEY_CHECK_FREE 0x20
-#define HCA_KEY_INLINE 0x80
+/* hca_umr_seg.flags */
+#define HCA_UMR_CHECK_QPN 0x08
+#define HCA_UMR_OFFSET_VALID 0x10
+#define HCA_UMR_CHECK_FREE 0x20
+#define HCA_UMR_INLINE 0x80
 
-/* hca_key_seg.mask: the fields that change. */
-#define HCA_KEY_SET_LENGTH 0x00000001u
-#define HCA_KEY_SET_START 0x00000040u
-#define HCA_KEY_SET_TAG 0x00002000u
-#define HCA_KEY_SET_QPN 0x00004000u
-#define HCA_KEY_SET_RIGHTS 0x003c0000u
-#define HCA_KEY_SET_FREE 0x20000000u
+/* hca_umr_seg.mask: the fields that change. */
+#define HCA_UMR_SET_LENGTH 0x00000001u
+#define HCA_UMR_SET_START 0x00000040u
+#define HCA_UMR_SET_TAG 0x00002000u
+#define HCA_UMR_SET_QPN 0x00004000u
+#define HCA_UMR_SET_RIGHTS 0x003c0000u
+#define HCA_UMR_SET_FREE 0x20000000u
 
-#define HCA_KEY_FREE 0x40
+#define HCA_MKEY_FREE 0x40
 /* From this bit on: local write, remote read, remote write and atomic. */
-#define HCA_KEY_RIGHTS_SHIFT 3
-#define HCA_KEY_TAG 0xffu
-#define HCA_KEY_ANY_QPN (HCA_24_BITS << 8)
-#define HCA_KEY_MAX_ENTRY 0x80000000u
+#define HCA_MKEY_RIGHTS_SHIFT 3
+#define HCA_MKEY_TAG 0xffu
+#define HCA_MKEY_ANY_QPN (HCA_24_BITS << 8)
+#define HCA_KLM_MAX_LENGTH 0x80000000u
 
-/* The UMR control segment and the key's context. Entries follow, as pointers, in whole blocks. */
-struct hca_key_seg {
+/*
+ * A UMR (user-mode memory registration) changes an mkey. This is its control segment and the mkey's
+ * new context. Data segments follow, padded to whole WQEBBs.
+ */
+struct hca_umr_seg {
 	uint8_t flags;
 	uint8_t reserved1[3];
 	rte_be16_t entries;
@@ -90,37 +97,20 @@ struct hca_key_seg {
 	uint8_t reserved80[32];
 };
 
-/* It opens each WQE of a shared receive queue. */
+/* The first segment of each WQE of a shared receive queue, which names the next WQE. */
 struct hca_link_seg {
 	uint8_t reserved0[2];
 	rte_be16_t next;
 	uint8_t reserved4[12];
 };
 
-/* With length 0, it ends a receive WQE that has room for more. */
-#define HCA_END_OF_LIST_KEY 0x100u
+/* A data segment with this lkey and length 0 ends a receive WQE that has room for more. */
+#define HCA_END_OF_LIST_LKEY 0x100u
 
-/* Beside HCA_CQE_SENT and HCA_CQE_RECEIVED. */
-#define HCA_CQE_WRITTEN_IMMEDIATE 0x10
-#define HCA_CQE_RECEIVED_IMMEDIATE 0x30
-#define HCA_CQE_RECEIVED_INVALIDATE 0x40
-#define HCA_CQE_SEND_ERROR 0xd0
-#define HCA_CQE_RECEIVE_ERROR 0xe0
-
-/* In hca_cqe.source_qpn: the buffer begins with the network header. */
-#define HCA_CQE_NETWORK_HEADER 0x30000000u
-
-#define HCA_SYNDROME_QUEUE 0x02
-#define HCA_SYNDROME_ACCESS 0x11
-#define HCA_SYNDROME_INVALID_REQUEST 0x12
-
-#define HCA_UNITS_OF(type) ((unsigned int)(sizeof(type) / HCA_UNIT_SIZE))
+#define HCA_DS_OF(type) ((unsigned int)(sizeof(type) / HCA_DS_SIZE))
 
 static_assert(sizeof(struct hca_address_seg) == 48, "address layout");
-static_assert(offsetof(struct hca_key_seg, free) == 48 && sizeof(struct hca_key_seg) == 112,
+static_assert(offsetof(struct hca_umr_seg, free) == 48 && sizeof(struct hca_umr_seg) == 112,
 	      "key layout");
-static_assert(offsetof(struct hca_cqe, source_qpn) == 24 &&
-		      offsetof(struct hca_cqe, immediate) == 36,
-	      "CQE layout");
 
 #endif /* HCA_WQE_RDMA_H */

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What ethtool knows of the netdev: speeds, pause, the module and the port's counters. */
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +8,7 @@
 
 #include <rte_common.h>
 
+#include "linux/hca_ethtool.h"
 #include "linux/hca_netdev.h"
 
 #define MODE(mbps, kind)                                              \
@@ -126,7 +125,9 @@ count_counters(unsigned int ifindex, uint32_t *count)
 	return ret;
 }
 
-/* The kernel writes all that it has, and it may get more queues between two calls. */
+/*
+ * The kernel writes all its counters whatever room we give, and it may gain some between two calls.
+ */
 static size_t
 with_slack(uint32_t count)
 {

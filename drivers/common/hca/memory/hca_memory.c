@@ -1,26 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The table of memory keys. */
-
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <rte_pause.h>
 
+#include "hca_atomic.h"
+#include "hca_log.h"
 #include "memory/hca_memory.h"
-#include "verbs/hca_verbs.h"
 
-/* A registration. Freeing part of it leaves the rest in the table under the same key. */
+/* A registration. Freeing part of it leaves the rest in the table under the same lkey. */
 struct hca_mr {
 	LIST_ENTRY(hca_mr) next;
-	struct ibv_mr *verbs; /* NULL while the device is closed */
+	void *handle; /* NULL while the device is closed */
 	uintptr_t start, end;
 	const void *owner;
-	unsigned int regions;
-	/* Another key took over memory in use, so posted WQEs may hold this one. */
+	unsigned int entries;
+	/* A newer lkey replaced this one, but posted WQEs may still name it. */
 	bool superseded;
 };
 
-/* The index of the first region that ends after addr. */
+/* The index of the first range that ends after addr. */
 static uint32_t
 search(const struct hca_memory *memory, uint32_t count, uintptr_t addr)
 {
@@ -29,7 +31,7 @@ search(const struct hca_memory *memory, uint32_t count, uintptr_t addr)
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
 
-		if (memory->regions[middle].key.end <= addr)
+		if (memory->entries[middle].range.end <= addr)
 			low = middle + 1;
 		else
 			high = middle;
@@ -38,49 +40,41 @@ search(const struct hca_memory *memory, uint32_t count, uintptr_t addr)
 }
 
 bool
-hca_memory_find(const struct hca_memory *memory, uintptr_t addr, struct hca_key *key)
+hca_memory_find(const struct hca_memory *memory, uintptr_t addr, struct hca_lkey_range *range)
 {
 	for (;; rte_pause()) {
 		uint32_t version = hca_memory_version(memory);
-		uint32_t count = __atomic_load_n(&memory->count, __ATOMIC_RELAXED);
+		uint32_t count = HCA_READ_ONCE(uint32_t, memory->count);
 		uint32_t at = search(memory, count, addr);
-		struct hca_key found = at < count ? memory->regions[at].key : (struct hca_key){0};
+		struct hca_lkey_range found =
+			at < count ? memory->entries[at].range : (struct hca_lkey_range){0};
 
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		if (version % 2 != 0 || version != hca_memory_version(memory))
+		if (rte_seqcount_read_retry(&memory->version, version))
 			continue;
-		if (!hca_key_covers(&found, addr, 1))
+		if (!hca_lkey_covers(&found, addr, 1))
 			return false;
-		*key = found;
+		*range = found;
 		return true;
 	}
 }
 
-/* Called before and after a change. */
 static void
-step_version(struct hca_memory *memory)
+insert_at(struct hca_memory *memory, uint32_t at, struct hca_lkey_entry entry)
 {
-	__atomic_fetch_add(&memory->version, 1, __ATOMIC_SEQ_CST);
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-}
-
-static void
-insert_at(struct hca_memory *memory, uint32_t at, struct hca_region region)
-{
-	struct hca_region *place = &memory->regions[at];
+	struct hca_lkey_entry *place = &memory->entries[at];
 
 	memmove(place + 1, place, (memory->count - at) * sizeof(*place));
-	*place = region;
+	*place = entry;
 	memory->count++;
-	region.mr->regions++;
+	entry.mr->entries++;
 }
 
 static void
 remove_at(struct hca_memory *memory, uint32_t at)
 {
-	struct hca_region *place = &memory->regions[at];
+	struct hca_lkey_entry *place = &memory->entries[at];
 
-	place->mr->regions--;
+	place->mr->entries--;
 	memory->count--;
 	memmove(place, place + 1, (memory->count - at) * sizeof(*place));
 }
@@ -91,32 +85,43 @@ cut(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner
 	uint32_t at = search(memory, memory->count, start);
 	bool any = false;
 
-	while (at < memory->count && memory->regions[at].key.start < end) {
-		struct hca_region *region = &memory->regions[at];
-		struct hca_region upper = *region;
+	while (at < memory->count && memory->entries[at].range.start < end) {
+		struct hca_lkey_entry *entry = &memory->entries[at];
+		struct hca_lkey_entry upper = *entry;
 
-		if (owner != NULL && region->mr->owner != owner) {
+		if (owner != NULL && entry->mr->owner != owner) {
 			at++;
 			continue;
 		}
 		any = true;
-		region->mr->superseded |= still_in_use && region->mr->verbs != NULL;
-		upper.key.start = end;
-		if (region->key.start < start) {
-			region->key.end = start;
+		entry->mr->superseded |= still_in_use && entry->mr->handle != NULL;
+		upper.range.start = end;
+		if (entry->range.start < start) {
+			entry->range.end = start;
 			at++;
 		} else {
 			remove_at(memory, at);
 		}
-		if (upper.key.end <= end)
+		if (upper.range.end <= end)
 			continue;
-		/* With no room the upper part loses its key, and its packets are counted. */
-		if (memory->count < HCA_MAX_REGIONS)
+		/*
+		 * If the table is full, the upper part loses its lkey, and packets there are
+		 * dropped and counted.
+		 */
+		if (memory->count < HCA_MAX_LKEY_RANGES)
 			insert_at(memory, at, upper);
 		else
 			upper.mr->superseded = true;
 	}
 	return any;
+}
+
+static void
+deregister(const struct hca_memory *memory, struct hca_mr *mr)
+{
+	if (mr->handle != NULL)
+		memory->registrar->dereg(mr->handle);
+	mr->handle = NULL;
 }
 
 static void
@@ -127,9 +132,9 @@ release_unused(struct hca_memory *memory)
 	while (mr != NULL) {
 		struct hca_mr *following = LIST_NEXT(mr, next);
 
-		if (mr->regions == 0 && !mr->superseded) {
+		if (mr->entries == 0 && !mr->superseded) {
 			LIST_REMOVE(mr, next);
-			HCA_DESTROY(ibv_dereg_mr, mr->verbs);
+			deregister(memory, mr);
 			free(mr);
 		}
 		mr = following;
@@ -139,37 +144,34 @@ release_unused(struct hca_memory *memory)
 static int
 add(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
 {
-	struct hca_region region = {.key = {.start = start, .end = end}};
+	struct hca_lkey_entry entry = {.range = {.start = start, .end = end}};
 	char what[80];
+	uint32_t lkey;
+	int ret;
 
 	snprintf(what, sizeof(what), "register %zu bytes at 0x%" PRIxPTR, end - start, start);
-	if (memory->pd == NULL)
-		return hca_verbs_check(ENODEV, what);
-	/* One more slot for the region that this one may split. */
-	if (memory->count + 2 > HCA_MAX_REGIONS) {
+	/* One more slot for the range that this one may split. */
+	if (memory->count + 2 > HCA_MAX_LKEY_RANGES) {
 		HCA_LOG(ERR, "cannot %s: all %u regions are in use; use fewer and larger ones",
-			what, HCA_MAX_REGIONS);
+			what, HCA_MAX_LKEY_RANGES);
 		return -ENOSPC;
 	}
-	region.mr = calloc(1, sizeof(*region.mr));
-	if (region.mr == NULL)
+	entry.mr = calloc(1, sizeof(*entry.mr));
+	if (entry.mr == NULL)
 		return -ENOMEM;
-	*region.mr = (struct hca_mr){.start = start, .end = end, .owner = owner};
-	/* That windows may lie over it gives no peer any right. */
-	region.mr->verbs = ibv_reg_mr(memory->pd, (void *)start, end - start,
-				      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
-	if (region.mr->verbs == NULL) {
-		int ret = hca_verbs_error(what);
-
-		free(region.mr);
+	*entry.mr = (struct hca_mr){.start = start, .end = end, .owner = owner};
+	ret = memory->registrar->reg(memory->domain, start, end - start, what, &entry.mr->handle,
+				     &lkey);
+	if (ret != 0) {
+		free(entry.mr);
 		return ret;
 	}
-	region.key.lkey = rte_cpu_to_be_32(region.mr->verbs->lkey);
-	LIST_INSERT_HEAD(&memory->mrs, region.mr, next);
-	step_version(memory);
+	entry.range.lkey = rte_cpu_to_be_32(lkey);
+	LIST_INSERT_HEAD(&memory->mrs, entry.mr, next);
+	rte_seqcount_write_begin(&memory->version);
 	cut(memory, start, end, NULL, true);
-	insert_at(memory, search(memory, memory->count, start), region);
-	step_version(memory);
+	insert_at(memory, search(memory, memory->count, start), entry);
+	rte_seqcount_write_end(&memory->version);
 	return 0;
 }
 
@@ -187,9 +189,9 @@ hca_memory_claim(struct hca_memory *memory, uintptr_t start, uintptr_t end, cons
 int
 hca_memory_cover(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
 {
-	struct hca_key key;
+	struct hca_lkey_range range;
 
-	if (hca_memory_find(memory, start, &key) && key.end >= end)
+	if (hca_memory_find(memory, start, &range) && range.end >= end)
 		return 0;
 	return hca_memory_claim(memory, start, end, owner);
 }
@@ -202,10 +204,10 @@ hca_memory_fill(struct hca_memory *memory, uintptr_t start, uintptr_t end, const
 	pthread_mutex_lock(&memory->lock);
 	while (start < end && ret == 0) {
 		uint32_t at = search(memory, memory->count, start);
-		struct hca_key next = {.start = end, .end = end};
+		struct hca_lkey_range next = {.start = end, .end = end};
 
 		if (at < memory->count)
-			next = memory->regions[at].key;
+			next = memory->entries[at].range;
 		if (start < next.start)
 			ret = add(memory, start, RTE_MIN(end, next.start), owner);
 		start = next.end;
@@ -221,9 +223,9 @@ hca_memory_forget(struct hca_memory *memory, uintptr_t start, uintptr_t end, con
 	bool any;
 
 	pthread_mutex_lock(&memory->lock);
-	step_version(memory);
+	rte_seqcount_write_begin(&memory->version);
 	any = cut(memory, start, end, owner, false);
-	step_version(memory);
+	rte_seqcount_write_end(&memory->version);
 	LIST_FOREACH(mr, &memory->mrs, next)
 		if ((owner == NULL || mr->owner == owner) && mr->start >= start && mr->end <= end)
 			mr->superseded = false;
@@ -239,11 +241,11 @@ drop(struct hca_memory *memory, const void *owner, bool others)
 	struct hca_mr *mr;
 
 	pthread_mutex_lock(&memory->lock);
-	step_version(memory);
+	rte_seqcount_write_begin(&memory->version);
 	for (uint32_t at = memory->count; at-- > 0;)
-		if ((memory->regions[at].mr->owner != owner) == others)
+		if ((memory->entries[at].mr->owner != owner) == others)
 			remove_at(memory, at);
-	step_version(memory);
+	rte_seqcount_write_end(&memory->version);
 	LIST_FOREACH(mr, &memory->mrs, next)
 		if ((mr->owner != owner) == others)
 			mr->superseded = false;
@@ -264,16 +266,16 @@ hca_memory_drop_others(struct hca_memory *memory, const void *owner)
 }
 
 int
-hca_memory_attach(struct hca_memory *memory, struct ibv_pd *pd)
+hca_memory_attach(struct hca_memory *memory, void *domain)
 {
 	int ret = 0;
 
 	pthread_mutex_lock(&memory->lock);
-	memory->pd = pd;
+	memory->domain = domain;
 	for (uint32_t at = 0; at < memory->count && ret == 0; at++) {
-		const struct hca_region *region = &memory->regions[at];
+		const struct hca_lkey_entry *entry = &memory->entries[at];
 
-		ret = add(memory, region->key.start, region->key.end, region->mr->owner);
+		ret = add(memory, entry->range.start, entry->range.end, entry->mr->owner);
 	}
 	release_unused(memory);
 	pthread_mutex_unlock(&memory->lock);
@@ -287,16 +289,17 @@ hca_memory_detach(struct hca_memory *memory)
 
 	pthread_mutex_lock(&memory->lock);
 	LIST_FOREACH(mr, &memory->mrs, next) {
-		HCA_DESTROY(ibv_dereg_mr, mr->verbs);
+		deregister(memory, mr);
 		mr->superseded = false;
 	}
-	memory->pd = NULL;
+	memory->domain = NULL;
 	pthread_mutex_unlock(&memory->lock);
 }
 
 void
-hca_memory_init(struct hca_memory *memory)
+hca_memory_init(struct hca_memory *memory, const struct hca_registrar *registrar)
 {
+	memory->registrar = registrar;
 	pthread_mutex_init(&memory->lock, NULL);
 	LIST_INIT(&memory->mrs);
 }

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Keeps the table of keys in step with DPDK's heap, its mempools and the application's maps. */
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -10,26 +8,27 @@
 #include <rte_memory.h>
 
 #include "memory/hca_memory.h"
+#include "memory/hca_memory_follow.h"
 
-/* Owners, beside mempools that lie outside the heap. */
+/* The addresses of these stand for two owners. The other owners are mempools. */
 static const char heap_owner, application_owner;
 
-struct range {
+struct span {
 	uintptr_t start, end;
 };
 
-struct ranges {
-	struct range *all;
+struct spans {
+	struct span *all;
 	size_t count;
 };
 
 struct heap_walk {
 	struct hca_memory *memory;
-	struct range run;
+	struct span run;
 	int error;
 };
 
-/* Where DPDK sends no events, an external heap could go away unnoticed. */
+/* An external heap counts only if DPDK reports its changes, or it could go away unnoticed. */
 static bool
 is_heap(const struct hca_memory *memory, const struct rte_memseg_list *list)
 {
@@ -72,16 +71,16 @@ on_heap_event(enum rte_mem_event event, const void *addr, size_t len, void *arg)
 }
 
 static void
-note_range(struct ranges *ranges, const void *addr, size_t len)
+note_span(struct spans *spans, const void *addr, size_t len)
 {
-	ranges->all[ranges->count++] = (struct range){(uintptr_t)addr, (uintptr_t)addr + len};
+	spans->all[spans->count++] = (struct span){(uintptr_t)addr, (uintptr_t)addr + len};
 }
 
 static void
 note_chunk(struct rte_mempool *pool __rte_unused, void *arg, struct rte_mempool_memhdr *chunk,
 	   unsigned int index __rte_unused)
 {
-	note_range(arg, chunk->addr, chunk->len);
+	note_span(arg, chunk->addr, chunk->len);
 }
 
 static void
@@ -90,73 +89,76 @@ note_buffer(struct rte_mempool *pool __rte_unused, void *arg, void *object,
 {
 	const struct rte_mbuf *m = object;
 
-	note_range(arg, m->buf_addr, m->buf_len);
+	note_span(arg, m->buf_addr, m->buf_len);
 }
 
 static int
-compare_ranges(const void *a, const void *b)
+compare_spans(const void *a, const void *b)
 {
-	uintptr_t left = ((const struct range *)a)->start, right = ((const struct range *)b)->start;
+	uintptr_t left = ((const struct span *)a)->start, right = ((const struct span *)b)->start;
 
 	return (left > right) - (left < right);
 }
 
 /* Where a pool's chunks lie, or its pinned buffers: sorted, and with neighbours joined. */
 static int
-pool_ranges(struct rte_mempool *pool, bool pinned, struct ranges *ranges)
+pool_spans(struct rte_mempool *pool, bool pinned, struct spans *spans)
 {
-	/* Every page has a byte of one side in it, so such a gap is mapped too. */
+	/* Pinned buffers that are less than a page apart have only mapped memory between them. */
 	const uintptr_t gap = pinned ? 4095 : 0;
 	size_t last = 0;
 
-	ranges->count = 0;
-	ranges->all = calloc((pinned ? pool->populated_size : pool->nb_mem_chunks) + 1,
-			     sizeof(struct range));
-	if (ranges->all == NULL)
+	spans->count = 0;
+	spans->all = calloc((pinned ? pool->populated_size : pool->nb_mem_chunks) + 1,
+			    sizeof(struct span));
+	if (spans->all == NULL)
 		return -ENOMEM;
 	if (pinned)
-		rte_mempool_obj_iter(pool, note_buffer, ranges);
+		rte_mempool_obj_iter(pool, note_buffer, spans);
 	else
-		rte_mempool_mem_iter(pool, note_chunk, ranges);
-	qsort(ranges->all, ranges->count, sizeof(struct range), compare_ranges);
-	for (size_t i = 1; i < ranges->count; i++) {
-		if (ranges->all[i].start <= ranges->all[last].end + gap)
-			ranges->all[last].end = RTE_MAX(ranges->all[last].end, ranges->all[i].end);
+		rte_mempool_mem_iter(pool, note_chunk, spans);
+	qsort(spans->all, spans->count, sizeof(struct span), compare_spans);
+	for (size_t i = 1; i < spans->count; i++) {
+		if (spans->all[i].start <= spans->all[last].end + gap)
+			spans->all[last].end = RTE_MAX(spans->all[last].end, spans->all[i].end);
 		else
-			ranges->all[++last] = ranges->all[i];
+			spans->all[++last] = spans->all[i];
 	}
-	ranges->count = RTE_MIN(ranges->count, last + 1);
+	spans->count = RTE_MIN(spans->count, last + 1);
 	return 0;
 }
 
-/* A heap that grew in steps has a key per step. A pool gets one, which keeps bursts fast. */
+/* A heap that grew in steps has an lkey per step. A pool gets one, which keeps bursts fast. */
 static int
-add_ranges(struct hca_memory *memory, const struct ranges *ranges, const struct rte_mempool *pool)
+add_spans(struct hca_memory *memory, const struct spans *spans, const struct rte_mempool *pool)
 {
 	int ret = 0;
 
-	for (size_t i = 0; i < ranges->count && ret == 0; i++) {
-		struct range range = ranges->all[i];
+	for (size_t i = 0; i < spans->count && ret == 0; i++) {
+		struct span span = spans->all[i];
 
-		if (is_heap(memory, rte_mem_virt2memseg_list((void *)range.start)))
-			ret = hca_memory_cover(memory, range.start, range.end, &heap_owner);
+		if (is_heap(memory, rte_mem_virt2memseg_list((void *)span.start)))
+			ret = hca_memory_cover(memory, span.start, span.end, &heap_owner);
 		else
-			ret = hca_memory_fill(memory, range.start, range.end, pool);
+			ret = hca_memory_fill(memory, span.start, span.end, pool);
 	}
 	return ret;
 }
 
-/* The heap has its keys. More would pile up, as pools come and go. */
+/*
+ * Registers only what lies outside the heap. The heap has lkeys already, and more would pile up as
+ * pools come and go.
+ */
 static int
 add_outside_heap(struct hca_memory *memory, struct rte_mempool *pool, bool pinned)
 {
-	struct ranges ranges;
-	int ret = pool_ranges(pool, pinned, &ranges);
+	struct spans spans;
+	int ret = pool_spans(pool, pinned, &spans);
 
-	for (size_t i = 0; i < ranges.count && ret == 0; i++)
-		if (!is_heap(memory, rte_mem_virt2memseg_list((void *)ranges.all[i].start)))
-			ret = hca_memory_fill(memory, ranges.all[i].start, ranges.all[i].end, pool);
-	free(ranges.all);
+	for (size_t i = 0; i < spans.count && ret == 0; i++)
+		if (!is_heap(memory, rte_mem_virt2memseg_list((void *)spans.all[i].start)))
+			ret = hca_memory_fill(memory, spans.all[i].start, spans.all[i].end, pool);
+	free(spans.all);
 	return ret;
 }
 
@@ -189,36 +191,41 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg)
 }
 
 int
-hca_memory_add_rx_pool(struct hca_memory *memory, struct rte_mempool *pool, struct hca_key *key)
+hca_memory_add_rx_pool(struct hca_memory *memory, struct rte_mempool *pool,
+		       struct hca_lkey_range *range)
 {
-	struct ranges ranges;
-	int ret = pool_ranges(pool, is_pinned(pool), &ranges);
+	struct spans spans;
+	int ret = pool_spans(pool, is_pinned(pool), &spans);
 
 	if (ret != 0)
 		return ret;
-	ret = add_ranges(memory, &ranges, pool);
-	if (ranges.count == 0 || !hca_memory_find(memory, ranges.all->start, key) ||
-	    key->end < ranges.all[ranges.count - 1].end)
-		*key = (struct hca_key){0};
-	free(ranges.all);
+	ret = add_spans(memory, &spans, pool);
+	if (spans.count == 0 || !hca_memory_find(memory, spans.all->start, range) ||
+	    range->end < spans.all[spans.count - 1].end)
+		*range = (struct hca_lkey_range){0};
+	free(spans.all);
 	return ret;
 }
 
 int
-hca_memory_add_heap(struct hca_memory *memory, void *addr, size_t len, struct hca_key *key)
+hca_memory_add_heap(struct hca_memory *memory, void *addr, size_t len, struct hca_lkey_range *range)
 {
 	int ret = hca_memory_cover(memory, (uintptr_t)addr, (uintptr_t)addr + len, &heap_owner);
 
-	return ret != 0 || hca_memory_find(memory, (uintptr_t)addr, key) ? ret : -EFAULT;
+	return ret != 0 || hca_memory_find(memory, (uintptr_t)addr, range) ? ret : -EFAULT;
 }
 
 bool
-hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len, struct hca_key *key)
+hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len,
+		struct hca_lkey_range *range)
 {
-	struct hca_key first, last;
+	struct hca_lkey_range first, last;
 	bool whole;
 
-	/* Or a neighbour's pages could be freed between the search and the registration. */
+	/*
+	 * Without the lock, neighbouring pages could be freed between the search and the
+	 * registration.
+	 */
 	rte_mcfg_mem_read_lock();
 	whole = hca_memory_find(memory, addr, &first);
 	for (last = first; whole && last.end - addr < len;)
@@ -227,7 +234,7 @@ hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len, struct 
 		is_heap(memory, rte_mem_virt2memseg_list((void *)(last.end - 1))) &&
 		hca_memory_cover(memory, first.start, last.end, &heap_owner) == 0;
 	rte_mcfg_mem_read_unlock();
-	return whole && hca_memory_find(memory, addr, key);
+	return whole && hca_memory_find(memory, addr, range);
 }
 
 int
@@ -242,7 +249,7 @@ hca_memory_follow(struct hca_memory *memory, enum hca_follower follower)
 	if (rte_mempool_event_callback_register(on_pool_event, memory) != 0)
 		return -ENOMEM;
 	memory->followers = follower;
-	/* Legacy memory refuses this, and never changes. */
+	/* EAL refuses the callback with legacy memory, whose heap never changes. */
 	memory->heap_events = rte_mem_event_callback_register("hca", on_heap_event, memory) == 0;
 	rte_mcfg_mem_read_lock();
 	rte_memseg_walk_thread_unsafe(visit_page, &walk);
@@ -278,7 +285,10 @@ hca_memory_map(struct hca_memory *memory, void *addr, size_t len)
 
 	if (list != NULL && !list->external)
 		return 0;
-	/* It must outlive the keys that a mempool or a running port gave the range. */
+	/*
+	 * A map gets its own lkey, which must outlive any that a pool or a running port gave the
+	 * range.
+	 */
 	return hca_memory_claim(memory, start, start + len, &application_owner);
 }
 

@@ -6,54 +6,20 @@
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
+#include "hca_log.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_memory.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_qp.h"
+#include "verbs/hca_sq.h"
 #include "verbs/hca_verbs.h"
 
-RTE_LOG_REGISTER(hca_logtype, pmd.net.hca, NOTICE);
-
-/* libibverbs reads this once. Without it, an unplugged device's objects cannot be freed. */
+/*
+ * libibverbs reads this variable once. Without it, an unplugged device's objects cannot be freed.
+ */
 RTE_INIT(hca_allow_cleanup_after_removal)
 {
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
-}
-
-static const char *
-cure(int error)
-{
-	switch (error) {
-	case EPERM:
-		return "run as root, or grant CAP_NET_RAW (setcap cap_net_raw,cap_ipc_lock+ep)";
-	case EACCES:
-		return "run as root, or allow access to /dev/infiniband/uverbs*";
-	case ENOMEM:
-		return "give EAL more memory, and raise 'ulimit -l' or grant CAP_IPC_LOCK";
-	case ENOSPC:
-		return "a table of the adapter is full; use fewer rules, or fewer different masks";
-	case EIO:
-	case ENODEV:
-		return "the device has failed or is gone; see dmesg, then reset the port";
-	case ENETUNREACH:
-	case EHOSTUNREACH:
-	case ETIMEDOUT:
-		return "check the link, the addresses and the routes with ping; a started port "
-		       "hides ARP from the kernel, so use rte_flow_isolate() or permanent "
-		       "neighbour entries";
-	case EOPNOTSUPP:
-	case EPROTONOSUPPORT:
-		return "the kernel or the firmware lacks it; update them";
-	default:
-		return "see dmesg for the kernel's reason";
-	}
-}
-
-int
-hca_verbs_error(const char *what)
-{
-	int error = errno > 0 ? errno : EIO;
-
-	HCA_LOG(ERR, "cannot %s: %s; %s", what, strerror(error), cure(error));
-	return -error;
 }
 
 static void *
@@ -61,7 +27,7 @@ ring_alloc(struct ibv_pd *pd __rte_unused, void *context, size_t size, size_t al
 	   uint64_t type __rte_unused)
 {
 	const struct hca_device *device = context;
-	/* A record gets a cache line of its own, and so does the empty ring that is asked for. */
+	/* A doorbell record gets a cache line of its own. libmlx5 also asks for empty rings. */
 	void *ring = rte_zmalloc_socket("hca_ring", RTE_MAX(size, (size_t)RTE_CACHE_LINE_SIZE),
 					(unsigned int)alignment, device->ring_socket);
 
@@ -234,7 +200,9 @@ hca_device_open(struct hca_device *device)
 		ret = query_caps(device);
 	if (ret == 0)
 		ret = open_domains(device);
-	/* Being the first raw queue, this also finds a missing privilege early. */
+	/*
+	 * This probe makes the first raw packet queue, so it also finds a missing privilege early.
+	 */
 	if (ret == 0)
 		ret = hca_sq_probe_min_inline(device);
 	if (ret < 0) {
@@ -279,7 +247,9 @@ hca_device_next_event(struct hca_device *device)
 	errno = 0;
 	if (ibv_get_async_event(device->context, &event) != 0)
 		return errno == EAGAIN && fd.revents == POLLIN ? HCA_EVENT_NONE : HCA_EVENT_REMOVED;
-	/* Until it is acknowledged, its queue cannot be destroyed. */
+	/*
+	 * The event's queue cannot be destroyed before the event is acknowledged, so use it first.
+	 */
 	hca_qp_take_event(&event);
 	ibv_ack_async_event(&event);
 	switch (event.event_type) {

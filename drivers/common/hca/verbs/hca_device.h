@@ -5,31 +5,10 @@
 #ifndef HCA_DEVICE_H
 #define HCA_DEVICE_H
 
-#include <limits.h>
 #include <stdbool.h>
 
-#include <rte_pci.h>
-
+#include "linux/hca_sysfs.h"
 #include "memory/hca_memory.h"
-
-#define HCA_NAME_SIZE 64
-
-enum hca_name_kind {
-	HCA_BY_IBDEV,
-	HCA_BY_IFACE,
-	HCA_BY_PCI,
-};
-
-/* What sysfs says of an adapter. */
-struct hca_identity {
-	char ibdev[HCA_NAME_SIZE];
-	char sysfs[PATH_MAX / 4];
-	struct rte_pci_addr pci;
-	bool has_pci;
-	bool is_vf; /* or a sub-function, which sits behind the embedded switch too */
-	int numa_node;
-	unsigned int ifindex; /* 0 if it has no netdev in this network namespace */
-};
 
 /* Tunnels that the adapter parses by itself, on their standard ports. */
 #define HCA_TUNNEL_VXLAN 0x1u
@@ -54,17 +33,17 @@ struct hca_caps {
 	bool empw;
 	bool compress;
 	bool atomics;
-	uint8_t max_reads; /* and atomics, under way on one queue pair */
+	uint8_t max_reads; /* reads and atomics in flight on one queue pair */
 };
 
-/* Lies in DPDK's memory. A secondary process may not follow the verbs pointers. */
+/* It lies in shared memory, but only the primary process may follow its verbs pointers. */
 struct hca_device {
 	struct hca_identity id;
 	struct hca_caps caps;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
-	struct ibv_pd *ring_pd;	     /* pd, with an allocator for DPDK's memory... */
-	int ring_socket;	     /* ...on this socket */
+	struct ibv_pd *ring_pd;	     /* pd, with an allocator that puts rings in DPDK's memory */
+	int ring_socket;	     /* where that allocator puts the next ring */
 	struct ibv_xrcd *xrc_domain; /* from its first use, while there are RDMA queues */
 	struct hca_memory memory;
 };
@@ -76,8 +55,7 @@ enum hca_event {
 	HCA_EVENT_OTHER,
 };
 
-/* Both log the cause and the cure of a failure. Opening needs id set, and memory initialised. */
-int hca_device_find(enum hca_name_kind kind, const char *name, struct hca_identity *id);
+/* It needs id set and memory initialised, and logs the cause and the cure of a failure. */
 int hca_device_open(struct hca_device *device);
 void hca_device_close(struct hca_device *device);
 
@@ -88,8 +66,5 @@ enum hca_event hca_device_next_event(struct hca_device *device);
 int hca_device_read_clock(const struct hca_device *device, uint64_t *ticks);
 /* A secondary process maps doorbell pages through a copy of this. */
 int hca_device_command_fd(const struct hca_device *device);
-
-/* Frames dropped for want of a receive buffer. The count wraps at 32 bits. */
-int hca_device_read_missed(const struct hca_device *device, uint32_t *count);
 
 #endif /* HCA_DEVICE_H */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The two ends of a RoCE path: which of the port's addresses it leaves from, and the next hop. */
-
 #include <arpa/inet.h>
 
-#include "verbs/hca_qp.h"
+#include "hca_log.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_path.h"
 #include "verbs/hca_verbs.h"
 
 enum gid_kind {
@@ -24,13 +24,13 @@ kind_of(const uint8_t *gid)
 	return IN6_IS_ADDR_LINKLOCAL(&address) ? GID_LINK_LOCAL : GID_IPV6;
 }
 
-/* The highest wins, and 0 never does. */
+/* Ranks one of the port's addresses as a source. The highest wins, and 0 is unusable. */
 static unsigned int
 rank(const struct hca_device *device, const struct ibv_gid_entry *entry, const uint8_t *gid,
      const uint8_t *peer_gid)
 {
 	enum gid_kind kind = kind_of(entry->gid.raw);
-	/* The others belong to VLANs on top of the port. */
+	/* Addresses of other interfaces belong to VLANs on top of the port. */
 	bool untagged = entry->ndev_ifindex == device->id.ifindex;
 
 	if (entry->gid_type != IBV_GID_TYPE_ROCE_V2)

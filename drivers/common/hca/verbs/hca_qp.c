@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Creating and connecting RDMA queue pairs and shared receive queues. */
-
 #include <fcntl.h>
 
+#include "hca_log.h"
+#include "hw/hca_cqe.h"
 #include "hw/hca_decode.h"
+#include "hw/hca_wqe.h"
+#include "hw/hca_wqe_rdma.h"
+#include "verbs/hca_cq.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_path.h"
 #include "verbs/hca_qp.h"
+#include "verbs/hca_sq.h"
 #include "verbs/hca_verbs.h"
 
 #define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
@@ -50,7 +56,7 @@ hca_xrc_domain_close(struct hca_device *device)
 }
 
 static int
-open_target(struct hca_device *device, struct hca_qp *qp)
+open_xrc_target(struct hca_device *device, struct hca_qp *qp)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_context = qp, .qp_type = IBV_QPT_XRC_RECV, .comp_mask = IBV_QP_INIT_ATTR_XRCD};
@@ -59,10 +65,10 @@ open_target(struct hca_device *device, struct hca_qp *qp)
 	if (ret != 0)
 		return ret;
 	attr.xrcd = device->xrc_domain;
-	qp->target = ibv_create_qp_ex(device->context, &attr);
-	if (qp->target == NULL)
+	qp->xrc_target = ibv_create_qp_ex(device->context, &attr);
+	if (qp->xrc_target == NULL)
 		return hca_verbs_error("create an XRC target");
-	qp->number = qp->target->qp_num;
+	qp->number = qp->xrc_target->qp_num;
 	return 0;
 }
 
@@ -74,9 +80,9 @@ read_receive_layout(struct ibv_qp *qp, struct hca_receive_ring *ring)
 
 	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0)
 		return hca_verbs_check(EINVAL, "read a receive queue's layout");
-	ring->units = layout.rq.buf;
+	ring->wqes = layout.rq.buf;
 	ring->record = &layout.dbrec[MLX5_RCV_DBR];
-	ring->wqe_units = layout.rq.stride / HCA_UNIT_SIZE;
+	ring->wqe_ds = layout.rq.stride / HCA_DS_SIZE;
 	ring->slots = layout.rq.wqe_cnt;
 	return 0;
 }
@@ -86,16 +92,16 @@ open_queue_pair(struct hca_device *device, struct hca_qp *qp, struct ibv_cq *rec
 		const struct hca_qp_conf *conf)
 {
 	/*
-	 * The adapter takes WQEs of any size, so libmlx5 is told only of the smallest request, for
-	 * which it reserves one block, or with an address two.
+	 * The adapter takes WQEs of any size, so libmlx5 is told only of the smallest request. For
+	 * that it reserves one WQEBB, or two on UD, which adds an address.
 	 */
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_context = qp,
 		.qp_type = transports[conf->transport].type,
-		.send_cq = qp->sq.verbs_cq,
-		.recv_cq = receive_cq != NULL ? receive_cq : qp->sq.verbs_cq,
+		.send_cq = qp->sq.handle->cq,
+		.recv_cq = receive_cq != NULL ? receive_cq : qp->sq.handle->cq,
 		.srq = conf->shared != NULL ? conf->shared->srq : NULL,
-		.cap.max_send_wr = conf->transport == HCA_UD ? conf->blocks / 2 : conf->blocks,
+		.cap.max_send_wr = conf->transport == HCA_UD ? conf->wqebbs / 2 : conf->wqebbs,
 		.cap.max_send_sge = 1,
 		.cap.max_recv_wr = conf->receives,
 		.cap.max_recv_sge = conf->pointers,
@@ -109,12 +115,12 @@ open_queue_pair(struct hca_device *device, struct hca_qp *qp, struct ibv_cq *rec
 	};
 	int ret;
 
-	qp->sq.qp = mlx5dv_create_qp(device->context, &attr, &dv_attr);
-	if (qp->sq.qp == NULL)
+	qp->sq.handle->qp = mlx5dv_create_qp(device->context, &attr, &dv_attr);
+	if (qp->sq.handle->qp == NULL)
 		return hca_verbs_error("create an RDMA queue pair");
-	qp->number = qp->sq.qp->qp_num;
+	qp->number = qp->sq.handle->qp->qp_num;
 	ret = hca_sq_read_layout(&qp->sq);
-	if (ret == 0 && qp->sq.mask + 1 != conf->blocks)
+	if (ret == 0 && qp->sq.mask + 1 != conf->wqebbs)
 		return hca_verbs_check(EOPNOTSUPP, "size an RDMA send queue");
 	return ret;
 }
@@ -127,7 +133,7 @@ hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_r
 
 	qp->transport = conf->transport;
 	/* In a failed queue every WQE gets a CQE. */
-	ret = hca_cq_create(device, &qp->sq.cq, &qp->sq.verbs_cq, conf->blocks, false, NULL);
+	ret = hca_sq_create_cq(device, &qp->sq, conf->wqebbs);
 	if (ret == 0 && conf->receives != 0)
 		ret = hca_cq_create(device, &receives->cq, &receives->verbs_cq,
 				    rte_align32pow2(conf->receives + 1), false, NULL);
@@ -136,9 +142,9 @@ hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_r
 				      (conf->shared != NULL ? conf->shared : receives)->verbs_cq,
 				      conf);
 	if (ret == 0 && conf->receives != 0)
-		ret = read_receive_layout(qp->sq.qp, receives);
+		ret = read_receive_layout(qp->sq.handle->qp, receives);
 	if (ret == 0 && conf->transport == HCA_XRC)
-		ret = open_target(device, qp);
+		ret = open_xrc_target(device, qp);
 	if (ret != 0)
 		hca_qp_destroy(qp, receives);
 	return ret;
@@ -148,11 +154,11 @@ void
 hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives)
 {
 	/* One that the kernel will not destroy can still raise events. */
-	if (qp->sq.qp != NULL)
-		qp->sq.qp->qp_context = NULL;
-	if (qp->target != NULL)
-		qp->target->qp_context = NULL;
-	HCA_DESTROY(ibv_destroy_qp, qp->target);
+	if (qp->sq.handle != NULL && qp->sq.handle->qp != NULL)
+		qp->sq.handle->qp->qp_context = NULL;
+	if (qp->xrc_target != NULL)
+		qp->xrc_target->qp_context = NULL;
+	HCA_DESTROY(ibv_destroy_qp, qp->xrc_target);
 	hca_sq_destroy(&qp->sq);
 	HCA_DESTROY(ibv_destroy_cq, receives->verbs_cq);
 }
@@ -171,12 +177,12 @@ move(struct ibv_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int m
 static int
 move_both(const struct hca_qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr, int mask)
 {
-	int ret = move(qp->sq.qp, state, attr, mask);
+	int ret = move(qp->sq.handle->qp, state, attr, mask);
 
-	return ret != 0 ? ret : move(qp->target, state, attr, mask);
+	return ret != 0 ? ret : move(qp->xrc_target, state, attr, mask);
 }
 
-/* Unlike for an Ethernet queue, the kernel need not know which state these two leave. */
+/* Unlike an Ethernet queue, a queue pair can go to ERR and RESET without a query first. */
 int
 hca_qp_flush(const struct hca_qp *qp)
 {
@@ -193,7 +199,7 @@ int
 hca_qp_prepare(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey)
 {
 	const int mask = IBV_QP_PKEY_INDEX | IBV_QP_PORT | transports[qp->transport].at_init;
-	/* It is the keys that keep peers out. */
+	/* The queue pair allows every access: the rkeys decide what a peer may reach. */
 	struct ibv_qp_attr attr = {.port_num = HCA_VERBS_PORT,
 				   .qkey = qkey,
 				   .qp_access_flags = IBV_ACCESS_REMOTE_WRITE};
@@ -225,7 +231,9 @@ hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 		.dest_qp_num = connection->peer_sender_qpn,
 		.rq_psn = connection->peer_psn,
 		.sq_psn = connection->psn,
-		/* Linux would round it up, past what the peer serves. */
+		/*
+		 * Linux rounds this up to a power of two, which could exceed what the peer serves.
+		 */
 		.max_rd_atomic = (uint8_t)rte_align32prevpow2(connection->max_reads),
 		.max_dest_rd_atomic = device->caps.max_reads,
 		.min_rnr_timer = RNR_TIMER,
@@ -241,14 +249,15 @@ hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 	int ret;
 
 	memcpy(attr.ah_attr.grh.dgid.raw, connection->peer_gid, HCA_GID_SIZE);
-	ret = move(qp->target, IBV_QPS_RTR, &attr, RESPONDER_AT_RTR);
+	ret = move(qp->xrc_target, IBV_QPS_RTR, &attr, RESPONDER_AT_RTR);
 	if (ret == 0)
-		ret = move(qp->target, IBV_QPS_RTS, &attr, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT);
+		ret = move(qp->xrc_target, IBV_QPS_RTS, &attr, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT);
 	attr.dest_qp_num = connection->peer_qpn;
 	if (ret == 0)
-		ret = move(qp->sq.qp, IBV_QPS_RTR, &attr, transport->at_rtr);
+		ret = move(qp->sq.handle->qp, IBV_QPS_RTR, &attr, transport->at_rtr);
 	return ret != 0 ? ret
-			: move(qp->sq.qp, IBV_QPS_RTS, &attr, IBV_QP_SQ_PSN | transport->at_rts);
+			: move(qp->sq.handle->qp, IBV_QPS_RTS, &attr,
+			       IBV_QP_SQ_PSN | transport->at_rts);
 }
 
 static uint8_t
@@ -268,7 +277,10 @@ syndrome_of(enum ibv_event_type type)
 	}
 }
 
-/* An event may be from before the queue pair was connected again. In doubt it counts. */
+/*
+ * An event may date from before the queue pair was connected again. If the state cannot be read,
+ * the event counts.
+ */
 static bool
 may_have_failed(struct ibv_qp *qp)
 {
@@ -314,9 +326,9 @@ open_shared(struct hca_device *device, struct hca_receive_ring *ring,
 	obj.srq.in = ring->srq;
 	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_SRQ) != 0 || layout.head != 0)
 		return hca_verbs_check(EINVAL, "read a shared receive queue's layout");
-	ring->units = layout.buf;
+	ring->wqes = layout.buf;
 	ring->record = layout.dbrec;
-	ring->wqe_units = layout.stride / HCA_UNIT_SIZE;
+	ring->wqe_ds = layout.stride / HCA_DS_SIZE;
 	ring->slots = layout.tail + 1;
 	ring->number = layout.srqn;
 	return 0;

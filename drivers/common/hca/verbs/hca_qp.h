@@ -5,11 +5,12 @@
 #ifndef HCA_QP_H
 #define HCA_QP_H
 
-#include "verbs/hca_device.h"
-#include "hw/hca_wqe_rdma.h"
+#include "hca_atomic.h"
+#include "hw/hca_cqe.h"
 #include "hw/hca_ring.h"
-
-#define HCA_GID_SIZE 16
+#include "hw/hca_wqe.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_path.h"
 
 struct ibv_async_event;
 
@@ -20,29 +21,12 @@ enum hca_transport {
 	HCA_XRC,
 };
 
-/* In the order of a key's context. */
-enum hca_right {
-	HCA_LOCAL_WRITE = 1 << 0,
-	HCA_REMOTE_READ = 1 << 1,
-	HCA_REMOTE_WRITE = 1 << 2,
-	HCA_REMOTE_ATOMIC = 1 << 3,
-	HCA_ALL_RIGHTS = (1 << 4) - 1,
-};
-
-/* One of the port's addresses, and what its link carries. */
-struct hca_source {
-	uint8_t gid[HCA_GID_SIZE];
-	uint8_t index;
-	uint32_t mtu;
-	uint32_t max_message;
-};
-
 /* A queue pair's own receive ring, which is cyclic, or a shared one, whose WQEs are linked. */
 struct hca_receive_ring {
 	struct hca_cq cq;
-	union hca_unit *units; /* NULL if there is none */
+	union hca_wqe_seg *wqes; /* NULL if there is none */
 	volatile rte_be32_t *record;
-	uint32_t wqe_units;
+	uint32_t wqe_ds;
 	uint32_t slots; /* a power of two */
 	uint32_t number;
 	struct ibv_srq *srq;
@@ -52,15 +36,15 @@ struct hca_receive_ring {
 struct hca_qp {
 	struct hca_sq sq;
 	/* A syndrome, or 0. Bursts and the event thread both set it. */
-	uint32_t failure;
+	RTE_ATOMIC(uint32_t) failure;
 	enum hca_transport transport;
-	uint32_t number;       /* where the peer's requests go */
-	struct ibv_qp *target; /* XRC receives through a queue pair of its own */
+	uint32_t number;	   /* where the peer's requests go */
+	struct ibv_qp *xrc_target; /* XRC receives through a queue pair of its own */
 };
 
 struct hca_qp_conf {
 	enum hca_transport transport;
-	uint32_t blocks;
+	uint32_t wqebbs;
 	uint32_t receives; /* of its own */
 	uint32_t pointers; /* in each of them */
 	const struct hca_receive_ring *shared;
@@ -79,15 +63,19 @@ struct hca_connection {
 	uint8_t max_reads;
 };
 
-/* A true cause replaces a flush, which may be seen first. Returns whether it is new. */
+/*
+ * Records why a queue pair failed, and returns whether that is news. A flush may be seen before its
+ * cause, so a true cause replaces it.
+ */
 static inline bool
 hca_qp_note_failure(struct hca_qp *qp, uint32_t syndrome)
 {
-	uint32_t known = __atomic_load_n(&qp->failure, __ATOMIC_RELAXED);
+	uint32_t known = rte_atomic_load_explicit(&qp->failure, rte_memory_order_relaxed);
 
 	while (known != syndrome && (known == 0 || known == HCA_SYNDROME_FLUSHED))
-		if (__atomic_compare_exchange_n(&qp->failure, &known, syndrome, false,
-						__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		if (rte_atomic_compare_exchange_strong_explicit(&qp->failure, &known, syndrome,
+								rte_memory_order_release,
+								rte_memory_order_relaxed))
 			return true;
 	return false;
 }
@@ -95,26 +83,20 @@ hca_qp_note_failure(struct hca_qp *qp, uint32_t syndrome)
 static inline uint32_t
 hca_qp_failure(const struct hca_qp *qp)
 {
-	return __atomic_load_n(&qp->failure, __ATOMIC_ACQUIRE);
+	return rte_atomic_load_explicit(&qp->failure, rte_memory_order_acquire);
 }
 
-/* hca_rdma_path.c. With gid NULL it chooses: one of the peer's kind, if that is not NULL either. */
-int hca_source_find(const struct hca_device *device, const uint8_t *gid, const uint8_t *peer_gid,
-		    struct hca_source *source);
-int hca_resolve_mac(const struct hca_device *device, const struct hca_source *source,
-		    const uint8_t *gid, uint8_t *mac);
-
-/* hca_rdma_queue.c. Each leaves nothing behind if it fails. A queue pair must stay in place. */
+/* Creating leaves nothing behind if it fails. Events refer to *qp, so it must not move. */
 int hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_ring *receives,
 		  const struct hca_qp_conf *conf);
 void hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives);
 /* From any state: the adapter lets go of both rings, which restart at 0. The CQs go on. */
 int hca_qp_reset(const struct hca_qp *qp);
-/* From there to where receives may be posted. */
+/* Moves a queue pair that was reset to the state in which receives may be posted. */
 int hca_qp_prepare(const struct hca_device *device, const struct hca_qp *qp, uint32_t qkey);
 int hca_qp_connect(const struct hca_device *device, const struct hca_qp *qp,
 		   const struct hca_connection *connection);
-/* Makes the adapter flush all that is posted, and will be. Not after a reset. */
+/* Makes the adapter flush what is posted now and later. It fails on a queue pair that was reset. */
 int hca_qp_flush(const struct hca_qp *qp);
 /* Notes the failure, and logs a new cause. It calls no verb. */
 void hca_qp_fail(struct hca_qp *qp, uint8_t syndrome);
@@ -124,22 +106,7 @@ void hca_qp_take_event(const struct ibv_async_event *event);
 int hca_srq_create(struct hca_device *device, struct hca_receive_ring *ring, uint32_t receives,
 		   uint32_t pointers, bool xrc);
 void hca_srq_destroy(struct hca_receive_ring *ring);
-/* The first XRC queue has opened it. */
+/* Closes the domain that the first XRC queue opened. */
 void hca_xrc_domain_close(struct hca_device *device);
-
-/* hca_rdma_memory.c. A key that peers may use: a registration of its own, or a window. */
-struct hca_remote_key {
-	uint32_t key;
-	struct ibv_mr *mr;
-	struct ibv_mw *mw;
-};
-
-int hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key *key, void *addr,
-			  size_t len, uint32_t rights);
-int hca_remote_key_window(const struct hca_device *device, struct hca_remote_key *key,
-			  bool peer_may_invalidate);
-int hca_remote_key_destroy(const struct hca_remote_key *key);
-/* For when nobody can act on a failure. Closing the device takes away what is left. */
-void hca_remote_key_drop(struct hca_remote_key *key);
 
 #endif /* HCA_QP_H */

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The only keys that give peers any right. */
-
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "verbs/hca_qp.h"
+#include "hca_log.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_rkey.h"
 #include "verbs/hca_verbs.h"
 
-/* Once anyone has called ibv_fork_init(), as net_mlx5 does, libibverbs calls a hole ENOMEM. */
+/*
+ * Tells a hole from a lack of memory: after ibv_fork_init(), which net_mlx5 calls, libibverbs
+ * reports both as ENOMEM.
+ */
 static bool
 is_unmapped(void *addr, size_t len)
 {
@@ -18,49 +21,51 @@ is_unmapped(void *addr, size_t len)
 }
 
 int
-hca_remote_key_expose(const struct hca_device *device, struct hca_remote_key *key, void *addr,
-		      size_t len, uint32_t rights)
+hca_rkey_expose(const struct hca_device *device, struct hca_rkey *rkey, void *addr, size_t len,
+		uint32_t rights)
 {
 	unsigned int access = (rights & HCA_REMOTE_READ ? IBV_ACCESS_REMOTE_READ : 0) |
 			      (rights & HCA_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
 			      (rights & HCA_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 
-	/* Any writing needs local write. For either flag Linux wants pages that can be written. */
+	/*
+	 * Verbs grants remote writes only with local write. Linux wants writable pages for that and
+	 * for MW_BIND, so a range that is only read gets neither.
+	 */
 	if ((rights & ~HCA_REMOTE_READ) != 0)
 		access |= IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND;
-	key->mr = ibv_reg_mr(device->pd, addr, len, access);
-	if (key->mr == NULL && (errno == EFAULT || is_unmapped(addr, len))) {
+	rkey->mr = ibv_reg_mr(device->pd, addr, len, access);
+	if (rkey->mr == NULL && (errno == EFAULT || is_unmapped(addr, len))) {
 		HCA_LOG(ERR, "cannot expose %zu bytes at %p; map them all, with those rights", len,
 			addr);
 		return -EFAULT;
 	}
-	if (key->mr == NULL)
+	if (rkey->mr == NULL)
 		return hca_verbs_error("expose memory");
-	key->key = key->mr->rkey;
+	rkey->value = rkey->mr->rkey;
 	return 0;
 }
 
 int
-hca_remote_key_window(const struct hca_device *device, struct hca_remote_key *key,
-		      bool peer_may_invalidate)
+hca_rkey_window(const struct hca_device *device, struct hca_rkey *rkey, bool peer_may_invalidate)
 {
-	key->mw = ibv_alloc_mw(device->pd, peer_may_invalidate ? IBV_MW_TYPE_2 : IBV_MW_TYPE_1);
-	if (key->mw == NULL)
+	rkey->mw = ibv_alloc_mw(device->pd, peer_may_invalidate ? IBV_MW_TYPE_2 : IBV_MW_TYPE_1);
+	if (rkey->mw == NULL)
 		return hca_verbs_error("create a memory window");
-	key->key = key->mw->rkey;
+	rkey->value = rkey->mw->rkey;
 	return 0;
 }
 
 int
-hca_remote_key_destroy(const struct hca_remote_key *key)
+hca_rkey_destroy(const struct hca_rkey *rkey)
 {
-	return hca_verbs_check(key->mr != NULL ? ibv_dereg_mr(key->mr) : ibv_dealloc_mw(key->mw),
+	return hca_verbs_check(rkey->mr != NULL ? ibv_dereg_mr(rkey->mr) : ibv_dealloc_mw(rkey->mw),
 			       "take a region away from the peers");
 }
 
 void
-hca_remote_key_drop(struct hca_remote_key *key)
+hca_rkey_drop(struct hca_rkey *rkey)
 {
-	HCA_DESTROY(ibv_dereg_mr, key->mr);
-	HCA_DESTROY(ibv_dealloc_mw, key->mw);
+	HCA_DESTROY(ibv_dereg_mr, rkey->mr);
+	HCA_DESTROY(ibv_dealloc_mw, rkey->mw);
 }

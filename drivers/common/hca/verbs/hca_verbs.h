@@ -12,10 +12,21 @@
 #include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
 
-#include "hca_log.h"
-
 /* ConnectX shows each port as a device of its own. */
 #define HCA_VERBS_PORT 1
+
+struct hca_sq_handle {
+	struct ibv_qp *qp;
+	struct ibv_cq *cq;
+};
+
+/* It counts references, because an RQT may still name a queue that its owner has let go. */
+struct hca_rq_handle {
+	struct ibv_wq *wq;
+	struct ibv_cq *cq;
+	unsigned int refs;
+	uint32_t events; /* that its channel has delivered */
+};
 
 /* Logs the failure of a verb that set errno, with its likely cure. Returns negative errno. */
 int hca_verbs_error(const char *what);

@@ -8,9 +8,10 @@
 #include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
+#include "hca_log.h"
 #include "bus/hca_devargs.h"
 #include "hw/hca_wqe.h"
-#include "hca_log.h"
+#include "verbs/hca_find.h"
 
 #define HOW_TO_NAME "ibdev=mlx5_0, iface=eth2 or pci=03:00.0"
 

@@ -3,7 +3,8 @@
 #ifndef HCA_DEVARGS_H
 #define HCA_DEVARGS_H
 
-#include "verbs/hca_device.h"
+#include "linux/hca_sysfs.h"
+#include "verbs/hca_find.h"
 
 #define HCA_DEVARGS_HELP \
 	"ibdev=<name> iface=<name> pci=<address> inline_min=<0-192> compress=<0|1> save_bus=<0|1>"

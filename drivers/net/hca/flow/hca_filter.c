@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Which frames the port takes. All default rules derive from the one state. */
-
 #include "hca_port.h"
+#include "flow/hca_filter.h"
+#include "flow/hca_queue_set.h"
+#include "flow/hca_rss_split.h"
+#include "flow/hca_rules.h"
+#include "linux/hca_netdev.h"
+#include "verbs/hca_fte.h"
 
 #define VLAN_IDS (RTE_ETHER_MAX_VLAN_ID + 1u)
 /* Hashing inner headers takes levels for L4 and L3. The outer rules get the rest. */
@@ -11,7 +15,7 @@
 struct derivation {
 	struct rte_eth_dev *dev;
 	struct hca_rules *rules;
-	struct hca_target *queues, *none;
+	struct hca_queue_set *queues, *none;
 	int error;
 };
 
@@ -60,7 +64,7 @@ want_hashed(struct derivation *d, const struct hca_rule *rule, bool inner)
 		want(d, &parts[i]);
 }
 
-/* Id 0 only carries a priority. */
+/* VLAN id 0 is always allowed, because such a tag only carries a priority. */
 static bool
 is_allowed(const struct rte_eth_dev_data *data, unsigned int id)
 {
@@ -78,7 +82,7 @@ want_vlan_drops(struct derivation *d, struct hca_rule *rule)
 
 	rule->level = hca_filter_first_level(d->dev);
 	rule->action.drop = true;
-	rule->target = d->none;
+	rule->queue_set = d->none;
 	for (unsigned int id = 1; id < VLAN_IDS && d->error == 0;) {
 		unsigned int size = 1u << rte_bsf32(id);
 
@@ -103,11 +107,14 @@ want_destination(struct derivation *d, const struct rte_ether_addr *addr,
 
 	memset(&rule, 0, sizeof(rule));
 	rule.is_default = true;
-	rule.target = d->queues;
+	rule.queue_set = d->queues;
 	rule.level = HCA_DEFAULT_LEVEL;
 	memcpy(rule.match.outer.eth.dst_mac, addr, sizeof(*addr));
 	memcpy(rule.match.outer.eth_mask.dst_mac, mask, sizeof(*mask));
-	/* By destination, or they would drop the frames of the kernel's other interfaces too. */
+	/*
+	 * The drops name the destination, or they would also drop frames of the kernel's other
+	 * interfaces.
+	 */
 	if (filters_vlans(d->dev) && !d->dev->data->promiscuous) {
 		memcpy(&variant, &rule, sizeof(rule));
 		want_vlan_drops(d, &variant);
@@ -121,7 +128,9 @@ want_destination(struct derivation *d, const struct rte_ether_addr *addr,
 	want_hashed(d, &rule, false);
 }
 
-/* Counts through the addresses that the application gave. Returns NULL for an empty place. */
+/*
+ * Returns the application's unicast or multicast address at this index, or NULL for an empty place.
+ */
 static const struct rte_ether_addr *
 listed_address(const struct rte_eth_dev *dev, unsigned int index)
 {
@@ -178,7 +187,7 @@ check_levels(struct rte_eth_dev *dev)
 	return 0;
 }
 
-/* New rules come before old ones go, so what passes both states never misses. */
+/* New rules are added before old ones go, so a frame that both states admit is never lost. */
 static int
 apply_rules(struct rte_eth_dev *dev)
 {
@@ -186,15 +195,15 @@ apply_rules(struct rte_eth_dev *dev)
 	struct derivation d = {.dev = dev, .rules = &port->rules};
 
 	if (dev->data->nb_rx_queues != 0 && !port->flows.isolated) {
-		d.queues =
-			hca_target_get(d.rules, port->rss.reta, port->rss.reta_size, port->rss.key);
-		d.none = hca_target_get_none(d.rules);
+		d.queues = hca_queue_set_get(d.rules, port->rss.reta, port->rss.reta_size,
+					     port->rss.key);
+		d.none = hca_queue_set_get_none(d.rules);
 		if (d.queues != NULL && d.none != NULL)
 			derive(&d);
 		else
 			d.error = -ENOMEM;
-		hca_target_put(d.rules, d.queues);
-		hca_target_put(d.rules, d.none);
+		hca_queue_set_put(d.rules, d.queues);
+		hca_queue_set_put(d.rules, d.none);
 	}
 	for (unsigned int level = HCA_LEVELS; level-- > HCA_DEFAULT_LEVEL - INNER_LEVELS - 1;) {
 		HCA_FOREACH_RULE(rule, d.rules, level) {
@@ -261,7 +270,7 @@ give_addresses_back(struct rte_eth_dev *dev, bool all)
 	}
 }
 
-/* Likewise, a mode that was on already stays on. */
+/* A mode that someone else had turned on stays on, as it is not ours to give back. */
 static int
 ask_for_modes(struct rte_eth_dev *dev, bool promiscuous, bool all_multicast)
 {

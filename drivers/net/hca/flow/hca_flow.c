@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The operations of rte_flow. */
-
 #include <search.h>
 #include <stdlib.h>
 
 #include <rte_flow_driver.h>
 
 #include "hca_port.h"
+#include "flow/hca_filter.h"
+#include "flow/hca_flow.h"
 #include "flow/hca_flow_translate.h"
+#include "flow/hca_queue_set.h"
+#include "flow/hca_rules.h"
+#include "verbs/hca_counter.h"
 
 struct rte_flow {
 	bool counted;
@@ -87,7 +90,10 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	return translate(dev, attr, items, actions, &translation, error);
 }
 
-/* The widest rule goes first and comes last, so it never takes the packets of a narrower one. */
+/*
+ * The widest part is removed first, as it was added last, so that it never takes a narrower part's
+ * packets.
+ */
 static void
 release(struct hca_port *port, struct rte_flow *flow)
 {
@@ -100,22 +106,22 @@ release(struct hca_port *port, struct rte_flow *flow)
 static int
 add_rules(struct hca_port *port, struct rte_flow *flow, struct hca_translation *t)
 {
-	struct hca_target *target =
-		t->queues == NULL ? hca_target_get_none(&port->rules)
-				  : hca_target_get(&port->rules, t->queues, t->queue_count,
-						   t->key != NULL ? t->key : port->rss.key);
-	int ret = target != NULL ? 0 : -ENOMEM;
+	struct hca_queue_set *queue_set =
+		t->queues == NULL ? hca_queue_set_get_none(&port->rules)
+				  : hca_queue_set_get(&port->rules, t->queues, t->queue_count,
+						      t->key != NULL ? t->key : port->rss.key);
+	int ret = queue_set != NULL ? 0 : -ENOMEM;
 
 	flow->counted = t->counted;
 	while (ret == 0 && flow->count < t->rule_count) {
 		struct hca_rule *like = &t->rules[flow->count];
 
-		like->target = target;
+		like->queue_set = queue_set;
 		like->action.counter = t->counted ? &flow->counter : NULL;
 		ret = hca_rule_add(&port->rules, like, &flow->rules[flow->count]);
 		flow->count += ret == 0;
 	}
-	hca_target_put(&port->rules, target);
+	hca_queue_set_put(&port->rules, queue_set);
 	return ret;
 }
 

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * From pattern items to matches, exactly or not at all. Patterns that the kernel
- * would take for one match come out as the same bytes, so that duplicates show.
- */
-
 #include <netinet/in.h>
 
+#include "flow/hca_flow_pattern.h"
 #include "verbs/hca_device.h"
-#include "flow/hca_flow_translate.h"
+#include "verbs/hca_match.h"
 
 #define VLAN_DEI RTE_BE16(0x1000)
 #define IPV6_VERSION_MASK 0xf0000000u
@@ -223,8 +219,10 @@ take_vlan(struct parser *p)
 			p, "eth.hdr.ether_type excludes a tag; give 0x8100, or unmask it");
 	if (mask->has_more_vlan)
 		return refuse_mask(p, CANNOT_MATCH("vlan.has_more_vlan"));
-	/* The adapter reads the type behind the last tag, so it would take double-tagged frames
-	 * too. */
+	/*
+	 * The adapter reads the type behind the last tag, so it would match double-tagged frames
+	 * too.
+	 */
 	if (mask->hdr.eth_proto != 0)
 		return refuse_mask(
 			p, CANNOT_MATCH("the type behind the first tag (vlan.hdr.eth_proto)"));
@@ -287,7 +285,7 @@ take_ipv4(struct parser *p)
 }
 
 static void
-copy_ipv6(struct ibv_flow_ipv6_filter *filter, const struct rte_ipv6_hdr *header)
+copy_ipv6(struct hca_ipv6_match *filter, const struct rte_ipv6_hdr *header)
 {
 	uint32_t word = rte_be_to_cpu_32(header->vtc_flow);
 
@@ -321,7 +319,7 @@ take_ipv6(struct parser *p)
 		return 0;
 	if (mask->proto != UINT8_MAX)
 		return refuse_mask(p, "ipv6.hdr.proto needs a full mask or none");
-	/* The adapter compares the protocol behind these. */
+	/* The adapter skips these extension headers, and compares the protocol behind them. */
 	if (value->proto == IPPROTO_HOPOPTS || value->proto == IPPROTO_ROUTING ||
 	    value->proto == IPPROTO_FRAGMENT || value->proto == IPPROTO_AH ||
 	    value->proto == IPPROTO_DSTOPTS)

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From a rule's attributes and actions, with its pattern, to the port's rules. */
-
+#include "flow/hca_flow_pattern.h"
 #include "flow/hca_flow_translate.h"
+#include "flow/hca_rss_split.h"
+#include "flow/hca_rules.h"
 #include "rx/hca_rxq.h"
+#include "verbs/hca_fte.h"
+#include "verbs/hca_rqt.h"
 
 /* Tag 0 means none, so a mark is stored plus one. */
-#define MAX_MARK (HCA_TAG_FLAG - 2)
+#define MAX_MARK (HCA_FLOW_TAG_FLAG - 2)
 
 struct translator {
 	const struct hca_flow_limits *limits;
@@ -136,7 +139,7 @@ take_tag(struct translator *t, const struct rte_flow_action *action)
 	if (t->action.tag != 0)
 		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION,
 			      "a rule has one MARK or FLAG; leave this one out");
-	t->action.tag = HCA_TAG_FLAG;
+	t->action.tag = HCA_FLOW_TAG_FLAG;
 	if (action->type == RTE_FLOW_ACTION_TYPE_FLAG)
 		return 0;
 	if (mark == NULL || mark->id > MAX_MARK)

@@ -7,11 +7,11 @@
 
 #include <rte_flow.h>
 
-#include "flow/hca_filter.h"
+#include "flow/hca_flow_pattern.h"
+#include "flow/hca_rss_split.h"
+#include "flow/hca_rules.h"
 
 #define HCA_RULE_PRIORITIES (HCA_DEFAULT_LEVEL / HCA_DEPTHS)
-/* "Any tag" takes two matches, in the outer and in the inner headers. */
-#define HCA_PATTERN_MATCHES 4
 
 struct hca_flow_limits {
 	uint32_t tunnels; /* HCA_TUNNEL_* */
@@ -21,14 +21,7 @@ struct hca_flow_limits {
 	unsigned int levels; /* that the default rules leave */
 };
 
-/* A packet fits the pattern if it fits one of the matches. None fits two. */
-struct hca_pattern {
-	struct hca_match matches[HCA_PATTERN_MATCHES];
-	unsigned int count;
-	bool tunnel;
-};
-
-/* The pointers lead into the actions. The rules lack their target and counter. */
+/* The pointers lead into the actions. The rules lack their queue set and counter. */
 struct hca_translation {
 	const uint16_t *queues; /* NULL for a rule that drops */
 	unsigned int queue_count;
@@ -38,8 +31,6 @@ struct hca_translation {
 	struct hca_rule rules[HCA_PATTERN_MATCHES * HCA_RSS_KINDS];
 };
 
-int hca_pattern_parse(const struct rte_flow_item *items, uint32_t tunnels,
-		      struct hca_pattern *pattern, struct rte_flow_error *error);
 int hca_flow_translate(const struct hca_flow_limits *limits, const struct rte_flow_attr *attr,
 		       const struct rte_flow_item *items, const struct rte_flow_action *actions,
 		       struct hca_translation *out, struct rte_flow_error *error);

@@ -1,73 +1,78 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Where rules send packets: from queue numbers to the adapter's rings. */
-
 #include <search.h>
 #include <stdlib.h>
 
 #include "hca_port.h"
+#include "flow/hca_queue_set.h"
+#include "flow/hca_rss.h"
+#include "flow/hca_rules.h"
+#include "hw/hca_ring.h"
 #include "rx/hca_rxq.h"
+#include "verbs/hca_rq.h"
+#include "verbs/hca_rqt.h"
+#include "verbs/hca_verbs.h"
 
 static int
-compare_targets(const void *a, const void *b)
+compare_sets(const void *a, const void *b)
 {
-	const struct hca_target *left = a, *right = b;
+	const struct hca_queue_set *left = a, *right = b;
 	int order = (int)left->count - (int)right->count;
 
 	if (order == 0)
-		order = memcmp(left->key, right->key, sizeof(left->key));
+		order = memcmp(left->rss_key, right->rss_key, sizeof(left->rss_key));
 	return order != 0 ? order
 			  : memcmp(left->queues, right->queues, left->count * sizeof(uint16_t));
 }
 
-struct hca_target *
-hca_target_get(struct hca_rules *rules, const uint16_t *queues, unsigned int count,
-	       const uint8_t key[HCA_RSS_KEY_SIZE])
+struct hca_queue_set *
+hca_queue_set_get(struct hca_rules *rules, const uint16_t *queues, unsigned int count,
+		  const uint8_t rss_key[HCA_RSS_KEY_SIZE])
 {
-	struct hca_target *target = calloc(1, sizeof(*target) + count * sizeof(*queues));
-	struct hca_target **found;
+	struct hca_queue_set *set = calloc(1, sizeof(*set) + count * sizeof(*queues));
+	struct hca_queue_set **found;
 
-	if (target == NULL)
+	if (set == NULL)
 		return NULL;
-	target->count = count;
-	memcpy(target->key, key, sizeof(target->key));
-	memcpy(target->queues, queues, count * sizeof(*queues));
-	found = tsearch(target, &rules->target_tree, compare_targets);
-	if (found != NULL && *found == target)
-		LIST_INSERT_HEAD(&rules->targets, target, next);
+	set->count = count;
+	memcpy(set->rss_key, rss_key, sizeof(set->rss_key));
+	memcpy(set->queues, queues, count * sizeof(*queues));
+	found = tsearch(set, &rules->queue_set_tree, compare_sets);
+	if (found != NULL && *found == set)
+		LIST_INSERT_HEAD(&rules->queue_sets, set, next);
 	else
-		free(target);
+		free(set);
 	if (found == NULL)
 		return NULL;
 	(*found)->refs++;
 	return *found;
 }
 
-struct hca_target *
-hca_target_get_none(struct hca_rules *rules)
+struct hca_queue_set *
+hca_queue_set_get_none(struct hca_rules *rules)
 {
-	static const uint8_t no_key[HCA_RSS_KEY_SIZE];
+	static const uint8_t no_rss_key[HCA_RSS_KEY_SIZE];
 	static const uint16_t no_queue = UINT16_MAX;
 
-	return hca_target_get(rules, &no_queue, 1, no_key);
+	return hca_queue_set_get(rules, &no_queue, 1, no_rss_key);
 }
 
 static void
-forget(struct hca_target *target)
+forget(struct hca_queue_set *set)
 {
-	hca_fanout_put(target->fanout);
-	target->fanout = NULL;
+	hca_rqt_put(set->rqt);
+	set->rqt = NULL;
 }
 
 void
-hca_target_put(struct hca_rules *rules, struct hca_target *target)
+hca_queue_set_put(struct hca_rules *rules, struct hca_queue_set *set)
 {
-	if (target == NULL || --target->refs != 0)
+	if (set == NULL || --set->refs != 0)
 		return;
-	tdelete(target, &rules->target_tree, compare_targets);
-	LIST_REMOVE(target, next);
-	forget(target);
-	free(target);
+	tdelete(set, &rules->queue_set_tree, compare_sets);
+	LIST_REMOVE(set, next);
+	forget(set);
+	free(set);
 }
 
 static int
@@ -90,43 +95,43 @@ find_ring(struct hca_rules *rules, uint16_t queue, struct hca_rq_handle **ring)
 }
 
 int
-hca_target_resolve(struct hca_rules *rules, struct hca_target *target)
+hca_queue_set_resolve(struct hca_rules *rules, struct hca_queue_set *set)
 {
 	struct hca_port *port = hca_port(rules->dev);
 	/* The table's size is a power of two, and a large one shares out any list evenly. */
-	unsigned int size = rte_is_power_of_2(target->count) ? target->count : port->rss.reta_size;
+	unsigned int size = rte_is_power_of_2(set->count) ? set->count : port->rss.reta_size;
 	struct hca_rq_handle *rings[HCA_RETA_SIZE];
 
-	if (target->fanout != NULL)
+	if (set->rqt != NULL)
 		return 0;
 	for (unsigned int i = 0; i < size; i++) {
-		int ret = find_ring(rules, target->queues[i % target->count], &rings[i]);
+		int ret = find_ring(rules, set->queues[i % set->count], &rings[i]);
 
 		if (ret != 0)
 			return ret;
 	}
-	target->fanout = hca_fanout_create(&port->device, rings, size, target->key);
-	return target->fanout != NULL ? 0 : -ENOMEM;
+	set->rqt = hca_rqt_create(&port->device, rings, size, set->rss_key);
+	return set->rqt != NULL ? 0 : -ENOMEM;
 }
 
 void
-hca_targets_forget_queue(struct hca_rules *rules, uint16_t queue)
+hca_queue_sets_forget_queue(struct hca_rules *rules, uint16_t queue)
 {
-	struct hca_target *target;
+	struct hca_queue_set *set;
 
-	LIST_FOREACH(target, &rules->targets, next)
-		for (unsigned int i = 0; i < target->count && target->fanout != NULL; i++)
-			if (target->queues[i] == queue)
-				forget(target);
+	LIST_FOREACH(set, &rules->queue_sets, next)
+		for (unsigned int i = 0; i < set->count && set->rqt != NULL; i++)
+			if (set->queues[i] == queue)
+				forget(set);
 }
 
 void
-hca_targets_forget_all(struct hca_rules *rules)
+hca_queue_sets_forget_all(struct hca_rules *rules)
 {
-	struct hca_target *target;
+	struct hca_queue_set *set;
 
-	LIST_FOREACH(target, &rules->targets, next)
-		forget(target);
+	LIST_FOREACH(set, &rules->queue_sets, next)
+		forget(set);
 	hca_rq_handle_put(rules->sink);
 	rules->sink = NULL;
 }

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flow/hca_queue_set.h"
 #include "flow/hca_rules.h"
+#include "verbs/hca_fte.h"
+#include "verbs/hca_rqt.h"
 
 static int
 compare_rules(const void *a, const void *b)
@@ -27,26 +30,26 @@ priority_of(const struct hca_rules *rules, unsigned int level)
 static int
 build(struct hca_rules *rules, struct hca_rule *rule, unsigned int priority)
 {
-	int ret = hca_target_resolve(rules, rule->target);
+	int ret = hca_queue_set_resolve(rules, rule->queue_set);
 
 	return ret != 0 ? ret
-			: hca_flow_create(rule->target->fanout, &rule->match, &rule->action,
-					  priority, &rule->new_flow);
+			: hca_fte_create(rule->queue_set->rqt, &rule->match, &rule->action,
+					 priority, &rule->new_fte);
 }
 
-/* Tears the rule's flow down, and puts the one just built, if any, in its place. */
+/* Destroys the rule's FTE, and puts the one just built, if any, in its place. */
 static void
 switch_over(struct hca_rule *rule)
 {
-	hca_flow_destroy(rule->flow, rule->action.counter);
-	hca_fanout_put(rule->fanout);
-	rule->flow = rule->new_flow;
-	rule->fanout = rule->flow != NULL ? hca_fanout_get(rule->target->fanout) : NULL;
-	rule->new_flow = NULL;
+	hca_fte_destroy(rule->fte, rule->action.counter);
+	hca_rqt_put(rule->rqt);
+	rule->fte = rule->new_fte;
+	rule->rqt = rule->fte != NULL ? hca_rqt_get(rule->queue_set->rqt) : NULL;
+	rule->new_fte = NULL;
 	rule->stale = false;
 }
 
-/* All or nothing. */
+/* Builds a level's FTEs anew at this priority. After a failure the old ones all remain. */
 static int
 rebuild_level(struct hca_rules *rules, unsigned int level, unsigned int priority)
 {
@@ -59,8 +62,8 @@ rebuild_level(struct hca_rules *rules, unsigned int level, unsigned int priority
 		if (ret == 0) {
 			switch_over(rule);
 		} else {
-			hca_flow_destroy(rule->new_flow, rule->action.counter);
-			rule->new_flow = NULL;
+			hca_fte_destroy(rule->new_fte, rule->action.counter);
+			rule->new_fte = NULL;
 		}
 	}
 	return ret;
@@ -70,7 +73,7 @@ static bool
 is_outdated(const struct hca_rules *rules, unsigned int level)
 {
 	HCA_FOREACH_RULE(rule, rules, level)
-		if (rule->stale || rule->fanout != rule->target->fanout)
+		if (rule->stale || rule->rqt != rule->queue_set->rqt)
 			return true;
 	return false;
 }
@@ -110,7 +113,7 @@ hca_rules_install(struct hca_rules *rules)
 	/* The default rules change most, so the gap starts beside them. */
 	rules->gap = HCA_LEVELS;
 	rules->installed = true;
-	/* Winners first, or for a moment the others would take their packets. */
+	/* Levels that win come first, or for a moment later levels would take their packets. */
 	for (unsigned int level = 0; level < HCA_LEVELS && ret == 0; level++)
 		ret = rebuild_level(rules, level, priority_of(rules, level));
 	return ret;
@@ -122,7 +125,7 @@ hca_rules_uninstall(struct hca_rules *rules)
 	for (unsigned int level = HCA_LEVELS; level-- > 0;)
 		HCA_FOREACH_RULE(rule, rules, level)
 			switch_over(rule);
-	hca_targets_forget_all(rules);
+	hca_queue_sets_forget_all(rules);
 	rules->installed = false;
 }
 
@@ -177,9 +180,9 @@ hca_rule_redirect(struct hca_rules *rules, struct hca_rule *rule, const struct h
 {
 	rule->stale |= rule->action.hash_fields != like->action.hash_fields;
 	rule->action = like->action;
-	like->target->refs++;
-	hca_target_put(rules, rule->target);
-	rule->target = like->target;
+	like->queue_set->refs++;
+	hca_queue_set_put(rules, rule->queue_set);
+	rule->queue_set = like->queue_set;
 }
 
 void
@@ -189,7 +192,7 @@ hca_rule_remove(struct hca_rules *rules, struct hca_rule *rule)
 	tdelete(rule, &rules->rule_tree, compare_rules);
 	TAILQ_REMOVE(&rules->levels[rule->level], rule, next);
 	rules->counts[rule->level]--;
-	hca_target_put(rules, rule->target);
+	hca_queue_set_put(rules, rule->queue_set);
 	free(rule);
 }
 

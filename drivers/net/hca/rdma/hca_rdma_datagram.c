@@ -7,7 +7,11 @@
 
 #include <roce_datagram.h>
 
-#include "rdma/hca_rdma.h"
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
+#include "hw/hca_wqe_rdma.h"
+#include "rdma/hca_rdma_port.h"
+#include "verbs/hca_path.h"
 
 #define PKEY_PARTITION 0x7fff
 
@@ -52,7 +56,10 @@ rte_pmd_hca_resolve(uint16_t port_id, const uint8_t *source_gid,
 	return 0;
 }
 
-/* An IPv4 header has the last 20 bytes, and anything may precede it, so its checksum must tell. */
+/*
+ * An IPv4 header lies in the last 20 of the 40 bytes, and what precedes it is undefined. So only
+ * its checksum can tell it from the end of an IPv6 header.
+ */
 static void
 read_source_gid(const uint8_t *header, uint8_t *gid)
 {

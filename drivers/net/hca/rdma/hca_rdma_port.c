@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What RDMA objects need from their port, and what becomes of them when it goes. */
-
 #include <stdarg.h>
 
 #include <rte_malloc.h>
 
+#include "hca_log.h"
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
 #include "hw/hca_decode.h"
-#include "rdma/hca_rdma.h"
-#include "tx/hca_txq.h"
+#include "memory/hca_memory_follow.h"
+#include "rdma/hca_rdma_port.h"
+#include "verbs/hca_qp.h"
 
 int
 hca_rdma_invalid(const char *format, ...)
@@ -67,41 +69,9 @@ hca_rdma_leave(struct hca_port *port)
 	if (!LIST_EMPTY(&objects->qps) || !LIST_EMPTY(&objects->srqs))
 		return;
 	hca_xrc_domain_close(&port->device);
-	/* A window may be bound over those keys. */
+	/* A window may be bound over those lkeys. */
 	if (LIST_EMPTY(&objects->regions))
 		hca_memory_unfollow(&port->device.memory, HCA_FOR_RDMA);
-}
-
-bool
-hca_key_cache_fill(struct hca_key_cache *cache, uintptr_t addr, uint32_t len)
-{
-	return hca_memory_find(cache->memory, addr, &cache->key) &&
-	       (hca_key_holds(&cache->key, addr, len) ||
-		hca_memory_join(cache->memory, addr, len, &cache->key));
-}
-
-void
-hca_rdma_note_removal(struct hca_port *port)
-{
-	struct rte_pmd_hca_qp *qp;
-
-	LIST_FOREACH(qp, &port->rdma.qps, next) {
-		hca_qp_note_failure(&qp->verbs, RTE_PMD_HCA_REMOVED);
-		__atomic_store_n(&qp->removed, true, __ATOMIC_RELEASE);
-	}
-}
-
-void
-hca_rdma_close(struct hca_port *port)
-{
-	struct hca_rdma_objects *objects = &port->rdma;
-
-	while (!LIST_EMPTY(&objects->qps))
-		rte_pmd_hca_qp_destroy(LIST_FIRST(&objects->qps));
-	while (!LIST_EMPTY(&objects->srqs))
-		rte_pmd_hca_srq_destroy(LIST_FIRST(&objects->srqs));
-	while (!LIST_EMPTY(&objects->regions))
-		hca_rdma_drop_region(LIST_FIRST(&objects->regions));
 }
 
 HCA_EXPORT const char *

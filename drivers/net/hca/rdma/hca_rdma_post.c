@@ -7,39 +7,49 @@
 
 #include <rte_errno.h>
 
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "hw/hca_wqe_rdma.h"
+#include "memory/hca_lkey_cache.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_complete.h"
+#include "rdma/hca_rdma_run.h"
+#include "rdma/hca_rdma_wqe.h"
+#include "verbs/hca_qp.h"
 
-#define INVALIDATION_BLOCKS 2u
+#define INVALIDATION_WQEBBS 2u
 /* With this many mbufs held, a burst looks whether some have left. */
 #define REAP_AT_MBUFS 32u
 
 /* Adds the control segment, and moves the WQE into the ring unless it was built there. */
 static __rte_always_inline void
-commit(struct rte_pmd_hca_qp *qp, union hca_unit *wqe, const struct hca_wqe_plan *plan,
+commit(struct rte_pmd_hca_qp *qp, union hca_wqe_seg *wqe, const struct hca_wqe_plan *plan,
        uint8_t flags, uint64_t id)
 {
 	struct hca_sq *sq = &qp->verbs.sq;
-	union hca_unit *place = hca_sq_block(sq, sq->pi);
+	union hca_wqe_seg *place = hca_sq_wqebb(sq, sq->pi);
 
 	if (!(flags & HCA_FENCE))
 		flags |= qp->next_fence;
-	qp->next_fence = plan->opcode == HCA_OP_CHANGE_KEY ? HCA_SMALL_FENCE : 0;
+	qp->next_fence = plan->opcode == HCA_OP_UMR ? HCA_SMALL_FENCE : 0;
 	hca_ctrl_write(&wqe->ctrl,
-		       hca_sq_ctrl_word(sq, 0, plan->units) | (uint64_t)plan->opcode << 32);
+		       hca_sq_ctrl_word(sq, 0, plan->ds) | (uint64_t)plan->opcode << 32);
 	wqe->ctrl.flags = flags;
 	wqe->ctrl.immediate = rte_cpu_to_be_32(plan->immediate);
 	if (unlikely(wqe != place))
-		for (unsigned int i = 0; i < plan->units; i++)
-			*hca_sq_unit(sq, sq->pi, i) = wqe[i];
+		for (unsigned int i = 0; i < plan->ds; i++)
+			*hca_sq_seg(sq, sq->pi, i) = wqe[i];
 	qp->ids[sq->pi & sq->mask] = id;
 	qp->last = &place->ctrl;
-	sq->pi += hca_blocks(plan->units);
+	sq->pi += hca_wqebbs(plan->ds);
 }
 
-/* The second half always gets a CQE, which is what clears its note. */
+/* Posts the second WQE of a read with invalidate. It always gets a CQE, which clears its note. */
 static __rte_noinline void
 commit_invalidation(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-		    union hca_unit *room)
+		    union hca_wqe_seg *room)
 {
 	struct hca_wqe_plan plan;
 
@@ -55,19 +65,22 @@ post_one(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request)
 {
 	struct hca_sq *sq = &qp->verbs.sq;
 	const bool twofold = request->op == RTE_PMD_HCA_READ_INVALIDATE;
-	union hca_unit spare[HCA_WQE_MAX_UNITS] __rte_aligned(HCA_UNIT_SIZE);
-	union hca_unit *wqe = hca_sq_block(sq, sq->pi);
+	union hca_wqe_seg spare[HCA_WQE_MAX_DS] __rte_aligned(HCA_DS_SIZE);
+	union hca_wqe_seg *wqe = hca_sq_wqebb(sq, sq->pi);
 	struct hca_wqe_plan plan;
 	int ret;
 
-	/* So no segment has to know of the ring's end, nor of the WQEs that are under way. */
-	if (unlikely(hca_sq_contiguous_blocks(sq) < hca_blocks(HCA_WQE_MAX_UNITS))) {
+	/*
+	 * Near the ring's end, or in a nearly full ring, the WQE is built on the stack. Its
+	 * segments then need not wrap, and cannot overwrite WQEs in flight.
+	 */
+	if (unlikely(hca_sq_contiguous_wqebbs(sq) < hca_wqebbs(HCA_WQE_MAX_DS))) {
 		hca_rdma_reap(qp);
 		wqe = spare;
 	}
 	ret = hca_rdma_build(qp, request, wqe, &plan);
 	if (ret == 0 &&
-	    hca_blocks(plan.units) + twofold * INVALIDATION_BLOCKS > hca_sq_free_blocks(sq)) {
+	    hca_wqebbs(plan.ds) + twofold * INVALIDATION_WQEBBS > hca_sq_free_wqebbs(sq)) {
 		qp->refusal = "the queue is full; poll it, then post the rest";
 		ret = -ENOSPC;
 	}
@@ -83,7 +96,7 @@ post_one(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request)
 	if (unlikely(twofold))
 		commit_invalidation(qp, request, spare);
 	if (unlikely(request->op == RTE_PMD_HCA_BIND))
-		request->window->verbs.key = hca_next_key(request->window->verbs.key);
+		request->window->rkey.value = hca_next_mkey(request->window->rkey.value);
 	return true;
 }
 
@@ -96,7 +109,7 @@ refuse_all(struct rte_pmd_hca_qp *qp)
 	return 0;
 }
 
-/* Blocks and mbufs come back only with a CQE, so one is asked for now and then. */
+/* WQEBBs and mbufs come back only with a CQE, so one is asked for now and then. */
 static __rte_always_inline void
 ring(struct rte_pmd_hca_qp *qp)
 {
@@ -105,9 +118,9 @@ ring(struct rte_pmd_hca_qp *qp)
 
 	if (last->flags & HCA_COMPLETE_ALWAYS) {
 		qp->signalled = sq->pi;
-	} else if (sq->pi - qp->signalled >= qp->signal_blocks) {
+	} else if (sq->pi - qp->signalled >= qp->signal_wqebbs) {
 		last->flags |= HCA_COMPLETE_ALWAYS;
-		qp->notes[(size_t)((union hca_unit *)last - sq->units) / HCA_BLOCK_UNITS] =
+		qp->notes[(size_t)((union hca_wqe_seg *)last - sq->wqes) / HCA_WQEBB_DS] =
 			HCA_WQE_UNASKED;
 		qp->signalled = sq->pi;
 	}
@@ -124,7 +137,7 @@ rte_pmd_hca_qp_post(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request 
 		return refuse_all(qp);
 	if (qp->held >= REAP_AT_MBUFS)
 		hca_rdma_reap(qp);
-	hca_key_cache_check(&qp->keys);
+	hca_lkey_cache_check(&qp->lkeys);
 	while (next != end) {
 		const struct rte_pmd_hca_request *after = hca_rdma_post_run(qp, next, end);
 

@@ -7,13 +7,26 @@
 
 #include <roce_frame.h>
 
+#include "hca_atomic.h"
+#include "hca_log.h"
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe_rdma.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_complete.h"
+#include "rdma/hca_rdma_port.h"
+#include "rdma/hca_rdma_receive.h"
+#include "rdma/hca_rdma_wqe.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_path.h"
+#include "verbs/hca_qp.h"
 
 /* The largest request must fit beside what waits for a CQE to be asked for. */
-#define MIN_BLOCKS 32u
-#define MAX_SIGNAL_BLOCKS 64u
+#define MIN_WQEBBS 32u
+#define MAX_SIGNAL_WQEBBS 64u
 #define DEFAULT_ACK_TIMEOUT_US 268000u
-/* For receivers that are not ready, this many means no limit. */
+/* As the number of RNR retries, this value means no limit. */
 #define MAX_RETRIES 7u
 
 static int
@@ -50,7 +63,7 @@ fill_defaults(struct rte_pmd_hca_qp_conf *conf)
 {
 	if (conf->depth == 0)
 		conf->depth = HCA_RDMA_DEFAULT_DEPTH;
-	conf->depth = rte_align32pow2(RTE_MAX(conf->depth, MIN_BLOCKS));
+	conf->depth = rte_align32pow2(RTE_MAX(conf->depth, MIN_WQEBBS));
 	if (conf->ack_timeout_us == 0)
 		conf->ack_timeout_us = DEFAULT_ACK_TIMEOUT_US;
 	if (conf->retries == 0)
@@ -65,7 +78,7 @@ random_psn(void)
 	return (uint32_t)rte_rand() & HCA_24_BITS;
 }
 
-/* The per-block arrays follow the structure. */
+/* The per-WQEBB arrays follow the structure. */
 static struct rte_pmd_hca_qp *
 allocate(struct hca_port *port, struct rte_pmd_hca_qp_conf conf)
 {
@@ -79,8 +92,8 @@ allocate(struct hca_port *port, struct rte_pmd_hca_qp_conf conf)
 	qp->ids = (uint64_t *)(qp + 1);
 	qp->mbufs = (struct rte_mbuf **)(qp->ids + conf.depth);
 	qp->notes = (uint8_t *)(qp->mbufs + conf.depth);
-	qp->signal_blocks = RTE_MIN(conf.depth / 4, MAX_SIGNAL_BLOCKS);
-	qp->keys.memory = &port->device.memory;
+	qp->signal_wqebbs = RTE_MIN(conf.depth / 4, MAX_SIGNAL_WQEBBS);
+	qp->lkeys.memory = &port->device.memory;
 	qp->refusal = "nothing was refused";
 	qp->receives.owner = &qp->verbs;
 	qp->port = port;
@@ -97,7 +110,7 @@ open_qp(struct rte_pmd_hca_qp *qp)
 	struct hca_device *device = &qp->port->device;
 	bool receives = conf->receive.pool != NULL;
 	struct hca_qp_conf rings = {.transport = (enum hca_transport)conf->transport,
-				    .blocks = conf->depth};
+				    .wqebbs = conf->depth};
 	int ret =
 		hca_source_find(device, memcmp(conf->gid, any_gid, HCA_GID_SIZE) ? conf->gid : NULL,
 				NULL, &qp->source);
@@ -158,7 +171,10 @@ rte_pmd_hca_qp_destroy(struct rte_pmd_hca_qp *qp)
 	if (qp == NULL)
 		return;
 	HCA_LOCK(&qp->port->lock);
-	/* Only this gives back a shared receive that it has begun, or covers a failed destroy. */
+	/*
+	 * The flush gives back a shared receive that the queue pair has begun. It also makes the
+	 * queue pair harmless if destroying it fails.
+	 */
 	if (qp->connected && !qp->port->removed)
 		(void)hca_qp_flush(&qp->verbs);
 	hca_qp_destroy(&qp->verbs, &qp->receives.ring);
@@ -239,7 +255,7 @@ check_drained(struct rte_pmd_hca_qp *qp)
 	return -EBUSY;
 }
 
-/* Its address may have moved in the table or left it, and the MTU may have changed. */
+/* The source address may have moved in the GID table or left it, and the MTU may have changed. */
 static int
 check_source(struct rte_pmd_hca_qp *qp, struct hca_connection *connection)
 {
@@ -260,7 +276,7 @@ check_source(struct rte_pmd_hca_qp *qp, struct hca_connection *connection)
 	return 0;
 }
 
-/* Makes it as new. Its send ring must be empty. */
+/* Makes the queue pair as good as new. Its send ring must be empty. */
 static int
 disconnect(struct rte_pmd_hca_qp *qp)
 {
@@ -274,7 +290,7 @@ disconnect(struct rte_pmd_hca_qp *qp)
 	qp->verbs.sq.pi = qp->verbs.sq.ci = qp->signalled = HCA_WQE_ORIGIN;
 	qp->next_fence = 0;
 	hca_receives_clear(&qp->receives);
-	__atomic_store_n(&qp->verbs.failure, 0, __ATOMIC_RELEASE);
+	rte_atomic_store_explicit(&qp->verbs.failure, 0, rte_memory_order_release);
 	return 0;
 }
 
@@ -292,7 +308,7 @@ start(struct rte_pmd_hca_qp *qp, const struct hca_connection *connection)
 	qp->receives.depth = qp->conf.receive.depth;
 	hca_receives_refill(&qp->receives);
 	ret = hca_qp_connect(device, &qp->verbs, connection);
-	/* Half connected, it would serve the peer. */
+	/* A queue pair that is left half connected would serve the peer's requests. */
 	if (ret != 0)
 		(void)disconnect(qp);
 	return ret;
@@ -367,7 +383,7 @@ rte_pmd_hca_qp_info(const struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_qp_info 
 		.abort_cause = failure == RTE_PMD_HCA_ABORTED ? qp->abort_cause : 0,
 		.mtu = qp->mtu,
 		.depth = sq->mask + 1,
-		.free_blocks = hca_sq_free_blocks(sq),
+		.free_blocks = hca_sq_free_wqebbs(sq),
 	};
 	hca_receives_info(&qp->receives, &info->receive);
 }

@@ -1,10 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The receiving burst, for a queue pair's own ring and for shared ones, and their refill. */
-
 #include <rte_malloc.h>
 
+#include "hca_atomic.h"
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "hw/hca_wqe_rdma.h"
+#include "memory/hca_lkey_cache.h"
+#include "memory/hca_memory.h"
+#include "memory/hca_memory_follow.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_port.h"
+#include "rdma/hca_rdma_receive.h"
+#include "verbs/hca_qp.h"
 
 #define REFILL_MBUFS 64u
 
@@ -16,7 +27,7 @@ hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
 	const uint32_t size = rte_pktmbuf_data_room_size(conf->pool);
 	const uint32_t overhead = datagram_mtu != 0 ? RTE_PMD_HCA_NETWORK_HEADER : 0;
 	uint32_t room, length;
-	struct hca_key key;
+	struct hca_lkey_range range;
 
 	if (size <= RTE_PKTMBUF_HEADROOM + RTE_PMD_HCA_NETWORK_HEADER)
 		return hca_rdma_invalid(
@@ -26,7 +37,10 @@ hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
 	if (conf->depth > max_depth)
 		return hca_rdma_invalid("%u receives are too many; ask for at most %u", conf->depth,
 					max_depth);
-	/* Or anyone who knows the Q_Key could fail the queue pair with one datagram. */
+	/*
+	 * By default a receive holds a whole MTU. With less, anyone who knows the Q_Key could fail
+	 * the queue pair with one long datagram.
+	 */
 	if (conf->max_length == 0)
 		conf->max_length = RTE_MAX(room - overhead, datagram_mtu);
 	if (conf->max_length > RTE_PMD_HCA_MAX_BUFFERS * room - overhead)
@@ -40,14 +54,14 @@ hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
 	receives->room = room;
 	receives->pointers = (length + room - 1) / room;
 	receives->last_room = length - (receives->pointers - 1) * room;
-	receives->keys.memory = &port->device.memory;
-	return hca_memory_add_rx_pool(&port->device.memory, conf->pool, &key);
+	receives->lkeys.memory = &port->device.memory;
+	return hca_memory_add_rx_pool(&port->device.memory, conf->pool, &range);
 }
 
-static __rte_always_inline union hca_unit *
+static __rte_always_inline union hca_wqe_seg *
 wqe_at(const struct hca_receives *receives, uint32_t slot)
 {
-	return &receives->ring.units[(size_t)slot * receives->ring.wqe_units];
+	return &receives->ring.wqes[(size_t)slot * receives->ring.wqe_ds];
 }
 
 static __rte_always_inline struct rte_mbuf **
@@ -60,7 +74,7 @@ int
 hca_receives_init(struct hca_port *port, struct hca_receives *receives)
 {
 	const struct hca_receive_ring *ring = &receives->ring;
-	const uint32_t used_units = (ring->srq != NULL) + receives->pointers;
+	const uint32_t used_ds = (ring->srq != NULL) + receives->pointers;
 
 	receives->mbufs =
 		hca_rdma_alloc(port, (size_t)ring->slots * receives->pointers * sizeof(void *));
@@ -69,9 +83,9 @@ hca_receives_init(struct hca_port *port, struct hca_receives *receives)
 	receives->linked = ring->srq != NULL;
 	receives->tail = (uint16_t)(ring->slots - 1);
 	receives->pi = receives->ci = HCA_WQE_ORIGIN;
-	for (uint32_t slot = 0; slot < ring->slots && used_units < ring->wqe_units; slot++)
-		hca_point(&wqe_at(receives, slot)[used_units].data, 0, 0,
-			  RTE_BE32(HCA_END_OF_LIST_KEY));
+	for (uint32_t slot = 0; slot < ring->slots && used_ds < ring->wqe_ds; slot++)
+		hca_point(&wqe_at(receives, slot)[used_ds].data, 0, 0,
+			  RTE_BE32(HCA_END_OF_LIST_LKEY));
 	return 0;
 }
 
@@ -144,21 +158,21 @@ hca_receives_clear(struct hca_receives *receives)
 	receives->pi = receives->ci = HCA_WQE_ORIGIN;
 }
 
-/* Returns false, with nothing posted, if an mbuf has no key. */
+/* Returns false, with nothing posted, if an mbuf has no lkey. */
 static __rte_always_inline bool
 post_receive(struct hca_receives *receives, struct rte_mbuf *const *fresh, const uint32_t pointers)
 {
 	uint32_t slot =
 		receives->linked ? receives->head : receives->pi & (receives->ring.slots - 1);
-	union hca_unit *wqe = wqe_at(receives, slot);
+	union hca_wqe_seg *wqe = wqe_at(receives, slot);
 
 	for (uint32_t i = 0; i < pointers; i++) {
 		uintptr_t addr = rte_pktmbuf_mtod(fresh[i], uintptr_t);
 		uint32_t room = i == pointers - 1 ? receives->last_room : receives->room;
 
-		if (!hca_key_cache_find(&receives->keys, addr, room))
+		if (!hca_lkey_cache_find(&receives->lkeys, addr, room))
 			return false;
-		hca_point(&wqe[receives->linked + i].data, addr, room, receives->keys.key.lkey);
+		hca_point(&wqe[receives->linked + i].data, addr, room, receives->lkeys.recent.lkey);
 	}
 	for (uint32_t i = 0; i < pointers; i++)
 		receives->mbufs[(size_t)slot * pointers + i] = fresh[i];
@@ -201,12 +215,12 @@ hca_receives_refill(struct hca_receives *receives)
 {
 	if (receives->pi - receives->ci >= receives->depth)
 		return;
-	hca_key_cache_check(&receives->keys);
+	hca_lkey_cache_check(&receives->lkeys);
 	if (likely(receives->pointers == 1))
 		refill(receives, 1);
 	else
 		refill(receives, receives->pointers);
-	hca_ring_receives(receives->ring.record, receives->pi);
+	hca_rq_ring(receives->ring.record, receives->pi);
 }
 
 /* The slot's mbufs that hold the message form a chain, and the rest go back to the pool. */
@@ -259,7 +273,9 @@ take_slot(struct hca_receives *receives, const struct hca_cqe *cqe)
 	return slot;
 }
 
-/* For all but a plain send. Returns whether there is anything to report. */
+/*
+ * Completes the message of any CQE but a plain send's. Returns whether there is anything to report.
+ */
 static __rte_noinline bool
 describe_other(struct hca_receives *receives, const struct hca_cqe *cqe, unsigned int kind,
 	       struct rte_pmd_hca_message *message)
@@ -339,7 +355,7 @@ rte_pmd_hca_qp_receive(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_message *me
 	uint16_t taken = receive(&qp->receives, messages, count);
 
 	/* A device that is gone flushes nothing. */
-	if (unlikely(__atomic_load_n(&qp->removed, __ATOMIC_ACQUIRE)) &&
+	if (unlikely(rte_atomic_load_explicit(&qp->removed, rte_memory_order_acquire)) &&
 	    qp->receives.ci != qp->receives.pi && !hca_receives_hold_message(&qp->receives)) {
 		qp->receives.depth = 0;
 		hca_receives_clear(&qp->receives);

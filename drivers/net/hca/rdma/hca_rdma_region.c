@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Exposed ranges and windows. */
-
 #include <stdlib.h>
 
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_port.h"
+#include "rdma/hca_rdma_region.h"
+#include "verbs/hca_rkey.h"
 
 static int
 keep(struct hca_port *port, struct rte_pmd_hca_region *made, struct rte_pmd_hca_region **region)
 {
 	*region = malloc(sizeof(**region));
 	if (*region == NULL) {
-		hca_remote_key_drop(&made->verbs);
+		hca_rkey_drop(&made->rkey);
 		return -ENOMEM;
 	}
 	**region = *made;
@@ -39,7 +42,7 @@ rte_pmd_hca_expose(uint16_t port_id, void *addr, size_t length, uint32_t rights,
 			"zero-based",
 			rights);
 	HCA_LOCK(&port->lock);
-	ret = hca_remote_key_expose(&port->device, &made.verbs, addr, length, rights);
+	ret = hca_rkey_expose(&port->device, &made.rkey, addr, length, rights);
 	return ret != 0 ? ret : keep(port, &made, region);
 }
 
@@ -57,14 +60,14 @@ rte_pmd_hca_window_create(uint16_t port_id, enum rte_pmd_hca_window_type type,
 		return hca_rdma_invalid(
 			"a window needs one of the three types, and a place for it");
 	HCA_LOCK(&port->lock);
-	ret = hca_remote_key_window(&port->device, &made.verbs, type != RTE_PMD_HCA_WINDOW_1);
+	ret = hca_rkey_window(&port->device, &made.rkey, type != RTE_PMD_HCA_WINDOW_1);
 	return ret != 0 ? ret : keep(port, &made, window);
 }
 
 HCA_EXPORT uint32_t
 rte_pmd_hca_region_key(const struct rte_pmd_hca_region *region)
 {
-	return region->verbs.key;
+	return region->rkey.value;
 }
 
 static void
@@ -78,7 +81,7 @@ forget(struct rte_pmd_hca_region *region)
 void
 hca_rdma_drop_region(struct rte_pmd_hca_region *region)
 {
-	hca_remote_key_drop(&region->verbs);
+	hca_rkey_drop(&region->rkey);
 	forget(region);
 }
 
@@ -90,7 +93,7 @@ rte_pmd_hca_region_destroy(struct rte_pmd_hca_region *region)
 	if (region == NULL)
 		return 0;
 	HCA_LOCK(&region->port->lock);
-	ret = hca_remote_key_destroy(&region->verbs);
+	ret = hca_rkey_destroy(&region->rkey);
 	if (ret == 0)
 		forget(region);
 	return ret;

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Runs of sends, writes or reads that differ only in their numbers: each with one buffer, one plain
- * mbuf, or the same amount of inline data. A run ends at anything that it is not sure of, and
- * leaves the verdict to hca_rdma_build().
- */
-
 #include <rte_memcpy.h>
 #include <rte_vect.h>
 
+#include "rte_pmd_hca.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_run.h"
 
 #if defined(RTE_ARCH_X86_64) || defined(RTE_ARCH_ARM64)
 
@@ -19,8 +17,8 @@
 #define ANY_FLAGS ((uint64_t)HCA_REQUEST_FLAGS << 8)
 
 /* A segment is 16 bytes of a request or a buffer, in another order. Z gives a zero. */
-typedef uint8_t bytes __attribute__((vector_size(HCA_UNIT_SIZE), aligned(1)));
-typedef uint64_t halves __attribute__((vector_size(HCA_UNIT_SIZE)));
+typedef uint8_t bytes __attribute__((vector_size(HCA_DS_SIZE), aligned(1)));
+typedef uint64_t halves __attribute__((vector_size(HCA_DS_SIZE)));
 #define Z 0x80
 
 static_assert(offsetof(struct rte_pmd_hca_request, immediate) == 8 &&
@@ -42,12 +40,12 @@ static const bytes pointer_order = {11, 10, 9, 8, Z, Z, Z, Z, 7, 6, 5, 4, 3, 2, 
 
 static const struct shape {
 	bytes flags_order;
-	uint64_t word; /* the opcode and the units before the data, in their places */
+	uint64_t word; /* the opcode and the DS before the data, in their places */
 	size_t data_offset;
 } shapes[] = {
-#define SHAPE(order, opcode, units)                                              \
-	{                                                                        \
-		order, (uint64_t)(opcode) << 32 | (units), (units)*HCA_UNIT_SIZE \
+#define SHAPE(order, opcode, ds)                                         \
+	{                                                                \
+		order, (uint64_t)(opcode) << 32 | (ds), (ds)*HCA_DS_SIZE \
 	}
 	[RTE_PMD_HCA_SEND] = SHAPE(PLAIN, HCA_OP_SEND, 1),
 	[RTE_PMD_HCA_SEND_IMMEDIATE] = SHAPE(WITH_IMMEDIATE, HCA_OP_SEND_IMMEDIATE, 1),
@@ -81,7 +79,7 @@ load_word(const void *fields)
 	return word;
 }
 
-/* What the key at hand allows. */
+/* The addresses and lengths that the cached lkey allows. */
 struct limits {
 	uintptr_t start, size;
 	uint64_t max_length;
@@ -102,7 +100,10 @@ write_data(const enum data_kind kind, const struct limits *limits, bytes *data,
 	const struct rte_mbuf *m = request->mbuf;
 
 	if (kind == BY_BUFFER) {
-		/* With a key beside it, the length seems too great. */
+		/*
+		 * The length and the key are read as one word, so a buffer with a key of its own
+		 * looks too long, and ends the run.
+		 */
 		if (unlikely(m != NULL || buffer == NULL ||
 			     !allows(limits, (uintptr_t)buffer->addr, load_word(&buffer->length))))
 			return false;
@@ -130,24 +131,27 @@ post_run(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 	struct hca_sq *sq = &qp->verbs.sq;
 	const struct shape shape = shapes[(uint8_t)form];
 	const uint32_t inline_length = kind == INLINED ? form >> INLINE_LENGTH_SHIFT : 0;
-	const uint32_t data_units = kind == INLINED ? hca_inline_units(inline_length) : 1;
-	const size_t blocks = kind == INLINED ? hca_blocks((uint8_t)shape.word + data_units) : 1;
-	const uintptr_t size = qp->keys.key.end - qp->keys.key.start;
-	const struct limits limits = {qp->keys.key.start, size,
+	const uint32_t data_ds = kind == INLINED ? hca_inline_ds(inline_length) : 1;
+	const size_t wqebbs = kind == INLINED ? hca_wqebbs((uint8_t)shape.word + data_ds) : 1;
+	const uintptr_t size = qp->lkeys.recent.end - qp->lkeys.recent.start;
+	const struct limits limits = {qp->lkeys.recent.start, size,
 				      RTE_MIN(size, (uintptr_t)qp->max_message),
-				      (bytes)(halves){(uint64_t)qp->keys.key.lkey << 32}};
+				      (bytes)(halves){(uint64_t)qp->lkeys.recent.lkey << 32}};
 	const size_t first = sq->pi & sq->mask;
-	halves word = {hca_sq_ctrl_word(sq, 0, data_units) + shape.word};
-	bytes *wqe = (bytes *)sq->units + first * HCA_BLOCK_UNITS;
+	halves word = {hca_sq_ctrl_word(sq, 0, data_ds) + shape.word};
+	bytes *wqe = (bytes *)sq->wqes + first * HCA_WQEBB_DS;
 	struct rte_mbuf **held = &qp->mbufs[first];
 	uint64_t *ids = &qp->ids[first];
 	size_t posted = 0;
 
-	end = RTE_MIN(end, request + hca_sq_contiguous_blocks(sq) / (uint32_t)blocks);
+	end = RTE_MIN(end, request + hca_sq_contiguous_wqebbs(sq) / (uint32_t)wqebbs);
 	for (; request != end; request++) {
 		if (unlikely((load_word(request) | ANY_FLAGS) != form))
 			break;
-		/* A send's data takes this place, which costs less than to ask. */
+		/*
+		 * A send has no remote segment, and its data overwrites this. That costs less than
+		 * a branch.
+		 */
 		wqe[1] = reorder(*(const bytes *)&request->remote_address, remote_order);
 		if (!write_data(kind, &limits, RTE_PTR_ADD(wqe, shape.data_offset), request,
 				inline_length))
@@ -157,12 +161,12 @@ post_run(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 		ids[posted] = request->id;
 		if (kind == BY_MBUF)
 			held[posted] = request->mbuf;
-		word += (halves){blocks * HCA_CTRL_NEXT_BLOCK};
-		wqe += blocks * HCA_BLOCK_UNITS;
-		posted += blocks;
+		word += (halves){wqebbs * HCA_CTRL_NEXT_WQEBB};
+		wqe += wqebbs * HCA_WQEBB_DS;
+		posted += wqebbs;
 	}
 	if (likely(posted != 0))
-		qp->last = (struct hca_ctrl_seg *)(wqe - blocks * HCA_BLOCK_UNITS);
+		qp->last = (struct hca_ctrl_seg *)(wqe - wqebbs * HCA_WQEBB_DS);
 	sq->pi += posted;
 	if (kind == BY_MBUF)
 		qp->held += posted;

@@ -4,7 +4,13 @@
 
 #include <rte_malloc.h>
 
+#include "hca_log.h"
+#include "hca_port.h"
+#include "rte_pmd_hca.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_port.h"
+#include "rdma/hca_rdma_receive.h"
+#include "verbs/hca_qp.h"
 
 static int
 open_srq(struct hca_port *port, struct rte_pmd_hca_srq *srq, struct rte_pmd_hca_receive_conf conf)

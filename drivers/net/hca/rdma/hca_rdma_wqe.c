@@ -1,18 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From any request to its WQE: the checks, and every segment after the control segment. */
-
 #include <rte_vect.h>
 
 #include <roce_frame.h>
 
+#include "rte_pmd_hca.h"
+#include "hw/hca_wqe.h"
+#include "hw/hca_wqe_rdma.h"
+#include "memory/hca_lkey_cache.h"
 #include "rdma/hca_rdma.h"
+#include "rdma/hca_rdma_wqe.h"
+#include "verbs/hca_qp.h"
+#include "verbs/hca_rkey.h"
 
 #define OP(name) (1u << RTE_PMD_HCA_##name)
 #define OPS_UD (OP(SEND) | OP(SEND_IMMEDIATE))
 #define OPS_WRITES (OP(WRITE) | OP(WRITE_IMMEDIATE))
-#define OPS_KEYS (OP(BIND) | OP(INVALIDATE))
-#define OPS_UC (OPS_UD | OPS_WRITES | OPS_KEYS)
+#define OPS_UMR (OP(BIND) | OP(INVALIDATE))
+#define OPS_UC (OPS_UD | OPS_WRITES | OPS_UMR)
 #define OPS_READS (OP(READ) | OP(READ_INVALIDATE))
 #define OPS_ATOMICS (OP(COMPARE_SWAP) | OP(FETCH_ADD))
 #define OPS_MASKED (OP(MASKED_COMPARE_SWAP) | OP(MASKED_FETCH_ADD))
@@ -30,13 +35,13 @@ static const uint8_t opcodes[] = {
 	[RTE_PMD_HCA_FETCH_ADD] = HCA_OP_FETCH_ADD,
 	[RTE_PMD_HCA_MASKED_COMPARE_SWAP] = HCA_OP_MASKED_COMPARE_SWAP,
 	[RTE_PMD_HCA_MASKED_FETCH_ADD] = HCA_OP_MASKED_FETCH_ADD,
-	[RTE_PMD_HCA_BIND] = HCA_OP_CHANGE_KEY,
-	[RTE_PMD_HCA_INVALIDATE] = HCA_OP_CHANGE_KEY,
+	[RTE_PMD_HCA_BIND] = HCA_OP_UMR,
+	[RTE_PMD_HCA_INVALIDATE] = HCA_OP_UMR,
 };
 
 /* Where the pointers of a WQE go, and what they add up to. */
 struct pointers {
-	union hca_unit *next, *end;
+	union hca_wqe_seg *next, *end;
 	uint64_t length;
 };
 
@@ -91,12 +96,12 @@ point(struct rte_pmd_hca_qp *qp, struct pointers *pointers, uintptr_t addr, uint
 		return 0;
 	if (unlikely(pointers->next == pointers->end))
 		return refuse(qp, E2BIG, "too many buffers; join some, or put less inline");
-	if (key == 0 && !hca_key_cache_find(&qp->keys, addr, len))
+	if (key == 0 && !hca_lkey_cache_find(&qp->lkeys, addr, len))
 		return refuse(qp, EFAULT,
 			      "a buffer is not in registered memory; use DPDK's, give it to "
 			      "rte_dev_dma_map() in one piece, or send it inline");
 	hca_point(&pointers->next++->data, addr, len,
-		  key != 0 ? rte_cpu_to_be_32(key) : qp->keys.key.lkey);
+		  key != 0 ? rte_cpu_to_be_32(key) : qp->lkeys.recent.lkey);
 	pointers->length += len;
 	return 0;
 }
@@ -117,15 +122,6 @@ point_at_buffers(struct rte_pmd_hca_qp *qp, struct pointers *pointers,
 	return ret;
 }
 
-/* DPDK announces no pool that is not full, or whose buffers are pinned outside it. */
-static __rte_cold void
-register_pool(struct rte_pmd_hca_qp *qp, struct rte_mbuf *m)
-{
-	const struct rte_mbuf *direct = RTE_MBUF_CLONED(m) ? rte_mbuf_from_indirect(m) : m;
-
-	(void)hca_memory_add_tx_pool(qp->keys.memory, direct->pool);
-}
-
 static __rte_always_inline int
 point_at_mbuf(struct rte_pmd_hca_qp *qp, struct pointers *pointers, struct rte_mbuf *m)
 {
@@ -134,15 +130,16 @@ point_at_mbuf(struct rte_pmd_hca_qp *qp, struct pointers *pointers, struct rte_m
 	for (; m != NULL && ret == 0; m = m->next) {
 		uintptr_t addr = rte_pktmbuf_mtod(m, uintptr_t);
 
-		if (m->data_len != 0 && unlikely(!hca_key_cache_find(&qp->keys, addr, m->data_len)))
-			register_pool(qp, m);
+		if (m->data_len != 0 &&
+		    unlikely(!hca_lkey_cache_find(&qp->lkeys, addr, m->data_len)))
+			(void)hca_lkey_cache_load_pool(&qp->lkeys, m, addr);
 		ret = point(qp, pointers, addr, m->data_len, 0);
 	}
 	return ret;
 }
 
-static union hca_unit *
-write_address(union hca_unit *at, const struct rte_pmd_hca_address *to)
+static union hca_wqe_seg *
+write_address(union hca_wqe_seg *at, const struct rte_pmd_hca_address *to)
 {
 	struct hca_address_seg *seg = (struct hca_address_seg *)at;
 
@@ -158,12 +155,12 @@ write_address(union hca_unit *at, const struct rte_pmd_hca_address *to)
 	};
 	memcpy(seg->mac, &to->mac, sizeof(seg->mac));
 	memcpy(seg->gid, to->gid, sizeof(seg->gid));
-	return at + HCA_UNITS_OF(*seg);
+	return at + HCA_DS_OF(*seg);
 }
 
-/* Returns the unit after them. */
-static union hca_unit *
-write_operands(union hca_unit *at, const struct rte_pmd_hca_request *request, bool narrow)
+/* Writes an atomic's operands, and returns the place after them. */
+static union hca_wqe_seg *
+write_operands(union hca_wqe_seg *at, const struct rte_pmd_hca_request *request, bool narrow)
 {
 	const bool masked_add = request->op == RTE_PMD_HCA_MASKED_FETCH_ADD;
 	const bool masked_swap = request->op == RTE_PMD_HCA_MASKED_COMPARE_SWAP;
@@ -187,7 +184,7 @@ write_operands(union hca_unit *at, const struct rte_pmd_hca_request *request, bo
 
 static int
 write_atomic(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	     union hca_unit **at, struct hca_wqe_plan *plan)
+	     union hca_wqe_seg **at, struct hca_wqe_plan *plan)
 {
 	const bool masked = (1u << request->op & OPS_MASKED) != 0;
 	uint32_t size = request->buffer_count == 1 && request->buffers != NULL
@@ -209,55 +206,55 @@ write_atomic(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *reques
 }
 
 void
-hca_rdma_build_invalidation(uint32_t key, union hca_unit *wqe, struct hca_wqe_plan *plan)
+hca_rdma_build_invalidation(uint32_t key, union hca_wqe_seg *wqe, struct hca_wqe_plan *plan)
 {
-	*(struct hca_key_seg *)(wqe + 1) = (struct hca_key_seg){
-		.flags = HCA_KEY_INLINE | HCA_KEY_OFFSET_VALID | HCA_KEY_CHECK_QPN,
-		.mask = RTE_BE64(HCA_KEY_SET_FREE | HCA_KEY_SET_TAG | HCA_KEY_SET_QPN),
-		.free = HCA_KEY_FREE,
-		.qpn_tag = RTE_BE32(HCA_KEY_ANY_QPN),
+	*(struct hca_umr_seg *)(wqe + 1) = (struct hca_umr_seg){
+		.flags = HCA_UMR_INLINE | HCA_UMR_OFFSET_VALID | HCA_UMR_CHECK_QPN,
+		.mask = RTE_BE64(HCA_UMR_SET_FREE | HCA_UMR_SET_TAG | HCA_UMR_SET_QPN),
+		.free = HCA_MKEY_FREE,
+		.qpn_tag = RTE_BE32(HCA_MKEY_ANY_QPN),
 	};
-	*plan = (struct hca_wqe_plan){HCA_OP_CHANGE_KEY, key, 1 + HCA_UNITS_OF(struct hca_key_seg)};
+	*plan = (struct hca_wqe_plan){HCA_OP_UMR, key, 1 + HCA_DS_OF(struct hca_umr_seg)};
 }
 
 static void
 describe_bind(const struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	      uint64_t length, struct hca_key_seg *seg)
+	      uint64_t length, struct hca_umr_seg *seg)
 {
 	const enum rte_pmd_hca_window_type type = request->window->window_type;
 	const struct hca_data_seg *entry = (const struct hca_data_seg *)(seg + 1);
-	uint64_t mask = HCA_KEY_SET_FREE | HCA_KEY_SET_TAG;
-	uint32_t qpn = HCA_KEY_ANY_QPN;
+	uint64_t mask = HCA_UMR_SET_FREE | HCA_UMR_SET_TAG;
+	uint32_t qpn = HCA_MKEY_ANY_QPN;
 
-	*seg = (struct hca_key_seg){.flags = HCA_KEY_INLINE, .free = HCA_KEY_FREE};
+	*seg = (struct hca_umr_seg){.flags = HCA_UMR_INLINE, .free = HCA_MKEY_FREE};
 	if (length != 0) {
-		mask |= HCA_KEY_SET_LENGTH | HCA_KEY_SET_RIGHTS;
+		mask |= HCA_UMR_SET_LENGTH | HCA_UMR_SET_RIGHTS;
 		seg->entries = RTE_BE16(RTE_PMD_HCA_MAX_LIST);
 		seg->free = 0;
-		seg->rights = (request->rights & HCA_ALL_RIGHTS) << HCA_KEY_RIGHTS_SHIFT;
+		seg->rights = (request->rights & HCA_ALL_RIGHTS) << HCA_MKEY_RIGHTS_SHIFT;
 		seg->length = rte_cpu_to_be_64(length);
 	}
 	if (type != RTE_PMD_HCA_WINDOW_LIST) {
-		seg->flags |= HCA_KEY_OFFSET_VALID;
-		mask |= length != 0 ? HCA_KEY_SET_START : 0;
+		seg->flags |= HCA_UMR_OFFSET_VALID;
+		mask |= length != 0 ? HCA_UMR_SET_START : 0;
 		seg->start = request->rights & RTE_PMD_HCA_ZERO_BASED ? 0 : entry->addr;
 	}
 	if (type == RTE_PMD_HCA_WINDOW_2) {
-		seg->flags |= HCA_KEY_CHECK_FREE;
-		mask |= HCA_KEY_SET_QPN;
+		seg->flags |= HCA_UMR_CHECK_FREE;
+		mask |= HCA_UMR_SET_QPN;
 		qpn = qp->verbs.sq.qpn;
 	}
 	seg->mask = rte_cpu_to_be_64(mask);
 	seg->qpn_tag =
-		rte_cpu_to_be_32(qpn | (hca_next_key(request->window->verbs.key) & HCA_KEY_TAG));
+		rte_cpu_to_be_32(qpn | (hca_next_mkey(request->window->rkey.value) & HCA_MKEY_TAG));
 }
 
 static int
 build_bind(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	   union hca_unit *wqe, struct hca_wqe_plan *plan)
+	   union hca_wqe_seg *wqe, struct hca_wqe_plan *plan)
 {
 	const struct rte_pmd_hca_region *window = request->window;
-	union hca_unit *entries = wqe + 1 + HCA_UNITS_OF(struct hca_key_seg);
+	union hca_wqe_seg *entries = wqe + 1 + HCA_DS_OF(struct hca_umr_seg);
 	struct pointers pointers = {entries, entries + 1, 0};
 	int ret;
 
@@ -268,7 +265,10 @@ build_bind(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 	     (request->rights & RTE_PMD_HCA_ZERO_BASED)))
 		return refuse(qp, EINVAL,
 			      "unknown rights, or a zero-based window of type 1; use type 2");
-	/* It would be tied to the queue pair that sends, and peers reach only the target. */
+	/*
+	 * A window of type 2 is tied to the queue pair that binds it, but XRC's peers reach only
+	 * the target queue pair.
+	 */
 	if (window->window_type == RTE_PMD_HCA_WINDOW_2 && qp->verbs.transport == HCA_XRC)
 		return refuse(qp, ENOTSUP, "XRC has no windows of type 2; use a list");
 	if (window->window_type == RTE_PMD_HCA_WINDOW_LIST)
@@ -280,21 +280,21 @@ build_bind(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 			      "too many buffers; a list takes four, and another window one");
 	if (ret != 0)
 		return ret;
-	if (pointers.length > HCA_KEY_MAX_ENTRY)
+	if (pointers.length > HCA_KLM_MAX_LENGTH)
 		return refuse(qp, EMSGSIZE, "a window has at most 2 GiB; expose the range instead");
 	if (pointers.length == 0 && window->window_type != RTE_PMD_HCA_WINDOW_1)
 		return refuse(qp, EINVAL,
 			      "a bind needs a buffer; to end this window, invalidate it");
-	describe_bind(qp, request, pointers.length, (struct hca_key_seg *)(wqe + 1));
-	plan->immediate = window->verbs.key;
-	plan->units = (uint32_t)(entries - wqe) + (pointers.length != 0 ? RTE_PMD_HCA_MAX_LIST : 0);
+	describe_bind(qp, request, pointers.length, (struct hca_umr_seg *)(wqe + 1));
+	plan->immediate = window->rkey.value;
+	plan->ds = (uint32_t)(entries - wqe) + (pointers.length != 0 ? RTE_PMD_HCA_MAX_LIST : 0);
 	return 0;
 }
 
 /* The segments between the control segment and the data. Moves *at past them. */
 static __rte_always_inline int
 write_headers(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	      union hca_unit **at, struct hca_wqe_plan *plan)
+	      union hca_wqe_seg **at, struct hca_wqe_plan *plan)
 {
 	const uint32_t op = 1u << request->op;
 
@@ -328,7 +328,7 @@ write_headers(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *reque
 
 static __rte_always_inline int
 write_data(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	   union hca_unit *wqe, union hca_unit *at, struct hca_wqe_plan *plan)
+	   union hca_wqe_seg *wqe, union hca_wqe_seg *at, struct hca_wqe_plan *plan)
 {
 	const uint32_t inlined = request->inline_length;
 	struct pointers pointers;
@@ -342,10 +342,10 @@ write_data(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 				      "inline_data is NULL; give it, or clear inline_length");
 		at->data.len = rte_cpu_to_be_32(inlined | HCA_INLINE_DATA);
 		memcpy((uint8_t *)at + sizeof(rte_be32_t), request->inline_data, inlined);
-		at += hca_inline_units(inlined);
+		at += hca_inline_ds(inlined);
 	}
 	pointers = (struct pointers){
-		at, RTE_MIN(at + RTE_PMD_HCA_MAX_BUFFERS, wqe + HCA_WQE_MAX_UNITS), inlined};
+		at, RTE_MIN(at + RTE_PMD_HCA_MAX_BUFFERS, wqe + HCA_WQE_MAX_DS), inlined};
 	ret = point_at_mbuf(qp, &pointers, request->mbuf);
 	if (ret == 0)
 		ret = point_at_buffers(qp, &pointers, request);
@@ -353,15 +353,15 @@ write_data(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
 		return refuse(qp, EMSGSIZE,
 			      "the message is too long; a datagram holds one MTU, and "
 			      "others the adapter's max_msg_sz");
-	plan->units = (uint32_t)(pointers.next - wqe);
+	plan->ds = (uint32_t)(pointers.next - wqe);
 	return ret;
 }
 
 int
 hca_rdma_build(struct rte_pmd_hca_qp *qp, const struct rte_pmd_hca_request *request,
-	       union hca_unit *wqe, struct hca_wqe_plan *plan)
+	       union hca_wqe_seg *wqe, struct hca_wqe_plan *plan)
 {
-	union hca_unit *at = wqe + 1;
+	union hca_wqe_seg *at = wqe + 1;
 	int ret;
 
 	if (unlikely(request->op >= RTE_DIM(opcodes) || !(qp->ops >> request->op & 1) ||

@@ -15,6 +15,12 @@
 #ifndef HCA_RX_BURST_H
 #define HCA_RX_BURST_H
 
+#include "hca_atomic.h"
+#include "hca_queue.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "rx/hca_rx_general.h"
+#include "rx/hca_rx_offload.h"
 #include "rx/hca_rxq.h"
 
 /* Returns HCA_RX_REFILL mbufs: where they lie in this core's cache, or else in slots. */
@@ -70,7 +76,7 @@ take_arrays(struct hca_rxq *rxq, struct hca_stamp *stamp, struct rte_mbuf *const
 		for (size_t k = 0; k < HCA_MINIS_PER_ARRAY; k++)
 			hca_stamp_apply(stamp, mbufs[i + k],
 					(const struct hca_mini_cqe *)array + k);
-		/* For the next burst: the slots were written a lap ago. */
+		/* The next burst reads these slots, which were last touched a lap ago. */
 		rte_prefetch0(RTE_PTR_ADD(&mbufs[i], HCA_RX_REFILL * sizeof(void *)));
 		hca_copy_eight(&pkts[i], &mbufs[i]);
 		hca_rx_invalidate_array(slots);
@@ -132,7 +138,10 @@ take_plain(struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n)
 	uint32_t extra;
 	size_t i = 0;
 
-	/* Both rings have one size. Up to the nearer end, the next plain CQE ends like this one. */
+	/*
+	 * Both rings have the same size. Until either wraps, every plain CQE has the same last
+	 * byte.
+	 */
 	n = RTE_MIN(n, rq->mask + 1 - RTE_MAX(rq->ci & rq->mask, rq->cq.ci & rq->mask));
 	for (;; cqe++) {
 		struct hca_rx_meta meta = hca_rx_decode(rxq, cqe);
@@ -144,7 +153,7 @@ take_plain(struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n)
 		bytes += len;
 		extra = meta.extra;
 		if (unlikely(extra != 0) || i == n ||
-		    __atomic_load_n(&cqe[1].op_own, __ATOMIC_RELAXED) != plain)
+		    HCA_READ_ONCE(uint8_t, cqe[1].op_own) != plain)
 			break;
 		hca_cqe_acquire();
 	}

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Packet types, checksum flags, marks and timestamps. */
-
 #include <rte_geneve.h>
 #include <rte_ip.h>
 #include <rte_mbuf_dyn.h>
@@ -10,6 +8,8 @@
 #include <rte_vxlan.h>
 
 #include "hca_frame.h"
+#include "hw/hca_cqe.h"
+#include "rx/hca_rx_offload.h"
 #include "rx/hca_rxq.h"
 
 struct hca_rx_class hca_rx_classes[HCA_CQE_HEADER_BITS + 1];
@@ -183,7 +183,7 @@ find_tunnel(const struct rte_mbuf *m, const struct ip_packet *outer)
 	uint32_t at = outer->payload;
 
 	if (outer->protocol == IPPROTO_GRE) {
-		/* The checksum, key and sequence flags each add a word. */
+		/* The checksum, lkey and sequence flags each add a word. */
 		unsigned int options = (unsigned int)__builtin_popcount(word_at(m, at) & 0xb000);
 
 		return (struct tunnel){RTE_PTYPE_TUNNEL_GRE, word_at(m, at + 2),
@@ -213,7 +213,7 @@ as_inner(uint32_t packet_type)
 	       (packet_type & RTE_PTYPE_L4_MASK) / RTE_PTYPE_L4_TCP * RTE_PTYPE_INNER_L4_TCP;
 }
 
-/* So far the types and checksum flags are those of the inner headers. The flags stay so. */
+/* The CQE gave the inner headers' types and checksum flags. This adds the outer types. */
 static void
 finish_tunnel(struct rte_mbuf *m, bool unverified)
 {
@@ -245,7 +245,7 @@ hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n,
 	for (unsigned int i = 0; i < n; i++) {
 		struct rte_mbuf *m = pkts[i];
 
-		if (tag == HCA_TAG_FLAG) {
+		if (tag == HCA_FLOW_TAG_FLAG) {
 			m->ol_flags |= RTE_MBUF_F_RX_FDIR;
 		} else if (tag != 0) {
 			m->ol_flags |= RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;

@@ -1,12 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Setting up, starting and stopping Rx queues. */
-
 #include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
 
+#include "hca_log.h"
 #include "hca_port.h"
+#include "hca_queue.h"
+#include "hca_stats.h"
+#include "flow/hca_queue_set.h"
+#include "flow/hca_rules.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "memory/hca_memory.h"
+#include "memory/hca_memory_follow.h"
+#include "rx/hca_rx_error.h"
+#include "rx/hca_rx_general.h"
+#include "rx/hca_rx_setup.h"
+#include "rx/hca_rx_stride.h"
 #include "rx/hca_rxq.h"
+#include "verbs/hca_rq.h"
 
 /* As in net_mlx5. More strides per WQE would save under a byte a packet. */
 #define LOG_STRIDES 6u
@@ -90,8 +104,10 @@ choose_log_strides(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, uns
 	/* A WQE is posted again only when all of it is read, so the ring has at least four. */
 	unsigned int most = RTE_MIN(rte_log2_u32(rxq->nb_desc / 4u), LOG_STRIDES);
 	unsigned int log_strides = RTE_MAX(most, least);
-	/* Large frames never fill the bus with descriptors, and cost most to copy. Pinned buffers
-	 * are chosen for where they lie. */
+	/*
+	 * Large frames cost most to copy and save least. Pinned buffers were chosen for where they
+	 * lie, so they are not bypassed.
+	 */
 	bool suitable = segs == 1 && dev->data->mtu + HCA_L2_OVERHEAD <= 1 << HCA_LOG_STRIDE &&
 			rxq->buffers[0].ol_flags == 0;
 
@@ -104,18 +120,21 @@ choose_log_strides(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, uns
 static struct hca_rq_conf
 choose_ring(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned int segs)
 {
-	const struct hca_port *port = hca_port(dev);
+	struct hca_port *port = hca_port(dev);
 	struct hca_rq_conf conf = {
 		.log_strides = choose_log_strides(dev, rxq, segs),
 		.socket = rxq->info.socket,
-		.channel = dev->data->dev_conf.intr_conf.rxq ? port->channels[rxq->info.queue_id]
+		.channel = dev->data->dev_conf.intr_conf.rxq ? &port->channels[rxq->info.queue_id]
 							     : NULL,
 		.strip_vlan = (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) != 0,
 	};
 
 	conf.segs_per_wqe = conf.log_strides != 0 ? 1 : rte_align32pow2(segs);
 	conf.wqes = rxq->nb_desc / conf.segs_per_wqe >> conf.log_strides;
-	/* A session holds back up to seven packets' room, and has one timestamp for all. */
+	/*
+	 * A compression session holds back up to seven WQEs, so a tiny ring cannot afford it. It
+	 * also has only one timestamp for all its packets.
+	 */
 	conf.compress = port->device.caps.compress && port->args.compress != 0 &&
 			rxq->nb_desc / conf.segs_per_wqe >= 2 * HCA_MINIS_PER_ARRAY &&
 			(rxq->base_extra & HCA_RX_TIMESTAMP) == 0;
@@ -140,7 +159,7 @@ create_ring(struct rte_eth_dev *dev, struct hca_rxq *rxq, const struct hca_rq_co
 		rte_free(area);
 		return ret;
 	}
-	hca_targets_forget_queue(&hca_port(dev)->rules, rxq->info.queue_id);
+	hca_queue_sets_forget_queue(&hca_port(dev)->rules, rxq->info.queue_id);
 	hca_rq_handle_put(rxq->rq.handle);
 	rte_free(rxq->strides.area);
 	rxq->rq = rq;
@@ -220,7 +239,7 @@ hca_rx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 	};
 	rxq->state = HCA_QUEUE_STOPPED;
 	rxq->nb_desc = nb_desc;
-	rxq->memory = &hca_port(dev)->device.memory;
+	rxq->lkeys.memory = &hca_port(dev)->device.memory;
 	choose_buffers(rxq, conf, pool);
 	ret = choose_flags(rxq);
 	if (ret == 0)
@@ -234,7 +253,10 @@ hca_rx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 	return 0;
 }
 
-/* Takes every buffer back. If the adapter will not let go, only a queue that no flow feeds can. */
+/*
+ * Takes every buffer back. If the adapter refuses the reset, that is safe only for a queue that no
+ * rule feeds any more.
+ */
 static int
 halt(struct rte_eth_dev *dev, struct hca_rxq *rxq, bool unreachable)
 {
@@ -264,7 +286,9 @@ hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	HCA_LOCK_PORT(dev);
 	if (rxq == NULL)
 		return;
-	/* On a running port it is stopped already. Flows keep its empty ring until another starts.
+	/*
+	 * On a running port the queue is stopped already. Rules keep its empty ring until another
+	 * starts.
 	 */
 	halt(dev, rxq, true);
 	hca_stats_retire_rxq(dev, queue);
@@ -273,7 +297,10 @@ hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	rte_free(rxq);
 }
 
-/* The fast refill computes a buffer's address from its mbuf's. See whether that holds. */
+/*
+ * The fast refill computes a buffer's address from its mbuf's. Returns the distance if all mbufs
+ * share it, or else 0.
+ */
 static uintptr_t
 common_data_offset(const struct hca_rxq *rxq)
 {
@@ -289,18 +316,19 @@ common_data_offset(const struct hca_rxq *rxq)
 static int
 fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
-	struct hca_key key = {0};
+	struct hca_lkey_range range = {0};
 
 	for (unsigned int i = 0; i < 1u << rxq->log_segs; i++) {
 		struct rte_mempool *pool = rxq->buffers[i].pool;
 		int ret = 0;
 
 		if (i == 0 || pool != rxq->buffers[i - 1].pool)
-			ret = hca_memory_add_rx_pool(&hca_port(dev)->device.memory, pool, &key);
+			ret = hca_memory_add_rx_pool(&hca_port(dev)->device.memory, pool, &range);
 		if (ret != 0)
 			return ret;
 	}
-	rxq->key = key;
+	hca_lkey_cache_empty(&rxq->lkeys);
+	rxq->lkeys.recent = range;
 	rxq->data_offset = 0;
 	if (!hca_rxq_refill_general(rxq, rxq->rq.mask + 1)) {
 		hca_rxq_clear(rxq, HCA_RX_STOPPED);
@@ -310,7 +338,7 @@ fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 			     rxq->info.queue_id, rxq->nb_desc, rxq->pool->name);
 		return -ENOMEM;
 	}
-	rxq->data_offset = key.end != 0 ? common_data_offset(rxq) : 0;
+	rxq->data_offset = range.end != 0 ? common_data_offset(rxq) : 0;
 	hca_rxq_ring(rxq);
 	return 0;
 }
@@ -319,15 +347,15 @@ static int
 post_strides(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
 	const uint32_t len = 1u << (HCA_LOG_STRIDE + rxq->ring_conf.log_strides);
-	struct hca_key key;
+	struct hca_lkey_range range;
 	int ret = hca_memory_add_heap(&hca_port(dev)->device.memory, rxq->strides.area,
-				      (size_t)len * (rxq->rq.mask + 1), &key);
+				      (size_t)len * (rxq->rq.mask + 1), &range);
 
 	if (ret != 0)
 		return ret;
 	for (uint32_t wqe = 0; wqe <= rxq->rq.mask; wqe++)
 		hca_point(hca_rxq_pointers(rxq, wqe),
-			  (uintptr_t)rxq->strides.area + (size_t)wqe * len, len, key.lkey);
+			  (uintptr_t)rxq->strides.area + (size_t)wqe * len, len, range.lkey);
 	hca_rx_strides_repost(rxq);
 	return 0;
 }

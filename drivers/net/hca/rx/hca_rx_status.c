@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Ways to learn of waiting packets without taking them: counts, monitoring and interrupts. */
-
-#include <rte_interrupts.h>
 #include <rte_power_intrinsics.h>
 
-#include "hca_port.h"
+#include "hca_compat.h"
+#include "hca_queue.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "rx/hca_rx_status.h"
 #include "rx/hca_rxq.h"
 
-/* Among count completions, from the first on, of the CQE or session at this slot. */
+/* Counts the fillers among count completions of the CQE or session at this slot, from first on. */
 static uint32_t
 count_fillers(const struct hca_rxq *rxq, uint32_t slot, uint32_t first, uint32_t count,
 	      bool compressed)
@@ -101,84 +102,4 @@ hca_get_monitor_addr(void *queue, struct rte_power_monitor_cond *cond)
 		rxq->session.left != 0 ||
 		(rxq->rq.pi == rxq->rq.ci && hca_queue_state(&rxq->state) != HCA_QUEUE_STOPPED);
 	return 0;
-}
-
-/* Channels last until close, so a descriptor in the application's epoll set stays valid. */
-int
-hca_rx_intr_configure(struct rte_eth_dev *dev)
-{
-	struct hca_port *port = hca_port(dev);
-	int queues = dev->data->nb_rx_queues;
-
-	if (!dev->data->dev_conf.intr_conf.rxq)
-		return 0;
-	if (queues > RTE_MAX_RXTX_INTR_VEC_ID) {
-		HCA_PORT_LOG(ERR, dev, "DPDK has interrupts for %d queues; use fewer, or poll",
-			     RTE_MAX_RXTX_INTR_VEC_ID);
-		return -EINVAL;
-	}
-	if (dev->intr_handle == NULL)
-		dev->intr_handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
-	if (dev->intr_handle == NULL ||
-	    rte_intr_type_set(dev->intr_handle, RTE_INTR_HANDLE_EXT) != 0 ||
-	    rte_intr_vec_list_alloc(dev->intr_handle, NULL, RTE_MAX_RXTX_INTR_VEC_ID) != 0)
-		return -ENOMEM;
-	for (int i = 0; i < queues; i++) {
-		int ret = port->channels[i] != NULL
-				  ? 0
-				  : hca_channel_create(&port->device, &port->channels[i]);
-
-		if (ret != 0)
-			return ret;
-		rte_intr_vec_list_index_set(dev->intr_handle, i, RTE_INTR_VEC_RXTX_OFFSET + i);
-		rte_intr_efds_index_set(dev->intr_handle, i, hca_channel_fd(port->channels[i]));
-		rte_intr_nb_efd_set(dev->intr_handle,
-				    RTE_MAX(i + 1, rte_intr_nb_efd_get(dev->intr_handle)));
-	}
-	return 0;
-}
-
-void
-hca_rx_intr_release(struct rte_eth_dev *dev)
-{
-	struct hca_port *port = hca_port(dev);
-
-	if (dev->intr_handle == NULL)
-		return;
-	rte_intr_free_epoll_fd(dev->intr_handle);
-	rte_intr_vec_list_free(dev->intr_handle);
-	rte_intr_instance_free(dev->intr_handle);
-	dev->intr_handle = NULL;
-	for (size_t i = 0; i < RTE_DIM(port->channels); i++) {
-		hca_channel_destroy(port->channels[i]);
-		port->channels[i] = NULL;
-	}
-}
-
-/* Arming cannot be taken back, so one more event may come. */
-int
-hca_rx_queue_intr_disable(struct rte_eth_dev *dev, uint16_t queue)
-{
-	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
-
-	if (rxq == NULL || rxq->ring_conf.channel == NULL) {
-		HCA_PORT_LOG(ERR, dev,
-			     "Rx queue %u has no interrupt; configure with intr_conf.rxq, then set "
-			     "it up",
-			     queue);
-		return -EINVAL;
-	}
-	hca_rq_take_events(&rxq->rq);
-	return 0;
-}
-
-int
-hca_rx_queue_intr_enable(struct rte_eth_dev *dev, uint16_t queue)
-{
-	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
-	int ret = hca_rx_queue_intr_disable(dev, queue);
-
-	if (ret == 0)
-		hca_rq_arm(&rxq->rq);
-	return ret;
 }

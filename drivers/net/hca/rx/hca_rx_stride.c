@@ -1,29 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Receiving by strides. One WQE names a large buffer of the queue's own, which
- * the adapter fills packet after packet, so it hardly reads descriptors. Each
- * packet is then copied to an mbuf: nothing else gives the application plain
- * mbufs of its own pool, to keep and free as it likes.
- */
-
+#include "hca_queue.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "rx/hca_rx_error.h"
+#include "rx/hca_rx_offload.h"
+#include "rx/hca_rx_stride.h"
 #include "rx/hca_rxq.h"
 
 #define QUICK_COPY 64u
 
-static __rte_always_inline bool
-is_filler(uint32_t byte_count)
-{
-	return (byte_count & HCA_STRIDE_FILLER) != 0;
-}
-
-static __rte_always_inline uint32_t
-strides_of(uint32_t byte_count)
-{
-	return byte_count >> HCA_STRIDE_COUNT_SHIFT & HCA_STRIDE_COUNT_MASK;
-}
-
-/* mbufs[] is a stock here. Returns whether it has one. */
+/* A striding queue keeps a stock of free mbufs in mbufs[]. Returns whether it has any. */
 static __rte_always_inline bool
 stock_up(struct hca_rxq *rxq)
 {
@@ -51,7 +39,10 @@ copy_chain(struct hca_rxq *rxq, struct rte_mbuf *head, const uint8_t *data, uint
 			rte_pktmbuf_free(head->next);
 			head->next = NULL;
 			head->nb_segs = 1;
-			/* The stock may have just what is missing. The head is its last. */
+			/*
+			 * The stock may hold the mbufs that are missing, so return all but the
+			 * head.
+			 */
 			rte_mempool_put_bulk(rxq->pool, (void **)rxq->mbufs,
 					     rxq->strides.stock - 1);
 			rxq->mbufs[0] = head;
@@ -85,9 +76,9 @@ take(struct hca_rxq *rxq, const struct hca_rx_meta *meta, uint32_t byte_count, r
 	struct rte_mbuf *m;
 	uint8_t *to;
 
-	if (unlikely(is_filler(byte_count) || len > rxq->room)) {
-		rxq->counters[HCA_RX_OVERSIZE] += !is_filler(byte_count);
-		strides->ci += strides_of(byte_count);
+	if (unlikely(hca_is_filler(byte_count) || len > rxq->room)) {
+		rxq->counters[HCA_RX_OVERSIZE] += !hca_is_filler(byte_count);
+		strides->ci += hca_strides_of(byte_count);
 		return SKIPPED;
 	}
 	if (unlikely(!stock_up(rxq)))
@@ -102,7 +93,7 @@ take(struct hca_rxq *rxq, const struct hca_rx_meta *meta, uint32_t byte_count, r
 	else
 		return NO_MBUF;
 	strides->stock--;
-	strides->ci += strides_of(byte_count);
+	strides->ci += hca_strides_of(byte_count);
 	rxq->counters[HCA_RX_BYTES] += len;
 	*pkt = m;
 	return DELIVERED;
@@ -186,13 +177,6 @@ take_cqe(struct hca_rxq *rxq, const struct hca_cqe *cqe, struct rte_mbuf **pkts,
 	return true;
 }
 
-unsigned int
-hca_rx_strides_skip(struct hca_rxq *rxq, rte_be32_t byte_count)
-{
-	rxq->strides.ci += strides_of(rte_be_to_cpu_32(byte_count));
-	return !is_filler(rte_be_to_cpu_32(byte_count));
-}
-
 /* A WQE never changes, so posting it again is only a matter of counting. */
 void
 hca_rx_strides_repost(struct hca_rxq *rxq)
@@ -208,7 +192,7 @@ hca_rx_strides_repost(struct hca_rxq *rxq)
 }
 
 uint16_t
-hca_rx_strides(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
+hca_rx_striding(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 {
 	const struct hca_cq *cq = &rxq->rq.cq;
 	unsigned int done = 0;

@@ -7,9 +7,13 @@
 
 #include <rte_mbuf.h>
 
-#include "memory/hca_memory.h"
+#include "hca_atomic.h"
 #include "hca_queue.h"
+#include "hw/hca_cqe.h"
 #include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "verbs/hca_rq.h"
 
 #define HCA_RX_MAX_SEGS 32u
 #define HCA_RX_REFILL 32u
@@ -20,7 +24,7 @@
 #define HCA_RX_UNVERIFIED (1u << 30) /* The adapter does not vouch for some checksum. */
 
 /* The flow tag of the FLAG action. That of MARK is its id plus one. */
-#define HCA_TAG_FLAG HCA_FLOW_TAG_MASK
+#define HCA_FLOW_TAG_FLAG HCA_FLOW_TAG_MASK
 
 /* What hca_cqe.headers means. */
 struct hca_rx_class {
@@ -45,7 +49,7 @@ struct hca_rx_session {
 	struct hca_rx_meta meta;
 };
 
-/* What goes at one place in every WQE. */
+/* Describes the buffer at one position of every WQE. */
 struct hca_rx_buffer {
 	struct rte_mempool *pool;
 	uint64_t ol_flags; /* Pinned buffers stay attached. */
@@ -65,8 +69,8 @@ struct hca_rxq {
 	/* Unless it strides, WQE n holds mbufs[n << log_segs] onward, and takes one packet. */
 	struct hca_rq rq;
 	struct hca_rx_session session;
-	uint32_t state; /* enum hca_queue_state */
-	bool direct;	/* one mbuf per WQE, as the fast burst needs */
+	RTE_ATOMIC(uint32_t) state; /* enum hca_queue_state */
+	bool direct;		    /* one mbuf per WQE, as the fast burst needs */
 	uint32_t log_segs;
 	uint32_t refill_at; /* Refill when this many WQEs or fewer are posted. */
 	uint32_t flag_mask;
@@ -75,14 +79,16 @@ struct hca_rxq {
 	uint64_t rearm;
 	uint64_t base_flags;
 	struct rte_mempool *pool;
-	/* From an mbuf to its data, or 0 unless that and the key are alike for the whole pool. */
+	/*
+	 * The distance from an mbuf to its data. It is 0 unless the whole pool shares it and one
+	 * lkey.
+	 */
 	uintptr_t data_offset;
-	struct hca_key key;
+	struct hca_lkey_cache lkeys;
 	uint64_t counters[HCA_RX_COUNTERS];
 
 	struct hca_rx_strides strides;
 	uint32_t room; /* for the longest frame */
-	const struct hca_memory *memory;
 	struct hca_rx_buffer buffers[HCA_RX_MAX_SEGS];
 	struct hca_rq_conf ring_conf;
 	uint16_t max_segs;
@@ -92,31 +98,18 @@ struct hca_rxq {
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
 
-/* hca_rx.c */
-uint16_t hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n);
-/* Posts up to count WQEs, for any pool and any scatter. Returns whether it posted them all. */
-bool hca_rxq_refill_general(struct hca_rxq *rxq, unsigned int count);
-/* Returns whether the queue lives. */
-bool hca_rx_take_error(struct hca_rxq *rxq, unsigned int kind);
-/* Makes the queue as good as new, once the adapter has been reset or is gone. */
-void hca_rxq_clear(struct hca_rxq *rxq, enum hca_rx_counter unread);
-
-/* hca_rx_stride.c */
-uint16_t hca_rx_strides(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n);
-void hca_rx_strides_repost(struct hca_rxq *rxq);
-/* Steps past the strides of a completion. Returns how many packets that was. */
-unsigned int hca_rx_strides_skip(struct hca_rxq *rxq, rte_be32_t byte_count);
-
-/* hca_rx_offload.c. Applies hca_rx_meta.extra. Packets of a session have no cqe. */
-void hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n,
-		   uint32_t extra, const struct hca_cqe *cqe);
+static __rte_always_inline struct rte_mbuf **
+hca_rxq_wqe_mbufs(struct hca_rxq *rxq, uint32_t wqe)
+{
+	return &rxq->mbufs[(wqe & rxq->rq.mask) << rxq->log_segs];
+}
 
 static inline struct hca_data_seg *
 hca_rxq_pointers(const struct hca_rxq *rxq, uint32_t wqe)
 {
 	size_t index = wqe & rxq->rq.mask;
 
-	return &rxq->rq.segs[rxq->strides.area != NULL ? index * HCA_STRIDING_WQE_UNITS + 1
+	return &rxq->rq.segs[rxq->strides.area != NULL ? index * HCA_STRIDING_WQE_DS + 1
 						       : index << rxq->log_segs];
 }
 
@@ -166,7 +159,10 @@ hca_rx_open_session(struct hca_rxq *rxq, const struct hca_cqe *title)
 	rxq->session.meta = hca_rx_decode(rxq, title);
 }
 
-/* Slots of the array being read. We keep them, and their WQEs, until all eight are done. */
+/*
+ * Returns how many mini CQEs of the current array have been read. Their CQ slots and WQEs go back
+ * to the adapter only when all eight have.
+ */
 static __rte_always_inline uint32_t
 hca_rx_held(const struct hca_rxq *rxq)
 {
@@ -179,7 +175,7 @@ hca_rx_next_mini(const struct hca_rxq *rxq)
 	return hca_cq_mini(&rxq->rq.cq, rxq->rq.cq.ci - rxq->session.next, rxq->session.next);
 }
 
-/* A session's slots have no owner bit, so next lap they could pass for CQEs. */
+/* The slots of a session have no owner bit, so on the next lap they could pass for new CQEs. */
 static __rte_always_inline void
 hca_rx_invalidate_array(struct hca_cqe *slots)
 {
@@ -213,12 +209,15 @@ hca_rxq_posted(const struct hca_rxq *rxq)
 	return rxq->rq.pi - rxq->rq.ci + hca_rx_held(rxq);
 }
 
-/* The CQ is no larger than the RQ, so it must have room before the RQ has buffers. */
+/*
+ * Gives the adapter CQ slots, and then buffers: the CQ is no larger than the RQ, so it could
+ * overrun otherwise.
+ */
 static __rte_always_inline void
 hca_rxq_ring(const struct hca_rxq *rxq)
 {
 	hca_cq_release(&rxq->rq.cq, rxq->rq.cq.ci - hca_rx_held(rxq));
-	hca_rq_ring(&rxq->rq);
+	hca_rq_ring(rxq->rq.record, rxq->rq.pi);
 }
 
 #endif /* HCA_RXQ_H */

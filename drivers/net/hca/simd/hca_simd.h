@@ -7,17 +7,17 @@
 
 #include <rte_ethdev.h>
 
-struct hca_bursts {
+struct hca_simd {
 	const char *name;
 	eth_rx_burst_t rx;
 	eth_tx_burst_t tx;
 };
 
-extern const struct hca_bursts hca_bursts_portable;
-extern const struct hca_bursts hca_bursts_avx2;
-extern const struct hca_bursts hca_bursts_neon;
+extern const struct hca_simd hca_simd_portable;
+extern const struct hca_simd hca_simd_avx2;
+extern const struct hca_simd hca_simd_neon;
 
 /* The best that this process may use. */
-const struct hca_bursts *hca_bursts_best(void);
+const struct hca_simd *hca_simd_best(void);
 
 #endif /* HCA_SIMD_H */

@@ -128,4 +128,4 @@ read_mbufs(struct rte_mbuf *const *pkts)
 #include "rx/hca_rx_burst.h"
 #include "tx/hca_tx_burst.h"
 
-const struct hca_bursts hca_bursts_avx2 = {"AVX2", hca_rx_burst, hca_tx_burst};
+const struct hca_simd hca_simd_avx2 = {"AVX2", hca_rx_burst, hca_tx_burst};

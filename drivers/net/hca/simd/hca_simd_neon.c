@@ -105,4 +105,4 @@ read_mbufs(struct rte_mbuf *const *pkts)
 #include "rx/hca_rx_burst.h"
 #include "tx/hca_tx_burst.h"
 
-const struct hca_bursts hca_bursts_neon = {"NEON", hca_rx_burst, hca_tx_burst};
+const struct hca_simd hca_simd_neon = {"NEON", hca_rx_burst, hca_tx_burst};

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The inner loops in plain C, and the choice among instruction sets. */
-
-#include <rte_cpuflags.h>
-#include <rte_vect.h>
+/* The inner loops in plain C. */
 
 #include "simd/hca_simd.h"
 #include "rx/hca_rxq.h"
@@ -60,21 +57,4 @@ hca_rx_post(struct hca_data_seg *segs, struct rte_mbuf **slots, struct rte_mbuf 
 #include "rx/hca_rx_burst.h"
 #include "tx/hca_tx_burst.h"
 
-const struct hca_bursts hca_bursts_portable = {"Portable", hca_rx_burst, hca_tx_burst};
-
-const struct hca_bursts *
-hca_bursts_best(void)
-{
-#ifdef RTE_ARCH_X86_64
-	if (rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_256 &&
-	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0 &&
-	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI1) > 0 &&
-	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI2) > 0 &&
-	    rte_cpu_get_flag_enabled(RTE_CPUFLAG_MOVBE) > 0)
-		return &hca_bursts_avx2;
-#elif defined(RTE_ARCH_ARM64)
-	if (rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_128)
-		return &hca_bursts_neon;
-#endif
-	return &hca_bursts_portable;
-}
+const struct hca_simd hca_simd_portable = {"Portable", hca_rx_burst, hca_tx_burst};

@@ -46,9 +46,9 @@ hca_tx_point_groups(const struct hca_txq *txq, struct hca_tx_run *run, struct hc
 		    struct rte_mbuf **slots, struct rte_mbuf *const *pkts, unsigned int n)
 {
 	const uint64_t sign = UINT64_C(1) << 63;
-	const uint64_t start = txq->key.start, end = txq->key.end, min_len = run->min_len,
-		       max_len = run->max_len;
-	const uint64_t lkey = (uint64_t)txq->key.lkey << 32, pool = (uintptr_t)txq->pool;
+	const uint64_t start = txq->lkeys.recent.start, end = txq->lkeys.recent.end,
+		       min_len = run->min_len, max_len = run->max_len;
+	const uint64_t lkey = (uint64_t)txq->lkeys.recent.lkey << 32, pool = (uintptr_t)txq->pool;
 	words bytes = {0}, odd_rearm = {0}, all_flags = {0}, odd_pool = {0};
 	size_t i = 0;
 
@@ -71,9 +71,11 @@ hca_tx_point_groups(const struct hca_txq *txq, struct hca_tx_run *run, struct hc
 		odd_pool |= m.pool ^ pool;
 		store_pointers(&segs[i], swap_bytes(len) >> 32 | lkey, swap_bytes(addr));
 		store(&slots[i], load(&pkts[i]));
-		/* A burst ahead. The doorbell's fence waits for stores, so their misses would show.
+		/*
+		 * Prefetch a burst ahead, because the doorbell's fence waits for every store that
+		 * misses.
 		 */
-		rte_prefetch0(RTE_PTR_ADD(&segs[i], (HCA_TX_SIGNAL_EVERY + 2 * HCA_BLOCK_UNITS) *
+		rte_prefetch0(RTE_PTR_ADD(&segs[i], (HCA_TX_SIGNAL_EVERY + 2 * HCA_WQEBB_DS) *
 							    sizeof(*segs)));
 		rte_prefetch0(RTE_PTR_ADD(&slots[i], HCA_TX_SIGNAL_EVERY * sizeof(void *)));
 	}

@@ -9,22 +9,29 @@
 #ifndef HCA_TX_BURST_H
 #define HCA_TX_BURST_H
 
+#include "hca_queue.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "tx/hca_tx_complete.h"
+#include "tx/hca_tx_general.h"
 #include "tx/hca_tx_run.h"
+#include "tx/hca_txq.h"
 
 /* Posts a run of ordinary packets as one eMPW of pointers. Returns its length. */
 static __rte_always_inline unsigned int
 post_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n)
 {
-	union hca_unit *wqe = hca_sq_block(&txq->sq, txq->sq.pi);
-	struct hca_data_seg *segs = &wqe[HCA_WQE_HEAD_UNITS].data;
+	union hca_wqe_seg *wqe = hca_sq_wqebb(&txq->sq, txq->sq.pi);
+	struct hca_data_seg *segs = &wqe[HCA_WQE_HEAD_DS].data;
 	struct rte_mbuf **slots = &txq->mbufs[txq->head & txq->mask];
-	unsigned int units = hca_txq_straight_units(txq), count;
+	unsigned int ds = hca_txq_straight_ds(txq), count;
 	struct hca_tx_run run;
 
 	/* 1. The run ends where either ring does, so nothing below has to wrap. */
-	if (unlikely(units == 0 || pkts[0]->nb_segs != 1))
+	if (unlikely(ds == 0 || pkts[0]->nb_segs != 1))
 		return 0;
-	n = RTE_MIN(n, RTE_MIN(units - HCA_WQE_HEAD_UNITS, hca_txq_straight_slots(txq)));
+	n = RTE_MIN(n, RTE_MIN(ds - HCA_WQE_HEAD_DS, hca_txq_straight_slots(txq)));
 	n = hca_tx_run_open(txq, &run, pkts, n, 0);
 	run.min_len = txq->min_pointed;
 	hca_eth_write(&wqe[1].eth, run.checksums, 0);
@@ -36,25 +43,25 @@ post_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n)
 		return 0;
 
 	/* 3. The control segment that they share. */
-	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_EMPW, HCA_WQE_HEAD_UNITS + count);
+	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_EMPW, HCA_WQE_HEAD_DS + count);
 	hca_tx_run_close(txq, &run, count, count);
 	return count;
 }
 
-/* A lone packet needs none of a run's limits: one block and one slot do. */
+/* A lone packet needs none of a run's limits: one WQEBB and one slot do. */
 static __rte_always_inline bool
 post_one(struct hca_txq *txq, struct rte_mbuf **pkts)
 {
-	union hca_unit *wqe = hca_sq_block(&txq->sq, txq->sq.pi);
+	union hca_wqe_seg *wqe = hca_sq_wqebb(&txq->sq, txq->sq.pi);
 	struct hca_tx_run run;
 
-	if (unlikely(hca_txq_free_blocks(txq) == 0 || hca_txq_free_slots(txq) == 0) ||
-	    hca_tx_point_singly(txq, &run, &wqe[HCA_WQE_HEAD_UNITS].data,
+	if (unlikely(hca_txq_free_wqebbs(txq) == 0 || hca_txq_free_slots(txq) == 0) ||
+	    hca_tx_point_singly(txq, &run, &wqe[HCA_WQE_HEAD_DS].data,
 				&txq->mbufs[txq->head & txq->mask], pkts, 0,
 				hca_tx_run_open(txq, &run, pkts, 1, 0)) == 0)
 		return false;
 	hca_eth_write(&wqe[1].eth, run.checksums, 0);
-	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_SEND, HCA_WQE_HEAD_UNITS + 1);
+	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_SEND, HCA_WQE_HEAD_DS + 1);
 	hca_tx_run_close(txq, &run, 1, 1);
 	return true;
 }
@@ -88,8 +95,7 @@ hca_tx_burst(void *queue, struct rte_mbuf **pkts, uint16_t n)
 
 	/* 1. Free what has been sent, unless something is amiss. */
 	if (unlikely(hca_queue_state(&txq->state) != HCA_QUEUE_RUNNING ||
-		     txq->memory_version != hca_memory_version(txq->memory) ||
-		     !hca_txq_reap(txq)) &&
+		     hca_lkey_cache_is_stale(&txq->lkeys) || !hca_txq_reap(txq)) &&
 	    !hca_txq_attend(txq))
 		return hca_txq_refuse(txq, pkts, n);
 

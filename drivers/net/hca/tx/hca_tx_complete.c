@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What becomes of posted packets, beyond the ordinary: careful frees, errors and recovery. */
-
 #include <rte_ethdev.h>
 
-#include "hw/hca_decode.h"
 #include "hca_log.h"
+#include "hca_queue.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_decode.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "tx/hca_tx_complete.h"
 #include "tx/hca_txq.h"
 
 #define FREE_BATCH 64u
@@ -65,18 +69,18 @@ hca_txq_free_careful(struct hca_txq *txq, uint32_t until)
 }
 
 void
-hca_txq_write_off(struct hca_txq *txq, uint32_t block, enum hca_tx_counter counter)
+hca_txq_write_off(struct hca_txq *txq, uint32_t wqebb, enum hca_tx_counter counter)
 {
 	struct hca_sq *sq = &txq->sq;
 
-	while ((int32_t)(sq->pi - block) > 0) {
-		struct hca_wqe_summary wqe = hca_wqe_summarize(sq, block);
+	while ((int32_t)(sq->pi - wqebb) > 0) {
+		struct hca_wqe_summary wqe = hca_wqe_summarize(sq, wqebb);
 
 		/* They were counted as sent when they were posted. */
 		txq->counters[HCA_TX_PACKETS] -= wqe.frames;
 		txq->counters[HCA_TX_BYTES] -= wqe.bytes;
 		txq->counters[counter] += wqe.packets;
-		block += wqe.blocks;
+		wqebb += wqe.wqebbs;
 	}
 	sq->ci = sq->pi;
 }
@@ -92,29 +96,29 @@ hca_txq_clear(struct hca_txq *txq)
 	hca_txq_free_until(txq, txq->head);
 	txq->sq.pi = txq->sq.ci = txq->cleanup_pi = HCA_WQE_ORIGIN;
 	txq->head = txq->sent = txq->tail = txq->careful_until = HCA_WQE_ORIGIN;
-	txq->signalled = (struct hca_tx_mark){txq->head, txq->sq.pi};
-	txq->next_mark = cq->ci;
+	txq->signalled = (struct hca_tx_checkpoint){txq->head, txq->sq.pi};
+	txq->next_checkpoint = cq->ci;
 }
 
 static void
 fail(struct hca_txq *txq)
 {
 	const struct hca_cqe *cqe = hca_cq_slot(&txq->sq.cq, txq->sq.cq.ci);
-	uint32_t block;
+	uint32_t wqebb;
 
 	hca_cqe_acquire();
-	block = hca_txq_completed_block(txq, cqe);
+	wqebb = hca_sq_completed_wqebb(&txq->sq, cqe);
 	if (hca_log_due(&txq->info.next_error_log)) {
 		char wqe[HCA_WQE_TEXT_SIZE];
 
-		hca_wqe_describe(&txq->sq, block, wqe);
+		hca_wqe_describe(&txq->sq, wqebb, wqe);
 		HCA_LOG(ERR,
 			"port %u Tx queue %u: %s (syndrome 0x%02x, vendor code 0x%02x) at %s; "
 			"restarting the queue",
 			txq->info.port_id, txq->info.queue_id, hca_syndrome_name(cqe->syndrome),
 			cqe->syndrome, cqe->vendor_syndrome, wqe);
 	}
-	hca_txq_write_off(txq, block, HCA_TX_COMPLETION_ERRORS);
+	hca_txq_write_off(txq, wqebb, HCA_TX_COMPLETION_ERRORS);
 	if (hca_queue_step_state(&txq->state, HCA_QUEUE_RUNNING, HCA_QUEUE_FAILED))
 		hca_request_repair(txq->info.port_id);
 }
@@ -136,10 +140,7 @@ hca_txq_attend(struct hca_txq *txq)
 		fail(txq);
 		return false;
 	}
-	txq->memory_version = hca_memory_version(txq->memory);
-	txq->key = (struct hca_key){0};
-	txq->previous_key = txq->key;
-	txq->unregistered_pool = NULL;
+	hca_lkey_cache_empty(&txq->lkeys);
 	return true;
 }
 
@@ -152,6 +153,16 @@ hca_txq_refuse(struct hca_txq *txq, struct rte_mbuf **pkts, uint16_t n)
 	txq->counters[HCA_TX_REMOVED] += n;
 	rte_pktmbuf_free_bulk(pkts, n);
 	return n;
+}
+
+void
+hca_txq_signal_tail(struct hca_txq *txq)
+{
+	if (txq->signalled.pi == txq->sq.pi)
+		return;
+	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_NOP, 1);
+	hca_txq_signal(txq);
+	hca_txq_ring(txq);
 }
 
 int
@@ -191,7 +202,7 @@ hca_tx_descriptor_status(void *queue, uint16_t offset)
 	if (offset > txq->mask)
 		return -EINVAL;
 	for (uint32_t at = cq->ci; hca_cq_kind(cq, at) == HCA_CQE_SENT; at++)
-		sent = txq->marks[at & cq->mask].head;
+		sent = txq->checkpoints[at & cq->mask].head;
 	return offset + (txq->head - sent) > txq->mask ? RTE_ETH_TX_DESC_FULL
 						       : RTE_ETH_TX_DESC_DONE;
 }

@@ -1,56 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The general Tx path: a WQE per packet, for any packet. */
-
 #include <inttypes.h>
 
 #include <rte_udp.h>
 
-#include "hca_log.h"
-#include "tx/hca_tx_run.h"
 #include "hca_frame.h"
+#include "hca_log.h"
+#include "hca_queue.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "memory/hca_memory.h"
+#include "tx/hca_tx_general.h"
+#include "tx/hca_tx_offload.h"
+#include "tx/hca_tx_run.h"
+#include "tx/hca_txq.h"
 
-static bool
-switch_key(struct hca_txq *txq, uintptr_t addr)
-{
-	struct hca_key key = txq->previous_key;
-
-	if (!hca_key_covers(&key, addr, 1) && !hca_memory_find(txq->memory, addr, &key))
-		return false;
-	txq->previous_key = txq->key;
-	txq->key = key;
-	return true;
-}
-
-/* Makes txq->key the key of this address, if it has one. */
+/* Makes the range around this address the recent one, if there is such a range. */
 static __rte_always_inline bool
-find_key(struct hca_txq *txq, uintptr_t addr)
+find_lkey(struct hca_txq *txq, uintptr_t addr)
 {
-	return likely(hca_key_covers(&txq->key, addr, 1)) || switch_key(txq, addr);
+	return likely(hca_lkey_covers(&txq->lkeys.recent, addr, 1)) ||
+	       hca_lkey_cache_load(&txq->lkeys, addr);
 }
 
-void
-hca_txq_signal_tail(struct hca_txq *txq)
-{
-	if (txq->signalled.pi == txq->sq.pi)
-		return;
-	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_NOP, 1);
-	hca_txq_signal(txq);
-	hca_txq_ring(txq);
-}
-
-/* Writes the Ethernet segment and the inline header, unit by unit since they may wrap. */
+/* Writes the Ethernet segment and the inline header, DS by DS since they may wrap. */
 static void
 write_header(const struct hca_sq *sq, const struct rte_mbuf *m, const struct hca_tx_plan *plan)
 {
-	union hca_unit staged[2 + HCA_MAX_INLINE_HEADER / HCA_UNIT_SIZE];
+	union hca_wqe_seg staged[2 + HCA_MAX_INLINE_HEADER / HCA_DS_SIZE];
 	uint8_t *header = (uint8_t *)&staged[1] - HCA_ETH_INLINE_BYTES;
 	unsigned int inline_len = plan->header_len + plan->tag_len;
-	unsigned int units = hca_head_units(inline_len) - 1;
+	unsigned int ds = hca_head_ds(inline_len) - 1;
 	uint8_t copy[HCA_MAX_INLINE_HEADER];
 	const uint8_t *frame = hca_read_head(m, plan->header_len, copy);
 
-	staged[units - 1] = (union hca_unit){0};
+	staged[ds - 1] = (union hca_wqe_seg){0};
 	staged[0].eth = plan->eth;
 	staged[0].eth.inline_len = rte_cpu_to_be_16((uint16_t)inline_len);
 	if (plan->tag_len != 0)
@@ -61,22 +46,8 @@ write_header(const struct hca_sq *sq, const struct rte_mbuf *m, const struct hca
 		memset(header + plan->tag_len + plan->outer_udp +
 			       offsetof(struct rte_udp_hdr, dgram_cksum),
 		       0, sizeof(rte_be16_t));
-	for (unsigned int i = 0; i < units; i++)
-		*hca_sq_unit(sq, sq->pi, 1 + i) = staged[i];
-}
-
-/* The one verbs call that a burst can make: once, for a pool that nothing announced. */
-static __rte_cold bool
-register_pool(struct hca_txq *txq, struct rte_mbuf *seg, uintptr_t addr)
-{
-	struct rte_mempool *pool = (RTE_MBUF_CLONED(seg) ? rte_mbuf_from_indirect(seg) : seg)->pool;
-
-	if (hca_is_secondary || pool == txq->unregistered_pool)
-		return false;
-	if (hca_memory_add_tx_pool(txq->memory, pool) == 0 && find_key(txq, addr))
-		return true;
-	txq->unregistered_pool = pool;
-	return false;
+	for (unsigned int i = 0; i < ds; i++)
+		*hca_sq_seg(sq, sq->pi, 1 + i) = staged[i];
 }
 
 static __rte_cold int
@@ -116,21 +87,21 @@ static __rte_always_inline int
 post_packet(struct hca_txq *txq, struct rte_mbuf *m)
 {
 	struct hca_sq *sq = &txq->sq;
-	unsigned int room = RTE_MIN(hca_txq_free_blocks(txq) * HCA_BLOCK_UNITS, HCA_WQE_MAX_UNITS);
+	unsigned int room = RTE_MIN(hca_txq_free_wqebbs(txq) * HCA_WQEBB_DS, HCA_WQE_MAX_DS);
 	struct rte_mbuf *seg = m;
 	struct hca_tx_plan plan;
-	unsigned int units, skip;
+	unsigned int ds, skip;
 	int ret = hca_tx_plan(txq, m, &plan);
 
 	if (unlikely(ret != 0))
 		return drop_invalid(txq, m, ret);
-	units = hca_head_units(plan.header_len + plan.tag_len);
-	if (unlikely(units > room || plan.segs > hca_txq_free_slots(txq)))
+	ds = hca_head_ds(plan.header_len + plan.tag_len);
+	if (unlikely(ds > room || plan.segs > hca_txq_free_slots(txq)))
 		return -ENOSPC;
 	if (plan.header_len != 0)
 		write_header(sq, m, &plan);
 	else
-		hca_sq_block(sq, sq->pi)[1].eth = plan.eth;
+		hca_sq_wqebb(sq, sq->pi)[1].eth = plan.eth;
 
 	skip = plan.header_len;
 	for (unsigned int i = 0; i < plan.segs; i++, seg = seg->next) {
@@ -140,24 +111,25 @@ post_packet(struct hca_txq *txq, struct rte_mbuf *m)
 
 		skip -= skipped;
 		txq->mbufs[(txq->head + i) & txq->mask] = seg;
-		/* An empty segment gets no pointer, and one that spans two keys gets two. */
+		/* An empty segment gets no pointer, and one that spans two lkeys gets two. */
 		while (len != 0) {
 			uint32_t part;
 
-			if (unlikely(!find_key(txq, addr)) && !register_pool(txq, seg, addr))
+			if (unlikely(!find_lkey(txq, addr)) &&
+			    !hca_lkey_cache_load_pool(&txq->lkeys, seg, addr))
 				return drop_unregistered(txq, m, addr);
-			if (unlikely(units == room))
-				return room < HCA_WQE_MAX_UNITS ? -ENOSPC
-								: drop_invalid(txq, m, -EINVAL);
-			part = (uint32_t)RTE_MIN((uintptr_t)len, txq->key.end - addr);
-			hca_point(&hca_sq_unit(sq, sq->pi, units++)->data, addr, part,
-				  txq->key.lkey);
+			if (unlikely(ds == room))
+				return room < HCA_WQE_MAX_DS ? -ENOSPC
+							     : drop_invalid(txq, m, -EINVAL);
+			part = (uint32_t)RTE_MIN((uintptr_t)len, txq->lkeys.recent.end - addr);
+			hca_point(&hca_sq_seg(sq, sq->pi, ds++)->data, addr, part,
+				  txq->lkeys.recent.lkey);
 			addr += part;
 			len -= part;
 		}
 	}
 
-	txq->last = hca_sq_close_wqe(sq, plan.eth.mss != 0 ? HCA_OP_TSO : HCA_OP_SEND, units);
+	txq->last = hca_sq_close_wqe(sq, plan.eth.mss != 0 ? HCA_OP_TSO : HCA_OP_SEND, ds);
 	txq->head += plan.segs;
 	txq->careful_until = txq->head;
 	txq->counters[HCA_TX_PACKETS] += plan.frames;

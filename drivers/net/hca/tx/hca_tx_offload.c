@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Checks a packet and its requests, and plans its WQE. */
-
 #include <rte_errno.h>
 #include <rte_geneve.h>
 #include <rte_ip.h>
@@ -10,8 +8,10 @@
 #include <rte_udp.h>
 #include <rte_vxlan.h>
 
-#include "tx/hca_txq.h"
 #include "hca_frame.h"
+#include "hw/hca_wqe.h"
+#include "tx/hca_tx_offload.h"
+#include "tx/hca_txq.h"
 
 /* The software parser's offsets have eight bits, and count words. */
 #define MAX_HEADERS 506u

@@ -8,6 +8,11 @@
 #ifndef HCA_TX_RUN_H
 #define HCA_TX_RUN_H
 
+#include "hca_queue.h"
+#include "hw/hca_wqe.h"
+#include "memory/hca_lkey_cache.h"
+#include "memory/hca_memory.h"
+#include "tx/hca_tx_offload.h"
 #include "tx/hca_txq.h"
 
 struct hca_tx_run {
@@ -49,21 +54,14 @@ hca_tx_run_fits(const struct hca_tx_run *run, const struct rte_mbuf *m)
 	       m->pkt_len - run->min_len <= run->max_len - run->min_len;
 }
 
-/* For runs of single segments. Two lengths that differ may be a chain whose nb_segs was forgotten.
+/*
+ * Whether a packet fits a run of single segments. If pkt_len and data_len differ, it may be a chain
+ * whose nb_segs is wrong.
  */
 static __rte_always_inline bool
 hca_tx_run_admits(const struct hca_tx_run *run, const struct rte_mbuf *m)
 {
 	return m->nb_segs == 1 && m->pkt_len == m->data_len && hca_tx_run_fits(run, m);
-}
-
-/* One of the two keys used last, or NULL. The general path looks others up. */
-static __rte_always_inline const struct hca_key *
-hca_txq_recent_key(const struct hca_txq *txq, uintptr_t addr, uint32_t len)
-{
-	if (likely(hca_key_covers(&txq->key, addr, len)))
-		return &txq->key;
-	return hca_key_covers(&txq->previous_key, addr, len) ? &txq->previous_key : NULL;
 }
 
 /* An mbuf that is ours alone stays so, which lets us decide now how to free it. */
@@ -83,15 +81,15 @@ hca_tx_point_singly(const struct hca_txq *txq, struct hca_tx_run *run, struct hc
 		struct rte_mbuf *m = pkts[i];
 		uintptr_t addr = rte_pktmbuf_mtod(m, uintptr_t);
 		uint32_t len = m->pkt_len;
-		const struct hca_key *key = hca_txq_recent_key(txq, addr, len);
+		const struct hca_lkey_range *range = hca_lkey_cache_peek(&txq->lkeys, addr, len);
 
-		if (unlikely(key == NULL))
+		if (unlikely(range == NULL))
 			break;
 		if (hca_tx_needs_care(txq, m))
 			run->careful = 1;
 		run->bytes += len;
 		slots[i] = m;
-		hca_point(&segs[i], addr, len, key->lkey);
+		hca_point(&segs[i], addr, len, range->lkey);
 	}
 	return (unsigned int)i;
 }
@@ -104,16 +102,16 @@ hca_txq_straight_slots(const struct hca_txq *txq)
 }
 
 static __rte_always_inline unsigned int
-hca_txq_straight_blocks(const struct hca_txq *txq)
+hca_txq_straight_wqebbs(const struct hca_txq *txq)
 {
-	return RTE_MIN(hca_txq_free_blocks(txq), txq->sq.mask + 1 - (txq->sq.pi & txq->sq.mask));
+	return RTE_MIN(hca_txq_free_wqebbs(txq), txq->sq.mask + 1 - (txq->sq.pi & txq->sq.mask));
 }
 
-/* The units that the next WQE may have without wrapping. */
+/* The DS that the next WQE may have without wrapping. */
 static __rte_always_inline unsigned int
-hca_txq_straight_units(const struct hca_txq *txq)
+hca_txq_straight_ds(const struct hca_txq *txq)
 {
-	return RTE_MIN(hca_txq_straight_blocks(txq) * HCA_BLOCK_UNITS, HCA_WQE_MAX_UNITS);
+	return RTE_MIN(hca_txq_straight_wqebbs(txq) * HCA_WQEBB_DS, HCA_WQE_MAX_DS);
 }
 
 /* Accounts for a run that is in the ring, and of which held packets are in mbufs[]. */
@@ -129,7 +127,7 @@ hca_tx_run_close(struct hca_txq *txq, const struct hca_tx_run *run, unsigned int
 	hca_txq_moderate(txq);
 }
 
-/* hca_tx_run.c. Each posts a run and returns its length, which may be 0. */
+/* Each of these posts a run and returns its length, which may be 0. */
 unsigned int hca_tx_copied_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n);
 unsigned int hca_tx_headed_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n);
 unsigned int hca_tx_tagged_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n);

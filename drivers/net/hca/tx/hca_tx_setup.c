@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Setting up, starting and stopping Tx queues. */
-
 #include <rte_malloc.h>
 
 #include "hca_port.h"
+#include "hca_queue.h"
+#include "hca_stats.h"
+#include "hw/hca_cqe.h"
+#include "hw/hca_ring.h"
+#include "hw/hca_wqe.h"
+#include "tx/hca_tx_complete.h"
+#include "tx/hca_tx_setup.h"
 #include "tx/hca_txq.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_sq.h"
 
 /* How long a stop lets posted packets leave, and then waits to hear which did not. */
 #define DRAIN_MS 10u
@@ -20,7 +27,7 @@ signal_interval(unsigned int size)
 	return RTE_MIN(HCA_TX_SIGNAL_EVERY, size / 4);
 }
 
-/* Completions that are asked for by mbufs and by blocks come to 1.75 rings' worth at most. */
+/* Completions that are asked for by mbufs and by WQEBBs come to 1.75 rings' worth at most. */
 static unsigned int
 count_cqes(unsigned int size)
 {
@@ -35,14 +42,14 @@ fit_ring(struct rte_eth_dev *dev, struct hca_txq *txq)
 	const bool empw = port->device.caps.empw && txq->min_inline == 0;
 	const bool copy = empw && hca_saves_bus(port, dev->data->nb_tx_queues, true);
 	const unsigned int size = txq->mask + 1;
-	/* A copied packet takes up to four blocks and a half, and a small one just over one. */
-	const unsigned int blocks = copy ? RTE_MIN(4 * size, port->device.caps.max_ring) : size;
+	/* A copied packet takes up to four WQEBBs and a half, and a small one just over one. */
+	const unsigned int wqebbs = copy ? RTE_MIN(4 * size, port->device.caps.max_ring) : size;
 	struct hca_sq sq;
 	int ret;
 
-	if (txq->sq.qp != NULL && !txq->spoiled && txq->copy == copy)
+	if (txq->sq.handle != NULL && !txq->spoiled && txq->copy == copy)
 		return 0;
-	ret = hca_sq_create(&port->device, &sq, blocks, count_cqes(size), txq->info.socket);
+	ret = hca_sq_create(&port->device, &sq, wqebbs, count_cqes(size), txq->info.socket);
 	if (ret == 0)
 		ret = hca_sq_limit_rate(&sq, txq->sq.rate_kbps);
 	if (ret != 0) {
@@ -55,7 +62,7 @@ fit_ring(struct rte_eth_dev *dev, struct hca_txq *txq)
 	txq->pointer_runs = empw && !copy;
 	txq->min_pointed = copy ? HCA_TX_MAX_COPIED + 1 : empw ? HCA_TX_MIN_POINTED : UINT32_MAX;
 	/* Copied packets hold no mbufs, so their completions can be rare. */
-	txq->signal_blocks = copy ? blocks / 4 : txq->signal_every;
+	txq->signal_wqebbs = copy ? wqebbs / 4 : txq->signal_every;
 	txq->spoiled = false;
 	hca_txq_clear(txq);
 	return 0;
@@ -93,7 +100,7 @@ hca_tx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 		return ret;
 	txq = rte_zmalloc_socket("hca_txq",
 				 sizeof(*txq) + size * sizeof(void *) +
-					 count_cqes(size) * sizeof(struct hca_tx_mark),
+					 count_cqes(size) * sizeof(struct hca_tx_checkpoint),
 				 0, (int)socket);
 	if (txq == NULL)
 		return hca_no_queue_memory(dev, socket);
@@ -106,9 +113,9 @@ hca_tx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 	};
 	txq->state = HCA_QUEUE_STOPPED;
 	txq->mask = size - 1;
-	txq->marks = (struct hca_tx_mark *)&txq->mbufs[size];
+	txq->checkpoints = (struct hca_tx_checkpoint *)&txq->mbufs[size];
 	txq->signal_every = signal_interval(size);
-	txq->memory = &device->memory;
+	txq->lkeys.memory = &device->memory;
 	txq->max_len = dev->data->mtu + HCA_L2_OVERHEAD;
 	choose_offloads(txq, &device->caps);
 	ret = fit_ring(dev, txq);
@@ -169,7 +176,7 @@ write_off_unsent(struct hca_txq *txq, enum hca_tx_counter counter)
 	}
 	hca_cqe_acquire();
 	cqe = hca_cq_slot(&txq->sq.cq, txq->sq.cq.ci);
-	hca_txq_write_off(txq, hca_txq_completed_block(txq, cqe),
+	hca_txq_write_off(txq, hca_sq_completed_wqebb(&txq->sq, cqe),
 			  cqe->syndrome == HCA_SYNDROME_FLUSHED ? counter
 								: HCA_TX_COMPLETION_ERRORS);
 }

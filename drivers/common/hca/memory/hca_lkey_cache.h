@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A queue's copy of the two lkeys that it used last, which spares its bursts a search of the
+ * port's table. Two suffice for headers and payloads that come from different pools.
+ */
+
+#ifndef HCA_LKEY_CACHE_H
+#define HCA_LKEY_CACHE_H
+
+#include <rte_mbuf.h>
+
+#include "memory/hca_memory.h"
+
+/* It starts zeroed, except for memory. */
+struct hca_lkey_cache {
+	struct hca_lkey_range recent, previous;
+	uint32_t version; /* of the table, when the cache was last emptied */
+	struct hca_memory *memory;
+	const struct rte_mempool *unregistered_pool; /* tried in vain at this version */
+};
+
+static __rte_always_inline bool
+hca_lkey_cache_is_stale(const struct hca_lkey_cache *cache)
+{
+	return cache->version != hca_memory_version(cache->memory);
+}
+
+static __rte_always_inline void
+hca_lkey_cache_empty(struct hca_lkey_cache *cache)
+{
+	*cache = (struct hca_lkey_cache){.version = hca_memory_version(cache->memory),
+					 .memory = cache->memory};
+}
+
+/* A burst calls this before its first look-up. */
+static __rte_always_inline void
+hca_lkey_cache_check(struct hca_lkey_cache *cache)
+{
+	if (unlikely(hca_lkey_cache_is_stale(cache)))
+		hca_lkey_cache_empty(cache);
+}
+
+/* Returns the cached range that covers the data, or NULL. It changes nothing. */
+static __rte_always_inline const struct hca_lkey_range *
+hca_lkey_cache_peek(const struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len)
+{
+	if (likely(hca_lkey_covers(&cache->recent, addr, len)))
+		return &cache->recent;
+	return hca_lkey_covers(&cache->previous, addr, len) ? &cache->previous : NULL;
+}
+
+/* Makes the range around addr the recent one. Returns false if addr has no lkey. */
+bool hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr);
+/*
+ * The same for data of an mbuf whose pool DPDK never announced, because it is not full or has
+ * pinned buffers. It registers the pool, so it calls verbs and takes the table's lock.
+ */
+bool hca_lkey_cache_load_pool(struct hca_lkey_cache *cache, struct rte_mbuf *seg, uintptr_t addr);
+/* The slow part of hca_lkey_cache_find(). */
+bool hca_lkey_cache_load_whole(struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len);
+
+/* Like hca_lkey_covers(), but also right for a wild address, at which addr + len wraps. */
+static __rte_always_inline bool
+hca_lkey_holds(const struct hca_lkey_range *range, uintptr_t addr, uint32_t len)
+{
+	return addr - range->start < range->end - range->start && addr + len <= range->end;
+}
+
+/* Makes the recent range one that covers all of the data. Returns false if none can. */
+static __rte_always_inline bool
+hca_lkey_cache_find(struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len)
+{
+	return likely(hca_lkey_holds(&cache->recent, addr, len)) ||
+	       hca_lkey_cache_load_whole(cache, addr, len);
+}
+
+#endif /* HCA_LKEY_CACHE_H */

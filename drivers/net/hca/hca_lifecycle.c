@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "hca_event.h"
+#include "hca_lifecycle.h"
+#include "hca_link.h"
+#include "hca_port.h"
+#include "hca_secondary.h"
+#include "hca_stats.h"
+#include "flow/hca_filter.h"
+#include "flow/hca_flow.h"
+#include "flow/hca_rss.h"
+#include "flow/hca_rules.h"
+#include "linux/hca_sysfs.h"
+#include "memory/hca_memory.h"
+#include "memory/hca_memory_follow.h"
+#include "rdma/hca_rdma_close.h"
+#include "rx/hca_rx_intr.h"
+#include "rx/hca_rx_setup.h"
+#include "tx/hca_tx_setup.h"
+#include "verbs/hca_device.h"
+#include "verbs/hca_find.h"
+#include "verbs/hca_mr.h"
+
+int
+hca_dev_configure(struct rte_eth_dev *dev)
+{
+	const struct rte_eth_conf *conf = &dev->data->dev_conf;
+	uint16_t mtu_before;
+	int ret;
+
+	HCA_LOCK_PORT(dev);
+	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG & ~RTE_ETH_MQ_RX_VMDQ_FLAG) != 0 ||
+	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE || conf->lpbk_mode != 0) {
+		HCA_PORT_LOG(ERR, dev, "DCB and loopback modes are not offered; use RSS or none");
+		return -ENOTSUP;
+	}
+	mtu_before = (uint16_t)hca_port(dev)->netdev.mtu;
+	ret = hca_check_present(dev);
+	if (ret == 0)
+		ret = hca_link_configure(dev);
+	if (ret == 0)
+		ret = hca_mtu_set(dev, (uint16_t)conf->rxmode.mtu);
+	if (ret != 0)
+		return ret;
+	ret = hca_rx_intr_configure(dev);
+	if (ret == 0)
+		ret = hca_rss_configure(dev);
+	if (ret != 0) {
+		hca_mtu_set(dev, mtu_before);
+		/* ethdev would release the queues next, but they must go before their channels. */
+		for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+			hca_rx_queue_release(dev, i);
+		hca_rx_intr_release(dev);
+	}
+	return ret;
+}
+
+/* Undoes any part of a start. */
+int
+hca_dev_stop(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+
+	HCA_LOCK_PORT(dev);
+	hca_tx_queues_stop(dev);
+	hca_rules_uninstall(&port->rules);
+	hca_rx_queues_stop(dev);
+	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
+	port->started = false;
+	return 0;
+}
+
+int
+hca_dev_start(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	int ret;
+
+	HCA_LOCK_PORT(dev);
+	ret = hca_check_present(dev);
+	if (ret == 0)
+		ret = hca_netdev_refresh(dev);
+	if (ret == 0)
+		ret = hca_memory_follow(&port->device.memory, HCA_FOR_ETHERNET);
+	if (ret == 0)
+		ret = hca_tx_queues_start(dev);
+	if (ret == 0)
+		ret = hca_rx_queues_start(dev);
+	if (ret == 0)
+		ret = hca_filter_apply(dev);
+	if (ret == 0)
+		ret = hca_rules_install(&port->rules);
+	if (ret != 0) {
+		hca_dev_stop(dev);
+		return ret;
+	}
+	port->started = true;
+	/*
+	 * The link comes last, so that it needs no undoing. A failure is no error, because an
+	 * administrator can still bring the link up.
+	 */
+	if (!port->netdev.up)
+		(void)hca_set_link_up(dev);
+	return 0;
+}
+
+static int
+open_device(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	int ret = hca_device_open(&port->device);
+
+	if (ret != 0)
+		return ret;
+	if (port->args.inline_min >= 0)
+		port->device.caps.min_inline = (uint32_t)port->args.inline_min;
+	port->opening++;
+	port->removed = false;
+	ret = hca_events_start(dev);
+	if (ret != 0) {
+		port->removed = true;
+		hca_device_close(&port->device);
+	}
+	return ret;
+}
+
+/* Keeps what the application asked for: filters, rules, RSS and its mapped memory. */
+static void
+close_device(struct rte_eth_dev *dev)
+{
+	hca_events_stop(dev);
+	HCA_LOCK_PORT(dev);
+	hca_dev_stop(dev);
+	hca_filter_fini(dev);
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+		hca_rx_queue_release(dev, i);
+	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
+		hca_tx_queue_release(dev, i);
+	hca_rx_intr_release(dev);
+	hca_rdma_close(hca_port(dev));
+	hca_device_close(&hca_port(dev)->device);
+	hca_port(dev)->removed = true;
+}
+
+int
+hca_dev_init(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	int ret;
+
+	hca_lock_init(&port->lock);
+	hca_lock_init(&port->stats.lock);
+	hca_memory_init(&port->device.memory, &hca_mr_registrar);
+	ret = open_device(dev);
+	if (ret != 0)
+		return ret;
+	hca_rss_init(port);
+	hca_rules_init(&port->rules, dev);
+	hca_stats_reset(dev);
+	dev->data->mac_addrs[0] = port->netdev.mac;
+	hca_secondary_serve();
+	return 0;
+}
+
+/* If this fails the port counts as removed, and can be reset again or closed. */
+int
+hca_dev_reset(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	struct hca_identity id;
+	int ret;
+
+	close_device(dev);
+	HCA_LOCK_PORT(dev);
+	dev->data->dev_configured = 0;
+	hca_netdev_refresh(dev);
+	/* A device that comes back may have a new netdev. */
+	ret = hca_device_find(port->args.kind, port->args.name, &id);
+	if (ret != 0)
+		return ret;
+	hca_stats_follow(dev, &id);
+	ret = open_device(dev);
+	/* ethdev remembers a removal, and would turn every later error into EIO. */
+	if (ret == 0)
+		dev->state = RTE_ETH_DEV_ATTACHED;
+	return ret;
+}
+
+int
+hca_dev_close(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+
+	close_device(dev);
+	hca_flows_fini(dev);
+	hca_rules_fini(&port->rules);
+	hca_memory_fini(&port->device.memory);
+	return 0;
+}
