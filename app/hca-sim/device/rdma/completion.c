@@ -2,7 +2,7 @@
 
 /* How the transport's completions become CQEs. */
 
-#include "device/rdma/pair.h"
+#include "device/rdma/qp.h"
 
 /* Offsets of the fields that only RDMA has. */
 #define SOURCE_QUEUE 24

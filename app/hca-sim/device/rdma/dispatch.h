@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_DISPATCH_H
 #define HCA_SIM_DISPATCH_H
 
-#include "device/rdma/pair.h"
+#include "device/rdma/qp.h"
 
 /*
  * RoCEv2 for the port's own MAC and GID comes before every flow rule, unless it is for QP1.

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "device/faults.h"
-#include "device/rdma/pair.h"
+#include "device/rdma/qp.h"
 #include "device/rdma/path.h"
 
 static int

@@ -3,15 +3,15 @@
 # These need neither the wire nor a thread, so the fuzzer links them alone.
 sim_rdma_logic_sources = files(
         'request.c',
-        'window.c',
+        'umr.c',
 )
 
 sim_library_sources += sim_rdma_logic_sources + files(
         'completion.c',
         'dispatch.c',
         'fetch.c',
-        'pair.c',
         'path.c',
-        'receives.c',
+        'qp.c',
+        'rdma_rq.c',
 )
 sim_library_deps += roce_dep

@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_REQUEST_H
 #define HCA_SIM_REQUEST_H
 
-#include "device/rdma/window.h"
+#include "device/rdma/umr.h"
 
 /* It points into itself and into the WQE's bytes. */
 struct request {

@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_UVERBS_RDMA_H
 #define HCA_SIM_UVERBS_RDMA_H
 
-#include "device/rdma/pair.h"
+#include "device/rdma/qp.h"
 #include "verbs/uverbs/command.h"
 
 /* Of a queue pair's send counter, within its doorbell record. */

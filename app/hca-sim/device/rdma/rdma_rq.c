@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "device/rdma/receives.h"
+#include "device/rdma/rdma_rq.h"
 
 #define NEXT_INDEX 2
 

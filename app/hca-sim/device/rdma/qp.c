@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "device/rdma/pair.h"
+#include "device/rdma/qp.h"
 #include "device/rdma/path.h"
 
 /* So that one long message lets the others' frames, and the answers to it, in between. */

@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_PAIR_H
 #define HCA_SIM_PAIR_H
 
-#include "device/rdma/receives.h"
+#include "device/rdma/rdma_rq.h"
 #include "device/rdma/request.h"
 
 struct pair {

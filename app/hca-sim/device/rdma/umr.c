@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "device/rdma/window.h"
+#include "device/rdma/umr.h"
 
 /* Offsets within the WQE. */
 enum {
