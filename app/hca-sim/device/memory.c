@@ -10,14 +10,14 @@
 #include "device/table.h"
 
 /* A key is an index and a byte that varies, so that a stale key fails. 0x100 ends scatter lists. */
-#define KEY_INDEX_SHIFT 8
-#define KEY_FIRST_INDEX 2
+#define MKEY_INDEX_SHIFT 8
+#define MKEY_FIRST_INDEX 2
 
 #define RIGHTS_LOCAL (ROCE_LOCAL_READ | ROCE_LOCAL_WRITE)
 #define RIGHTS_WRITING (ROCE_LOCAL_WRITE | ROCE_REMOTE_WRITE | ROCE_REMOTE_ATOMIC)
 
 /* One table for all ports, so that another port's key never works by chance. */
-static struct table regions;
+static struct table mkeys;
 static uint8_t next_variant;
 
 int
@@ -52,49 +52,49 @@ memory_check_mapped(const void *start, uint64_t length, bool writable)
 }
 
 int
-memory_register(struct region *region)
+memory_register(struct mkey *mkey)
 {
 	int ret = 0;
 
-	if (region->kind == REGION_MEMORY)
-		ret = memory_check_mapped(region->start, region->length,
-					  region->rights & ROCE_LOCAL_WRITE);
+	if (mkey->kind == MKEY_REGION)
+		ret = memory_check_mapped(mkey->start, mkey->length,
+					  mkey->rights & ROCE_LOCAL_WRITE);
 	if (ret == 0)
-		ret = table_add(&regions, region);
+		ret = table_add(&mkeys, mkey);
 	if (ret < 0)
 		return ret;
-	region->key = ((uint32_t)ret + KEY_FIRST_INDEX) << KEY_INDEX_SHIFT | next_variant++;
+	mkey->key = ((uint32_t)ret + MKEY_FIRST_INDEX) << MKEY_INDEX_SHIFT | next_variant++;
 	return 0;
 }
 
 static uint32_t
-key_index(uint32_t key)
+mkey_index(uint32_t key)
 {
-	return (key >> KEY_INDEX_SHIFT) - KEY_FIRST_INDEX;
+	return (key >> MKEY_INDEX_SHIFT) - MKEY_FIRST_INDEX;
 }
 
 void
-memory_deregister(const struct region *region)
+memory_deregister(const struct mkey *mkey)
 {
-	table_remove(&regions, key_index(region->key));
+	table_remove(&mkeys, mkey_index(mkey->key));
 }
 
-struct region *
+struct mkey *
 memory_find(uint32_t key)
 {
-	return table_get(&regions, key_index(key));
+	return table_get(&mkeys, mkey_index(key));
 }
 
 void
 memory_withdraw(const void *start, size_t length)
 {
-	for (uint32_t i = 0; i < regions.used; i++) {
-		struct region *region = table_get(&regions, i);
+	for (uint32_t i = 0; i < mkeys.used; i++) {
+		struct mkey *mkey = table_get(&mkeys, i);
 
-		if (region != NULL && region->kind == REGION_MEMORY &&
-		    memory_overlaps(region->start, region->length, start, length)) {
-			region->rights &= RIGHTS_LOCAL;
-			region->bindable = false;
+		if (mkey != NULL && mkey->kind == MKEY_REGION &&
+		    memory_overlaps(mkey->start, mkey->length, start, length)) {
+			mkey->rights &= RIGHTS_LOCAL;
+			mkey->bindable = false;
 		}
 	}
 }
@@ -114,73 +114,75 @@ right_name(enum roce_right right)
 	}
 }
 
-/* The region that grants the access, or NULL and a fault. */
-static const struct region *
-check(const struct access *access, struct fault *fault)
+/* The region that grants the access, or NULL and a violation. */
+static const struct mkey *
+check(const struct access *access, struct violation *violation)
 {
 	const struct pointer *pointer = &access->pointer;
-	const struct region *region = memory_find(pointer->key);
+	const struct mkey *mkey = memory_find(pointer->key);
 	const char *name = access->right & RIGHTS_LOCAL ? "lkey" : "rkey";
 	uint64_t offset;
 
-	if (region == NULL || region->key != pointer->key || region->free) {
-		fault_set(fault, SYNDROME_PROTECTION, "%s %#x names no memory region", name,
-			  pointer->key);
+	if (mkey == NULL || mkey->key != pointer->key || mkey->free) {
+		violation_set(violation, SYNDROME_PROTECTION, "%s %#x names no memory region", name,
+			      pointer->key);
 		return NULL;
 	}
-	offset = pointer->address - region->address;
-	if (region->domain != access->domain)
-		fault_set(fault, SYNDROME_PROTECTION, "%s %#x belongs to another protection domain",
-			  name, pointer->key);
-	else if (region->kind != REGION_MEMORY && region->queue_number != ANY_QUEUE &&
-		 region->queue_number != access->queue_number)
-		fault_set(fault, SYNDROME_PROTECTION, "%s %#x is bound to QP %#x", name,
-			  pointer->key, region->queue_number);
-	else if (offset > region->length || pointer->length > region->length - offset)
-		fault_set(fault, SYNDROME_PROTECTION,
-			  "%u bytes at %#" PRIx64 " lie outside the region of %s %#x, %" PRIu64
-			  " bytes at %#" PRIx64,
-			  pointer->length, pointer->address, name, pointer->key, region->length,
-			  region->address);
-	else if (!(region->rights & access->right))
-		fault_set(fault, SYNDROME_PROTECTION, "%s %#x was registered without %s access",
-			  name, pointer->key, right_name(access->right));
+	offset = pointer->address - mkey->address;
+	if (mkey->domain != access->domain)
+		violation_set(violation, SYNDROME_PROTECTION,
+			      "%s %#x belongs to another protection domain", name, pointer->key);
+	else if (mkey->kind != MKEY_REGION && mkey->queue_number != ANY_QUEUE &&
+		 mkey->queue_number != access->queue_number)
+		violation_set(violation, SYNDROME_PROTECTION, "%s %#x is bound to QP %#x", name,
+			      pointer->key, mkey->queue_number);
+	else if (offset > mkey->length || pointer->length > mkey->length - offset)
+		violation_set(violation, SYNDROME_PROTECTION,
+			      "%u bytes at %#" PRIx64 " lie outside the region of %s %#x, %" PRIu64
+			      " bytes at %#" PRIx64,
+			      pointer->length, pointer->address, name, pointer->key, mkey->length,
+			      mkey->address);
+	else if (!(mkey->rights & access->right))
+		violation_set(violation, SYNDROME_PROTECTION,
+			      "%s %#x was registered without %s access", name, pointer->key,
+			      right_name(access->right));
 	else
-		return region;
+		return mkey;
 	return NULL;
 }
 
 static uint8_t *
-byte_at(const struct region *region, uint64_t address)
+byte_at(const struct mkey *mkey, uint64_t address)
 {
-	return region->start + (address - region->address);
+	return mkey->start + (address - mkey->address);
 }
 
-static const struct region *
-check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights, struct fault *fault)
+static const struct mkey *
+check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
+	    struct violation *violation)
 {
 	const struct access access = {*entry, domain, ANY_QUEUE,
 				      rights & RIGHTS_WRITING ? ROCE_LOCAL_WRITE : ROCE_LOCAL_READ};
-	const struct region *region = check(&access, fault);
+	const struct mkey *mkey = check(&access, violation);
 
-	if (region == NULL || region->bindable)
-		return region;
-	fault_set(fault, SYNDROME_PROTECTION, "lkey %#x was registered without IBV_ACCESS_MW_BIND",
-		  entry->key);
+	if (mkey == NULL || mkey->bindable)
+		return mkey;
+	violation_set(violation, SYNDROME_PROTECTION,
+		      "lkey %#x was registered without IBV_ACCESS_MW_BIND", entry->key);
 	return NULL;
 }
 
 int
 memory_check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
-		   struct fault *fault)
+		   struct violation *violation)
 {
-	return check_entry(entry, domain, rights, fault) != NULL ? 0 : -EINVAL;
+	return check_entry(entry, domain, rights, violation) != NULL ? 0 : -EINVAL;
 }
 
 /* The regions beneath may have gone since the bind, so they are checked again. */
 static uint8_t *
-map_window(const struct region *window, const struct access *access, uint32_t *contiguous,
-	   struct fault *fault)
+map_window(const struct mkey *window, const struct access *access, uint32_t *contiguous,
+	   struct violation *violation)
 {
 	uint64_t offset = access->pointer.address - window->address;
 	uint32_t left = access->pointer.length;
@@ -188,17 +190,17 @@ map_window(const struct region *window, const struct access *access, uint32_t *c
 
 	for (size_t i = 0; i < WINDOW_ENTRIES && left != 0; i++) {
 		const struct pointer *entry = &window->entries[i];
-		const struct region *region;
+		const struct mkey *mkey;
 
 		if (offset >= entry->length) {
 			offset -= entry->length;
 			continue;
 		}
-		region = check_entry(entry, window->domain, access->right, fault);
-		if (region == NULL)
+		mkey = check_entry(entry, window->domain, access->right, violation);
+		if (mkey == NULL)
 			return NULL;
 		if (first == NULL) {
-			first = byte_at(region, entry->address + offset);
+			first = byte_at(mkey, entry->address + offset);
 			*contiguous = MIN(left, entry->length - offset);
 		}
 		left -= MIN(left, entry->length - offset);
@@ -206,35 +208,36 @@ map_window(const struct region *window, const struct access *access, uint32_t *c
 	}
 	if (left == 0 && first != NULL)
 		return first;
-	fault_set(fault, SYNDROME_PROTECTION, "the entries of key %#x end before its length",
-		  window->key);
+	violation_set(violation, SYNDROME_PROTECTION,
+		      "the entries of key %#x end before its length", window->key);
 	return NULL;
 }
 
 uint8_t *
-memory_map(const struct access *access, uint32_t *contiguous, struct fault *fault)
+memory_map(const struct access *access, uint32_t *contiguous, struct violation *violation)
 {
-	const struct region *region = check(access, fault);
+	const struct mkey *mkey = check(access, violation);
 
-	if (region == NULL)
+	if (mkey == NULL)
 		return NULL;
-	if (region->kind != REGION_MEMORY)
-		return map_window(region, access, contiguous, fault);
+	if (mkey->kind != MKEY_REGION)
+		return map_window(mkey, access, contiguous, violation);
 	*contiguous = access->pointer.length;
-	return byte_at(region, access->pointer.address);
+	return byte_at(mkey, access->pointer.address);
 }
 
 uint8_t *
-memory_translate(const struct pointer *pointer, uint32_t domain, bool write, struct fault *fault)
+memory_translate(const struct pointer *pointer, uint32_t domain, bool write,
+		 struct violation *violation)
 {
 	const struct access access = {*pointer, domain, ANY_QUEUE,
 				      write ? ROCE_LOCAL_WRITE : ROCE_LOCAL_READ};
 	uint32_t contiguous = 0;
-	uint8_t *start = memory_map(&access, &contiguous, fault);
+	uint8_t *start = memory_map(&access, &contiguous, violation);
 
 	if (start == NULL || contiguous == pointer->length)
 		return start;
-	fault_set(fault, SYNDROME_PROTECTION,
-		  "lkey %#x is a list, which the model follows for RDMA only", pointer->key);
+	violation_set(violation, SYNDROME_PROTECTION,
+		      "lkey %#x is a list, which the model follows for RDMA only", pointer->key);
 	return NULL;
 }

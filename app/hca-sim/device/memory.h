@@ -13,8 +13,8 @@
 
 #include "device/report.h"
 
-#define KEY_TAG 0xffU
-#define KEY_END_OF_LIST 0x100
+#define MKEY_TAG 0xffU
+#define LKEY_END_OF_LIST 0x100
 #define ANY_QUEUE 0xffffffU
 /* What Linux gives a window. Longer lists need DevX. */
 #define WINDOW_ENTRIES 4
@@ -26,14 +26,14 @@ struct pointer {
 	uint32_t key;
 };
 
-enum region_kind {
-	REGION_MEMORY,
-	REGION_WINDOW_1,
-	REGION_WINDOW_2, /* the peer may invalidate it */
+enum mkey_kind {
+	MKEY_REGION,
+	MKEY_WINDOW_1,
+	MKEY_WINDOW_2, /* the peer may invalidate it */
 };
 
-struct region {
-	enum region_kind kind;
+struct mkey {
+	enum mkey_kind kind;
 	uint64_t length;
 	uint64_t address; /* of the first byte, in WQEs */
 	uint32_t domain;
@@ -60,25 +60,27 @@ struct access {
 int memory_check_mapped(const void *start, uint64_t length, bool writable);
 
 /* Sets region->key. The region must stay in place until it is deregistered. */
-int memory_register(struct region *region);
-void memory_deregister(const struct region *region);
+int memory_register(struct mkey *mkey);
+void memory_deregister(const struct mkey *mkey);
 
 /* Whatever the key's tag. */
-struct region *memory_find(uint32_t key);
+struct mkey *memory_find(uint32_t key);
 
 /* The range is about to be unmapped, so peers lose their rights to every region that touches it. */
 void memory_withdraw(const void *start, size_t length);
 
-/* Whether a window with these rights may lie over the entry. Returns 0, or -EINVAL and a fault. */
+/* Whether a window with these rights may lie over the entry. Returns 0, or -EINVAL and a violation.
+ */
 int memory_check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
-		       struct fault *fault);
+		       struct violation *violation);
 
-/* Checks the whole range. Returns its first byte and how many follow it, or NULL and a fault. */
-uint8_t *memory_map(const struct access *access, uint32_t *contiguous, struct fault *fault);
+/* Checks the whole range. Returns its first byte and how many follow it, or NULL and a violation.
+ */
+uint8_t *memory_map(const struct access *access, uint32_t *contiguous, struct violation *violation);
 
-/* The bytes that a pointer segment of an Ethernet queue names, or NULL and a fault. */
+/* The bytes that a pointer segment of an Ethernet queue names, or NULL and a violation. */
 uint8_t *memory_translate(const struct pointer *pointer, uint32_t domain, bool write,
-			  struct fault *fault);
+			  struct violation *violation);
 
 static inline bool
 memory_overlaps(const void *a, size_t a_length, const void *b, size_t b_length)

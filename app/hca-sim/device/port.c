@@ -53,7 +53,7 @@ static void
 detach_if_unused(struct port *port)
 {
 	if (!LIST_EMPTY(&port->send_queues) || !LIST_EMPTY(&port->receive_queues) ||
-	    !LIST_EMPTY(&port->pairs))
+	    !LIST_EMPTY(&port->qps))
 		return;
 	LIST_REMOVE(port, link);
 	wire_detach(port->endpoint);
@@ -102,37 +102,37 @@ port_remove_rq(struct rq *rq)
 }
 
 int
-port_add_pair(struct port *port, struct pair *pair)
+port_add_qp(struct port *port, struct qp *qp)
 {
 	int ret = attach(port);
 
 	if (ret == 0)
-		LIST_INSERT_HEAD(&port->pairs, pair, link);
+		LIST_INSERT_HEAD(&port->qps, qp, link);
 	return ret;
 }
 
 void
-port_remove_pair(struct pair *pair)
+port_remove_qp(struct qp *qp)
 {
-	LIST_REMOVE(pair, link);
-	detach_if_unused(pair->port);
+	LIST_REMOVE(qp, link);
+	detach_if_unused(qp->port);
 }
 
 static struct rss_result
-hash(const struct receiver *receiver, const struct arrival *arrival)
+hash(const struct tir *tir, const struct arrival *arrival)
 {
 	const struct layers *layers = &arrival->layers;
 
-	if (receiver->rss == NULL || (receiver->hash_inner && layers->tunnel == TUNNEL_NONE))
+	if (tir->rss == NULL || (tir->hash_inner && layers->tunnel == TUNNEL_NONE))
 		return (struct rss_result){0};
-	return rss_hash(receiver->rss, arrival->frame,
-			receiver->hash_inner ? &layers->inner : &layers->outer);
+	return rss_hash(tir->rss, arrival->frame,
+			tir->hash_inner ? &layers->inner : &layers->outer);
 }
 
 static void
 deliver(const struct flow_entry *entry, struct arrival *arrival)
 {
-	const struct receiver *receiver = NULL;
+	const struct tir *tir = NULL;
 	const struct flow *flow;
 
 	arrival->flow_tag = entry->tag;
@@ -141,13 +141,13 @@ deliver(const struct flow_entry *entry, struct arrival *arrival)
 			flow->counter->packets++;
 			flow->counter->bytes += arrival->length;
 		}
-		/* One copy for each receiver, and none for a rule that drops. */
-		if (flow->receiver == receiver)
+		/* One copy for each TIR, and none for a rule that drops. */
+		if (flow->tir == tir)
 			continue;
-		receiver = flow->receiver;
-		arrival->rss = hash(receiver, arrival);
-		arrival->tunnel_offloads = receiver->tunnel_offloads;
-		rq_receive(receiver->queues[arrival->rss.hash & receiver->index_mask], arrival);
+		tir = flow->tir;
+		arrival->rss = hash(tir, arrival);
+		arrival->tunnel_offloads = tir->tunnel_offloads;
+		rq_receive(tir->rqt[arrival->rss.hash & tir->rqt_mask], arrival);
 	}
 }
 
@@ -296,11 +296,11 @@ exchange_rdma(unsigned int limit)
 	for (;;) {
 		unsigned int work = 0;
 		struct port *port;
-		struct pair *pair;
+		struct qp *qp;
 
 		LIST_FOREACH(port, &attached_ports, link)
-			LIST_FOREACH(pair, &port->pairs, link)
-				work += pair_run(pair);
+			LIST_FOREACH(qp, &port->qps, link)
+				work += qp_run(qp);
 		handled += work;
 		if (work == 0 || --limit == 0)
 			return;
@@ -312,9 +312,9 @@ unsigned int
 ports_run(bool lockstep, uint64_t now)
 {
 	bool posted = false;
-	struct receives *receives;
+	struct rdma_rq *rdma_rq;
 	struct port *port;
-	struct pair *pair;
+	struct qp *qp;
 	struct sq *sq;
 	struct rq *rq;
 
@@ -347,12 +347,12 @@ ports_run(bool lockstep, uint64_t now)
 			handled += rq_flush(rq);
 			queue_serve_events(&rq->queue);
 		}
-		LIST_FOREACH(pair, &port->pairs, link)
-			if (pair_sends(pair))
-				queue_serve_events(&pair->sq.queue);
-		LIST_FOREACH(receives, &port->rdma_receives, link)
-			if (receives->queue.cq != NULL)
-				queue_serve_events(&receives->queue);
+		LIST_FOREACH(qp, &port->qps, link)
+			if (qp_sends(qp))
+				queue_serve_events(&qp->sq.queue);
+		LIST_FOREACH(rdma_rq, &port->rdma_rqs, link)
+			if (rdma_rq->queue.cq != NULL)
+				queue_serve_events(&rdma_rq->queue);
 	}
 	return handled;
 }
@@ -360,7 +360,7 @@ ports_run(bool lockstep, uint64_t now)
 void
 port_stop_queues(struct port *port)
 {
-	struct pair *pair;
+	struct qp *qp;
 	struct sq *sq;
 	struct rq *rq;
 
@@ -368,14 +368,14 @@ port_stop_queues(struct port *port)
 		sq->queue.unmapped = true;
 	LIST_FOREACH(rq, &port->receive_queues, link)
 		rq->queue.unmapped = true;
-	LIST_FOREACH(pair, &port->pairs, link)
-		pair->stopped = true;
+	LIST_FOREACH(qp, &port->qps, link)
+		qp->stopped = true;
 }
 
 void
 ports_forget_memory(const void *start, size_t length)
 {
-	struct receives *receives;
+	struct rdma_rq *rdma_rq;
 	struct port *port;
 	struct sq *sq;
 	struct rq *rq;
@@ -387,6 +387,6 @@ ports_forget_memory(const void *start, size_t length)
 			queue_forget_memory(&rq->queue, start, length);
 	}
 	for (unsigned int i = 0; i < WIRE_MAX_PORTS; i++)
-		LIST_FOREACH(receives, &ports[i].rdma_receives, link)
-			queue_forget_memory(&receives->queue, start, length);
+		LIST_FOREACH(rdma_rq, &ports[i].rdma_rqs, link)
+			queue_forget_memory(&rdma_rq->queue, start, length);
 }

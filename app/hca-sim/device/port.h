@@ -10,9 +10,9 @@
 #include "device/steering/steering.h"
 
 /* Where a rule sends frames: one queue, or a table of them indexed by the hash. */
-struct receiver {
-	struct rq **queues;
-	uint32_t index_mask;
+struct tir {
+	struct rq **rqt;
+	uint32_t rqt_mask;
 	const struct rss *rss; /* NULL for no hash */
 	bool hash_inner;
 	bool tunnel_offloads;
@@ -31,8 +31,8 @@ struct port {
 	struct steering steering;
 	LIST_HEAD(, sq) send_queues;
 	LIST_HEAD(, rq) receive_queues;
-	LIST_HEAD(, pair) pairs;
-	LIST_HEAD(, receives) rdma_receives;
+	LIST_HEAD(, qp) qps;
+	LIST_HEAD(, rdma_rq) rdma_rqs;
 	LIST_ENTRY(port) link;
 };
 
@@ -46,8 +46,8 @@ int port_add_sq(struct sq *sq);
 void port_remove_sq(struct sq *sq);
 int port_add_rq(struct rq *rq);
 void port_remove_rq(struct rq *rq);
-int port_add_pair(struct port *port, struct pair *pair);
-void port_remove_pair(struct pair *pair);
+int port_add_qp(struct port *port, struct qp *qp);
+void port_remove_qp(struct qp *qp);
 
 void port_send(struct port *port, const uint8_t *frame, uint32_t length);
 

@@ -12,13 +12,13 @@
 bool report_tracing;
 
 int
-fault_set(struct fault *fault, enum syndrome syndrome, const char *format, ...)
+violation_set(struct violation *violation, enum syndrome syndrome, const char *format, ...)
 {
 	va_list arguments;
 
-	fault->syndrome = syndrome;
+	violation->syndrome = syndrome;
 	va_start(arguments, format);
-	vsnprintf(fault->rule, sizeof(fault->rule), format, arguments);
+	vsnprintf(violation->rule, sizeof(violation->rule), format, arguments);
 	va_end(arguments);
 	return -EINVAL;
 }

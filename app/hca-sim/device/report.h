@@ -27,7 +27,7 @@ enum syndrome {
 };
 
 /* A broken rule, on its way from the check that found it to the queue that reports it. */
-struct fault {
+struct violation {
 	enum syndrome syndrome;
 	char rule[200];
 };
@@ -46,7 +46,8 @@ extern bool report_tracing;
 	} while (0)
 
 /* Returns -EINVAL, for the caller to pass up. */
-int fault_set(struct fault *fault, enum syndrome syndrome, const char *format, ...) PRINTF_LIKE(3);
+int violation_set(struct violation *violation, enum syndrome syndrome, const char *format, ...)
+	PRINTF_LIKE(3);
 
 void queue_name_set(struct queue_name *name, unsigned int port, const char *kind, uint32_t number);
 

@@ -25,15 +25,15 @@ enum {
 };
 
 static uint8_t memory[REGIONS][REGION_SIZE];
-static struct region regions[REGIONS];
+static struct mkey regions[REGIONS];
 
 /* Region i has the key 0x200 + 0x101 * i, and the address 0x1000 * (i + 1). */
 static void
 register_regions(void)
 {
 	for (size_t i = 0; i < REGIONS; i++) {
-		regions[i] = (struct region){
-			.kind = i == WINDOW ? REGION_WINDOW_2 : REGION_MEMORY,
+		regions[i] = (struct mkey){
+			.kind = i == WINDOW ? MKEY_WINDOW_2 : MKEY_REGION,
 			.start = memory[i],
 			.length = REGION_SIZE,
 			.address = 0x1000 * (i + 1),
@@ -46,7 +46,7 @@ register_regions(void)
 }
 
 static void
-check_fault(int ret, const struct fault *fault)
+check_fault(int ret, const struct violation *fault)
 {
 	REQUIRE(ret == -EINVAL);
 	REQUIRE(fault->syndrome == SYNDROME_BAD_WQE || fault->syndrome == SYNDROME_LENGTH ||
@@ -64,13 +64,13 @@ lies_in(const uint8_t *start, size_t length, const uint8_t *area, size_t size)
 static void
 walk_window(enum roce_right right)
 {
-	const struct region *window = &regions[WINDOW];
+	const struct mkey *window = &regions[WINDOW];
 	struct access access = {
 		{window->address, window->length, window->key}, DOMAIN, QUEUE, right};
 	bool open = !window->free && (window->rights & right) &&
 		    (window->queue_number == QUEUE || window->queue_number == ANY_QUEUE);
 	uint32_t piece = 0;
-	struct fault fault;
+	struct violation fault;
 
 	for (; access.pointer.length != 0; access.pointer.length -= piece) {
 		const uint8_t *start = memory_map(&access, &piece, &fault);
@@ -89,14 +89,14 @@ walk_window(enum roce_right right)
 }
 
 static void
-check_change(const struct window_change *change, bool free)
+check_change(const struct umr *change, bool free)
 {
-	struct region *window = &regions[WINDOW];
-	struct fault fault = {0};
+	struct mkey *window = &regions[WINDOW];
+	struct violation fault = {0};
 	int ret;
 
-	*window = (struct region){
-		.kind = REGION_WINDOW_2,
+	*window = (struct mkey){
+		.kind = MKEY_WINDOW_2,
 		.length = REGION_SIZE,
 		.domain = DOMAIN,
 		.key = 0x402,
@@ -105,7 +105,7 @@ check_change(const struct window_change *change, bool free)
 		.queue_number = free ? ANY_QUEUE : QUEUE,
 		.entries = {{regions[READ_ONLY].address, REGION_SIZE, regions[READ_ONLY].key}},
 	};
-	ret = window_apply(change, DOMAIN, QUEUE, &fault);
+	ret = umr_apply(change, DOMAIN, QUEUE, &fault);
 	if (ret != 0) {
 		check_fault(ret, &fault);
 		REQUIRE(window->free == free && window->length == REGION_SIZE);
@@ -118,10 +118,10 @@ check_change(const struct window_change *change, bool free)
 static void
 check_transport(const uint8_t *bytes, enum roce_transport transport)
 {
-	const size_t size = (size_t)wqe_read_control(bytes).units * WQE_UNIT_SIZE;
+	const size_t size = (size_t)wqe_read_control(bytes).ds * DS_SIZE;
 	struct request request;
 	const struct roce_request *work = &request.work;
-	struct fault fault = {0};
+	struct violation fault = {0};
 	int ret = request_parse(bytes, transport, &request, &fault);
 	uint64_t length;
 
@@ -129,12 +129,12 @@ check_transport(const uint8_t *bytes, enum roce_transport transport)
 		check_fault(ret, &fault);
 		return;
 	}
-	if (request.wqe.control.opcode == WQE_KEY) {
-		check_change(&request.change, true);
-		check_change(&request.change, false);
+	if (request.wqe.control.opcode == WQE_UMR) {
+		check_change(&request.umr, true);
+		check_change(&request.umr, false);
 		return;
 	}
-	REQUIRE(work->segment_count < request.wqe.control.units);
+	REQUIRE(work->segment_count < request.wqe.control.ds);
 	REQUIRE(work->inline_length == 0 ||
 		(work->operation < ROCE_OP_READ &&
 		 lies_in(work->inline_data, work->inline_length, bytes, size)));
@@ -147,13 +147,13 @@ check_transport(const uint8_t *bytes, enum roce_transport transport)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint8_t *bytes = exact_copy(WQE_UNIT_SIZE, data, size);
+	uint8_t *bytes = exact_copy(DS_SIZE, data, size);
 	const struct wqe_control control = wqe_read_control(bytes);
 
 	free(bytes);
 	if (regions[WRITABLE].key == 0)
 		register_regions();
-	bytes = exact_copy((size_t)wqe_blocks(&control) * WQE_BLOCK_SIZE, data, size);
+	bytes = exact_copy((size_t)wqebb_count(&control) * WQEBB_SIZE, data, size);
 	check_transport(bytes, ROCE_RC);
 	check_transport(bytes, ROCE_UC);
 	check_transport(bytes, ROCE_UD);

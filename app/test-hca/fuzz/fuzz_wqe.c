@@ -27,10 +27,10 @@ port_send(struct port *port __attribute__((unused)), const uint8_t *frame, uint3
 static void
 check_segments(const uint8_t *bytes, const struct wqe *wqe)
 {
-	const uint8_t *free_from = bytes + WQE_UNIT_SIZE;
+	const uint8_t *free_from = bytes + DS_SIZE;
 	uint64_t length = 0;
 
-	REQUIRE(wqe->segment_count < wqe->control.units);
+	REQUIRE(wqe->segment_count < wqe->control.ds);
 	for (const struct wqe_segment *s = wqe->segments; s < wqe->segments + wqe->segment_count;
 	     s++) {
 		REQUIRE(s->is_inline == (s->data != NULL));
@@ -41,7 +41,7 @@ check_segments(const uint8_t *bytes, const struct wqe *wqe)
 		REQUIRE(s->data >= free_from);
 		free_from = s->data + s->pointer.length;
 	}
-	REQUIRE(free_from <= bytes + (size_t)wqe->control.units * WQE_UNIT_SIZE);
+	REQUIRE(free_from <= bytes + (size_t)wqe->control.ds * DS_SIZE);
 	REQUIRE(length == wqe->length);
 }
 
@@ -81,7 +81,7 @@ check_transmission(struct wqe *wqe)
 static void
 check_model(const uint8_t *bytes, const struct model *model)
 {
-	struct fault fault = {0};
+	struct violation fault = {0};
 	struct wqe wqe;
 	int ret = wqe_parse(bytes, model, &wqe, &fault);
 
@@ -99,9 +99,9 @@ check_model(const uint8_t *bytes, const struct model *model)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint8_t *bytes = exact_copy(WQE_UNIT_SIZE, data, size);
+	uint8_t *bytes = exact_copy(DS_SIZE, data, size);
 	const struct wqe_control control = wqe_read_control(bytes);
-	const size_t wqe_size = (size_t)wqe_blocks(&control) * WQE_BLOCK_SIZE;
+	const size_t wqe_size = (size_t)wqebb_count(&control) * WQEBB_SIZE;
 
 	free(bytes);
 	REQUIRE(wqe_size != 0 && wqe_size <= WQE_MAX_SIZE);

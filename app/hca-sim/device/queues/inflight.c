@@ -17,8 +17,8 @@ int
 inflight_init(struct inflight *inflight, const struct queue *queue)
 {
 	*inflight = (struct inflight){
-		.ring_copy = calloc(queue->size, WQE_BLOCK_SIZE),
-		.buffers = calloc(queue->size, WQE_UNITS_PER_BLOCK * sizeof(*inflight->buffers)),
+		.ring_copy = calloc(queue->size, WQEBB_SIZE),
+		.buffers = calloc(queue->size, DS_PER_WQEBB * sizeof(*inflight->buffers)),
 	};
 	if (inflight->ring_copy == NULL || inflight->buffers == NULL) {
 		inflight_free(inflight);
@@ -48,9 +48,9 @@ inflight_add(struct inflight *inflight, const struct queue *queue, const uint8_t
 {
 	uint16_t index = wqe->control.index;
 
-	for (size_t i = 0; i < wqe_blocks(&wqe->control); i++)
-		memcpy(inflight->ring_copy + queue_offset(queue, index + i),
-		       bytes + i * WQE_BLOCK_SIZE, WQE_BLOCK_SIZE);
+	for (size_t i = 0; i < wqebb_count(&wqe->control); i++)
+		memcpy(inflight->ring_copy + queue_offset(queue, index + i), bytes + i * WQEBB_SIZE,
+		       WQEBB_SIZE);
 	for (uint32_t i = 0; i < wqe->segment_count; i++) {
 		const struct wqe_segment *segment = &wqe->segments[i];
 
@@ -72,10 +72,10 @@ report_changed_wqe(const struct inflight *inflight, const struct queue *queue)
 		struct wqe_control control =
 			wqe_read_control(inflight->ring_copy + queue_offset(queue, index));
 
-		for (uint16_t i = 0; i < wqe_blocks(&control); i++, index++) {
+		for (uint16_t i = 0; i < wqebb_count(&control); i++, index++) {
 			if (memcmp(queue_entry(queue, index),
 				   inflight->ring_copy + queue_offset(queue, index),
-				   WQE_BLOCK_SIZE) != 0) {
+				   WQEBB_SIZE) != 0) {
 				report_rule(&queue->name, control.index,
 					    "the WQE changed before its completion");
 				return true;
@@ -90,9 +90,9 @@ report_changed_payload(const struct inflight *inflight, const struct queue *queu
 {
 	for (uint32_t i = 0; i < inflight->buffer_count; i++) {
 		const struct inflight_buffer *buffer = &inflight->buffers[i];
-		struct fault fault;
+		struct violation violation;
 		const uint8_t *data =
-			memory_translate(&buffer->pointer, queue->domain, false, &fault);
+			memory_translate(&buffer->pointer, queue->domain, false, &violation);
 
 		if (data == NULL || checksum_sum(data, buffer->pointer.length) != buffer->sum) {
 			report_rule(&queue->name, buffer->wqe,

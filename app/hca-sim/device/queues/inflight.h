@@ -16,7 +16,7 @@ struct inflight {
 	uint8_t *ring_copy;
 	struct inflight_buffer *buffers;
 	uint32_t buffer_count;
-	uint16_t oldest; /* the first block that no completion has released */
+	uint16_t oldest; /* the first WQEBB that no completion has released */
 	bool reported;
 };
 

@@ -83,11 +83,11 @@ complete_in_error(struct rq *rq, enum syndrome syndrome, uint32_t strides)
 }
 
 static void
-fail(struct rq *rq, const struct fault *fault)
+fail(struct rq *rq, const struct violation *violation)
 {
-	report_rule(&rq->queue.name, rq->queue.consumer, "%s", fault->rule);
+	report_rule(&rq->queue.name, rq->queue.consumer, "%s", violation->rule);
 	rq->queue.state = QUEUE_ERROR;
-	complete_in_error(rq, fault->syndrome, strides_left(rq));
+	complete_in_error(rq, violation->syndrome, strides_left(rq));
 }
 
 unsigned int
@@ -109,12 +109,12 @@ rq_flush(struct rq *rq)
 static bool
 ends_list(const struct pointer *pointer)
 {
-	return pointer->key == KEY_END_OF_LIST || pointer->length == 0;
+	return pointer->key == LKEY_END_OF_LIST || pointer->length == 0;
 }
 
-/* Returns 0, -EMSGSIZE if the WQE's buffers are too small, or -EINVAL and a fault. */
+/* Returns 0, -EMSGSIZE if the WQE's buffers are too small, or -EINVAL and a violation. */
 static int
-scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct fault *fault)
+scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct violation *violation)
 {
 	const struct queue *queue = &rq->queue;
 	const uint8_t *wqe = queue_entry(queue, queue->consumer);
@@ -124,7 +124,7 @@ scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct fault
 	    (length > CQE_MAX_LENGTH || strides_for(rq, length) > strides_left(rq)))
 		return -EMSGSIZE;
 	for (uint32_t offset = is_striding(rq) ? STRIDING_HEADER_SIZE : 0;
-	     offset < queue->stride && length > 0; offset += WQE_UNIT_SIZE) {
+	     offset < queue->stride && length > 0; offset += DS_SIZE) {
 		struct pointer pointer = wqe_read_pointer(wqe + offset);
 		uint8_t *buffer;
 		uint32_t part;
@@ -135,7 +135,7 @@ scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct fault
 			skip -= pointer.length;
 			continue;
 		}
-		buffer = memory_translate(&pointer, queue->domain, true, fault);
+		buffer = memory_translate(&pointer, queue->domain, true, violation);
 		if (buffer == NULL)
 			return -EINVAL;
 		part = MIN(length, pointer.length - skip);
@@ -149,7 +149,7 @@ scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct fault
 }
 
 static int
-check_striding_wqe(struct rq *rq, struct fault *fault)
+check_striding_wqe(struct rq *rq, struct violation *violation)
 {
 	struct strides *strides = &rq->strides;
 	const uint8_t *wqe = queue_entry(&rq->queue, rq->queue.consumer);
@@ -157,13 +157,13 @@ check_striding_wqe(struct rq *rq, struct fault *fault)
 	uint64_t covered = 0;
 
 	if (strides->next != 0 && memcmp(strides->wqe, wqe, rq->queue.stride) != 0)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "the WQE changed while %u of its strides were unused",
-				 strides_left(rq));
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the WQE changed while %u of its strides were unused",
+				     strides_left(rq));
 	if (strides->next != 0)
 		return 0;
 	memcpy(strides->wqe, wqe, rq->queue.stride);
-	for (uint32_t at = STRIDING_HEADER_SIZE; at < rq->queue.stride; at += WQE_UNIT_SIZE) {
+	for (uint32_t at = STRIDING_HEADER_SIZE; at < rq->queue.stride; at += DS_SIZE) {
 		struct pointer pointer = wqe_read_pointer(strides->wqe + at);
 
 		if (ends_list(&pointer))
@@ -171,10 +171,11 @@ check_striding_wqe(struct rq *rq, struct fault *fault)
 		covered += pointer.length;
 	}
 	if (covered < capacity)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "the pointers after the 16-byte header cover %u bytes, and the "
-				 "strides need %u",
-				 (uint32_t)covered, capacity);
+		return violation_set(
+			violation, SYNDROME_BAD_WQE,
+			"the pointers after the 16-byte header cover %u bytes, and the "
+			"strides need %u",
+			(uint32_t)covered, capacity);
 	return 0;
 }
 
@@ -259,14 +260,14 @@ deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
 				       ? without_vlan_tag(arrival->frame, arrival->length)
 				       : arrival->frame;
 	struct cqe cqe = reception(rq, arrival);
-	struct fault fault;
-	int ret = scatter(rq, frame, length, &fault);
+	struct violation violation;
+	int ret = scatter(rq, frame, length, &violation);
 
 	if (ret == -EMSGSIZE) {
 		/* The sender's doing, so no rule is broken and the queue lives. */
 		complete_in_error(rq, SYNDROME_LENGTH, strides_for(rq, length));
 	} else if (ret < 0) {
-		fail(rq, &fault);
+		fail(rq, &violation);
 	} else {
 		cqe.checksum =
 			htobe16(checksum_sum(frame + ETH_HEADER_SIZE, length - ETH_HEADER_SIZE));
@@ -357,7 +358,7 @@ static bool
 find_wqe(struct rq *rq)
 {
 	struct queue *queue = &rq->queue;
-	struct fault fault;
+	struct violation violation;
 	uint16_t posted;
 
 	if (queue->state != QUEUE_READY || queue->unmapped) {
@@ -372,14 +373,14 @@ find_wqe(struct rq *rq)
 		return false;
 	}
 	if (posted > queue->size) {
-		fault_set(&fault, SYNDROME_BAD_WQE,
-			  "the doorbell record overfills the ring: %u WQEs posted, room for %u",
-			  posted, queue->size);
-	} else if (!is_striding(rq) || check_striding_wqe(rq, &fault) == 0) {
+		violation_set(&violation, SYNDROME_BAD_WQE,
+			      "the doorbell record overfills the ring: %u WQEs posted, room for %u",
+			      posted, queue->size);
+	} else if (!is_striding(rq) || check_striding_wqe(rq, &violation) == 0) {
 		fetch_ahead(rq, posted);
 		return true;
 	}
-	fail(rq, &fault);
+	fail(rq, &violation);
 	return false;
 }
 

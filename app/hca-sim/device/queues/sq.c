@@ -57,9 +57,9 @@ last_posted_wqe(const struct sq *sq)
 	for (;;) {
 		struct wqe_control control = wqe_read_control(queue_entry(&sq->queue, index));
 
-		if (wqe_blocks(&control) >= (uint16_t)(sq->record - index))
+		if (wqebb_count(&control) >= (uint16_t)(sq->record - index))
 			return index;
-		index += wqe_blocks(&control);
+		index += wqebb_count(&control);
 	}
 }
 
@@ -117,48 +117,48 @@ complete_in_error(struct sq *sq, const struct wqe_control *control, enum syndrom
 }
 
 static int
-check_position(const struct sq *sq, const struct wqe_control *control, struct fault *fault)
+check_position(const struct sq *sq, const struct wqe_control *control, struct violation *violation)
 {
 	const struct queue *queue = &sq->queue;
 	uint16_t outstanding = sq->producer - sq->inflight.oldest;
 	uint16_t posted = sq->producer - queue->consumer;
 
 	if (outstanding > queue->size || posted > queue->size)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "the doorbell record overfills the ring: %u blocks without "
-				 "completion, room for %u",
-				 outstanding, queue->size);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the doorbell record overfills the ring: %u blocks without "
+				     "completion, room for %u",
+				     outstanding, queue->size);
 	if (control->index != queue->consumer)
-		return fault_set(fault, SYNDROME_BAD_WQE, "the control segment has WQE index %u",
-				 control->index);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the control segment has WQE index %u", control->index);
 	if (control->queue_number != queue->number)
-		return fault_set(fault, SYNDROME_BAD_WQE, "the control segment has QP number %#x",
-				 control->queue_number);
-	if (wqe_blocks(control) > posted)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "the doorbell record, %u, ends inside this WQE of %u blocks",
-				 sq->producer, wqe_blocks(control));
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the control segment has QP number %#x",
+				     control->queue_number);
+	if (wqebb_count(control) > posted)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the doorbell record, %u, ends inside this WQE of %u blocks",
+				     sq->producer, wqebb_count(control));
 	return 0;
 }
 
 int
 sq_fetch(const struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
-	 struct fault *fault)
+	 struct violation *violation)
 {
 	const struct queue *queue = &sq->queue;
 
-	if (check_position(sq, control, fault) < 0)
+	if (check_position(sq, control, violation) < 0)
 		return -EINVAL;
-	for (size_t i = 1; i < wqe_blocks(control); i++)
-		memcpy(bytes + i * WQE_BLOCK_SIZE, queue_entry(queue, queue->consumer + i),
-		       WQE_BLOCK_SIZE);
+	for (size_t i = 1; i < wqebb_count(control); i++)
+		memcpy(bytes + i * WQEBB_SIZE, queue_entry(queue, queue->consumer + i), WQEBB_SIZE);
 	return 0;
 }
 
 struct wqe_control
 sq_peek(const struct sq *sq, uint8_t *bytes)
 {
-	memcpy(bytes, queue_entry(&sq->queue, sq->queue.consumer), WQE_BLOCK_SIZE);
+	memcpy(bytes, queue_entry(&sq->queue, sq->queue.consumer), WQEBB_SIZE);
 	return wqe_read_control(bytes);
 }
 
@@ -168,21 +168,21 @@ sq_advance(struct sq *sq, const struct wqe_control *control)
 	uint16_t posted = sq->producer - sq->queue.consumer;
 
 	/* After a senseless record there is no telling where WQEs start. */
-	if (posted > sq->queue.size || wqe_blocks(control) > posted)
+	if (posted > sq->queue.size || wqebb_count(control) > posted)
 		sq->queue.consumer = sq->producer;
 	else
-		sq->queue.consumer += wqe_blocks(control);
+		sq->queue.consumer += wqebb_count(control);
 }
 
 static int
-translate_pointers(const struct queue *queue, struct wqe *wqe, struct fault *fault)
+translate_pointers(const struct queue *queue, struct wqe *wqe, struct violation *violation)
 {
 	for (uint32_t i = 0; i < wqe->segment_count; i++) {
 		struct wqe_segment *segment = &wqe->segments[i];
 
 		if (!segment->is_inline)
-			segment->data =
-				memory_translate(&segment->pointer, queue->domain, false, fault);
+			segment->data = memory_translate(&segment->pointer, queue->domain, false,
+							 violation);
 		if (segment->data == NULL)
 			return -EINVAL;
 	}
@@ -191,17 +191,18 @@ translate_pointers(const struct queue *queue, struct wqe *wqe, struct fault *fau
 
 /* A bad WQE sends nothing. */
 static int
-execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control, struct fault *fault)
+execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
+	struct violation *violation)
 {
 	struct queue *queue = &sq->queue;
 	struct wqe wqe;
 	struct cqe cqe;
 
-	if (sq_fetch(sq, bytes, control, fault) < 0 ||
-	    wqe_parse(bytes, queue->port->model, &wqe, fault) < 0)
+	if (sq_fetch(sq, bytes, control, violation) < 0 ||
+	    wqe_parse(bytes, queue->port->model, &wqe, violation) < 0)
 		return -EINVAL;
 	wqe_trace(&queue->name, &wqe);
-	if (translate_pointers(queue, &wqe, fault) < 0)
+	if (translate_pointers(queue, &wqe, violation) < 0)
 		return -EINVAL;
 
 	for (uint32_t i = 0; i < wqe.segment_count; i++)
@@ -214,7 +215,7 @@ execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control, struct
 		inflight_add(&sq->inflight, queue, bytes, &wqe);
 		return 0;
 	}
-	inflight_release(&sq->inflight, queue, queue->consumer + wqe_blocks(control));
+	inflight_release(&sq->inflight, queue, queue->consumer + wqebb_count(control));
 	cqe = completion(queue, control, CQE_SEND);
 	cqe.timestamp = htobe64(queue->port->now + queue->port->clock_offset);
 	cq_complete(queue->cq, &cqe, &queue->name);
@@ -233,21 +234,21 @@ serve(struct sq *sq, uint8_t *bytes, const struct wqe_control *control)
 {
 	struct queue *queue = &sq->queue;
 	struct inject_spec due;
-	struct fault fault;
+	struct violation violation;
 
 	if (queue->state == QUEUE_ERROR) {
 		complete_in_error(sq, control, SYNDROME_FLUSHED);
 	} else if (faults_due(queue->port, INJECT_AT_WQE, &due) && due.kind == INJECT_TX_ERROR) {
 		fail(sq, control, due.syndrome);
-	} else if (!queue->unmapped && execute(sq, bytes, control, &fault) < 0) {
-		report_rule(&queue->name, queue->consumer, "%s", fault.rule);
-		fail(sq, control, fault.syndrome);
+	} else if (!queue->unmapped && execute(sq, bytes, control, &violation) < 0) {
+		report_rule(&queue->name, queue->consumer, "%s", violation.rule);
+		fail(sq, control, violation.syndrome);
 	}
 }
 
-/* The blocks at the end of what is posted that stay unread in this round. */
+/* The WQEBBs at the end of what is posted that stay unread in this round. */
 static uint16_t
-lingering_blocks(struct sq *sq)
+lingering_wqebbs(struct sq *sq)
 {
 	const struct queue *queue = &sq->queue;
 	uint16_t posted = sq->producer - queue->consumer;
@@ -260,7 +261,7 @@ lingering_blocks(struct sq *sq)
 		struct wqe_control control =
 			wqe_read_control(queue_entry(queue, queue->consumer + walked));
 
-		walked += wqe_blocks(&control);
+		walked += wqebb_count(&control);
 		if (control.completion >= WQE_COMPLETE_ALWAYS)
 			signalled = walked;
 	}
@@ -279,7 +280,7 @@ serve_posted(struct sq *sq)
 
 	if (queue->state == QUEUE_READY && queue->port->stalled[INJECT_TX])
 		return 0;
-	lingering = lingering_blocks(sq);
+	lingering = lingering_wqebbs(sq);
 	for (; queue->consumer != sq->producer && !queue->unmapped; count++) {
 		uint16_t posted = sq->producer - queue->consumer;
 		uint8_t bytes[WQE_MAX_SIZE];
@@ -304,6 +305,6 @@ sq_run(struct sq *sq)
 	uint16_t first = sq->queue.consumer;
 	unsigned int count = serve_posted(sq);
 
-	pcie_read(&sq->queue.port->pcie, (uint16_t)(sq->queue.consumer - first) * WQE_BLOCK_SIZE);
+	pcie_read(&sq->queue.port->pcie, (uint16_t)(sq->queue.consumer - first) * WQEBB_SIZE);
 	return count;
 }

@@ -40,12 +40,12 @@ void sq_accept_late_doorbell(struct sq *sq);
 
 /*
  * The steps of reading the next WQE, into WQE_MAX_SIZE bytes: a copy, so that a program that
- * scribbles cannot upset the checks. The first takes one block. The second checks the WQE's place
- * in the ring and takes the rest, or returns -EINVAL and a fault.
+ * scribbles cannot upset the checks. The first takes one WQEBB. The second checks the WQE's place
+ * in the ring and takes the rest, or returns -EINVAL and a violation.
  */
 struct wqe_control sq_peek(const struct sq *sq, uint8_t *bytes);
 int sq_fetch(const struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
-	     struct fault *fault);
+	     struct violation *violation);
 void sq_advance(struct sq *sq, const struct wqe_control *control);
 
 /* Execute or flush WQEs up to the producer, as far as the rate limit lets them. Returns how many.

@@ -39,29 +39,30 @@ opcode_name(uint8_t opcode)
 }
 
 int
-wqe_check_size(const struct wqe_control *control, struct fault *fault)
+wqe_check_size(const struct wqe_control *control, struct violation *violation)
 {
-	if (control->units == 0 || control->units > WQE_MAX_UNITS)
-		return fault_set(fault, SYNDROME_BAD_WQE, "DS is %u, and must be 1 to %u",
-				 control->units, WQE_MAX_UNITS);
+	if (control->ds == 0 || control->ds > WQE_MAX_DS)
+		return violation_set(violation, SYNDROME_BAD_WQE, "DS is %u, and must be 1 to %u",
+				     control->ds, WQE_MAX_DS);
 	return 0;
 }
 
 static int
-check_control(const struct wqe_control *control, const struct model *model, struct fault *fault)
+check_control(const struct wqe_control *control, const struct model *model,
+	      struct violation *violation)
 {
-	if (wqe_check_size(control, fault) < 0)
+	if (wqe_check_size(control, violation) < 0)
 		return -EINVAL;
 	if (opcode_name(control->opcode) == NULL || control->opmod != 0)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "opcode %#x with opmod %#x is no operation of this queue",
-				 control->opcode, control->opmod);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "opcode %#x with opmod %#x is no operation of this queue",
+				     control->opcode, control->opmod);
 	if (control->opcode == WQE_ENHANCED_MPW && !model->enhanced_mpw)
-		return fault_set(fault, SYNDROME_BAD_WQE, "%s has no enhanced MPW; use SEND",
-				 model->name);
-	if (control->opcode != WQE_NOP && control->units < 2)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "DS 1 leaves no room for the Ethernet segment");
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "%s has no enhanced MPW; use SEND", model->name);
+	if (control->opcode != WQE_NOP && control->ds < 2)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "DS 1 leaves no room for the Ethernet segment");
 	return 0;
 }
 
@@ -75,7 +76,7 @@ add_segment(struct wqe *wqe, const uint8_t *data, struct pointer pointer)
 
 static int
 parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
-		       struct fault *fault)
+		       struct violation *violation)
 {
 	uint16_t length = load_be16(bytes + INLINE_LENGTH);
 
@@ -89,22 +90,22 @@ parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct w
 		.flags = bytes[PARSER_FLAGS],
 	};
 	if (wqe->checksums & ~CHECKSUMS_KNOWN)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "checksum flags %#x are not among the adapter's capabilities",
-				 wqe->checksums);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "checksum flags %#x are not among the adapter's capabilities",
+				     wqe->checksums);
 	if (length == INSERT_VLAN) {
 		if (!model->vlan_insertion)
-			return fault_set(fault, SYNDROME_BAD_WQE,
-					 "%s inserts no VLAN tag; put it in the inline header",
-					 model->name);
+			return violation_set(violation, SYNDROME_BAD_WQE,
+					     "%s inserts no VLAN tag; put it in the inline header",
+					     model->name);
 		wqe->insert_vlan = true;
 		wqe->vlan_tci = load_be16(bytes + INLINE_HEADER);
 		return 0;
 	}
-	if (INLINE_HEADER + length > wqe->control.units * WQE_UNIT_SIZE)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "an inline header of %u bytes overruns DS %u", length,
-				 wqe->control.units);
+	if (INLINE_HEADER + length > wqe->control.ds * DS_SIZE)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "an inline header of %u bytes overruns DS %u", length,
+				     wqe->control.ds);
 	wqe->header_length = length;
 	if (length != 0)
 		add_segment(wqe, bytes + INLINE_HEADER, (struct pointer){.length = length});
@@ -112,115 +113,117 @@ parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct w
 }
 
 int
-wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct fault *fault)
+wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct violation *violation)
 {
-	uint32_t end = wqe->control.units * WQE_UNIT_SIZE;
+	uint32_t end = wqe->control.ds * DS_SIZE;
 
 	while (offset < end) {
 		uint32_t word = load_be32(bytes + offset);
 		uint32_t length = word & ~WQE_INLINE_DATA;
 
 		if (word == 0)
-			return fault_set(fault, SYNDROME_BAD_WQE,
-					 "the pointer segment at byte %u is empty; leave it out",
-					 offset);
+			return violation_set(
+				violation, SYNDROME_BAD_WQE,
+				"the pointer segment at byte %u is empty; leave it out", offset);
 		if (!(word & WQE_INLINE_DATA)) {
 			add_segment(wqe, NULL, wqe_read_pointer(bytes + offset));
-			offset += WQE_UNIT_SIZE;
+			offset += DS_SIZE;
 			continue;
 		}
 		offset += sizeof(word);
 		if (length > end - offset)
-			return fault_set(fault, SYNDROME_BAD_WQE,
-					 "inline data of %u bytes overruns DS %u", length,
-					 wqe->control.units);
+			return violation_set(violation, SYNDROME_BAD_WQE,
+					     "inline data of %u bytes overruns DS %u", length,
+					     wqe->control.ds);
 		add_segment(wqe, bytes + offset, (struct pointer){.length = length});
-		offset = roundup(offset + length, WQE_UNIT_SIZE);
+		offset = roundup(offset + length, DS_SIZE);
 	}
 	return 0;
 }
 
 static int
-check_frame_length(uint64_t length, struct fault *fault)
+check_frame_length(uint64_t length, struct violation *violation)
 {
 	if (length < ETH_HEADER_SIZE || length > WIRE_MAX_FRAME)
-		return fault_set(fault, SYNDROME_LENGTH,
-				 "a frame has %" PRIu64 " bytes, and must have %u to %u", length,
-				 ETH_HEADER_SIZE, WIRE_MAX_FRAME);
+		return violation_set(violation, SYNDROME_LENGTH,
+				     "a frame has %" PRIu64 " bytes, and must have %u to %u",
+				     length, ETH_HEADER_SIZE, WIRE_MAX_FRAME);
 	return 0;
 }
 
 static int
-check_send(const struct wqe *wqe, const struct model *model, struct fault *fault)
+check_send(const struct wqe *wqe, const struct model *model, struct violation *violation)
 {
 	if (wqe->header_length < MIN(model->min_inline, wqe->length))
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "%s needs the first %u bytes in the inline header, which has %u",
-				 model->name, model->min_inline, wqe->header_length);
-	return check_frame_length(wqe->length, fault);
+		return violation_set(
+			violation, SYNDROME_BAD_WQE,
+			"%s needs the first %u bytes in the inline header, which has %u",
+			model->name, model->min_inline, wqe->header_length);
+	return check_frame_length(wqe->length, violation);
 }
 
 static int
-check_enhanced_mpw(const struct wqe *wqe, struct fault *fault)
+check_enhanced_mpw(const struct wqe *wqe, struct violation *violation)
 {
 	int ret = 0;
 
 	if (wqe->header_length != 0 || wqe->insert_vlan)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "enhanced MPW takes no inline header and no VLAN tag");
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "enhanced MPW takes no inline header and no VLAN tag");
 	if (wqe->segment_count == 0)
-		return fault_set(fault, SYNDROME_BAD_WQE, "enhanced MPW holds no packet");
+		return violation_set(violation, SYNDROME_BAD_WQE, "enhanced MPW holds no packet");
 	for (uint32_t i = 0; i < wqe->segment_count && ret == 0; i++)
-		ret = check_frame_length(wqe->segments[i].pointer.length, fault);
+		ret = check_frame_length(wqe->segments[i].pointer.length, violation);
 	return ret;
 }
 
 static int
-check_tso(const uint8_t *bytes, struct wqe *wqe, struct fault *fault)
+check_tso(const uint8_t *bytes, struct wqe *wqe, struct violation *violation)
 {
 	const struct headers *headers;
 	uint64_t payload = wqe->length - wqe->header_length;
 
 	if (wqe->mss == 0 || wqe->header_length + wqe->mss > UINT16_MAX)
-		return fault_set(fault, SYNDROME_BAD_WQE, "TSO cannot make IP packets with MSS %u",
-				 wqe->mss);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "TSO cannot make IP packets with MSS %u", wqe->mss);
 	layers_parse_hinted(bytes + INLINE_HEADER, wqe->header_length, &wqe->hints, &wqe->layers);
 	headers = layers_innermost(&wqe->layers);
 	if (headers->l4 == 0 || headers->protocol != IPPROTO_TCP ||
 	    headers->payload != wqe->header_length)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "TSO needs exactly the Ethernet, IP and TCP headers inline, and "
-				 "these %u bytes are not that",
-				 wqe->header_length);
+		return violation_set(
+			violation, SYNDROME_BAD_WQE,
+			"TSO needs exactly the Ethernet, IP and TCP headers inline, and "
+			"these %u bytes are not that",
+			wqe->header_length);
 	if (payload > MODEL_MAX_TSO_PAYLOAD)
-		return fault_set(fault, SYNDROME_LENGTH,
-				 "a TSO payload of %" PRIu64 " bytes exceeds max_tso, %u", payload,
-				 MODEL_MAX_TSO_PAYLOAD);
+		return violation_set(violation, SYNDROME_LENGTH,
+				     "a TSO payload of %" PRIu64 " bytes exceeds max_tso, %u",
+				     payload, MODEL_MAX_TSO_PAYLOAD);
 	return 0;
 }
 
 int
-wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe, struct fault *fault)
+wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
+	  struct violation *violation)
 {
 	int ret;
 
 	memset(wqe, 0, offsetof(struct wqe, segments));
 	wqe->control = wqe_read_control(bytes);
-	ret = check_control(&wqe->control, model, fault);
+	ret = check_control(&wqe->control, model, violation);
 	if (ret < 0 || wqe->control.opcode == WQE_NOP)
 		return ret;
-	ret = parse_ethernet_segment(bytes, model, wqe, fault);
+	ret = parse_ethernet_segment(bytes, model, wqe, violation);
 	if (ret == 0)
-		ret = wqe_parse_data(bytes,
-				     roundup(INLINE_HEADER + wqe->header_length, WQE_UNIT_SIZE),
-				     wqe, fault);
+		ret = wqe_parse_data(bytes, roundup(INLINE_HEADER + wqe->header_length, DS_SIZE),
+				     wqe, violation);
 	if (ret < 0)
 		return ret;
 	if (wqe->control.opcode == WQE_SEND)
-		return check_send(wqe, model, fault);
+		return check_send(wqe, model, violation);
 	if (wqe->control.opcode == WQE_TSO)
-		return check_tso(bytes, wqe, fault);
-	return check_enhanced_mpw(wqe, fault);
+		return check_tso(bytes, wqe, violation);
+	return check_enhanced_mpw(wqe, violation);
 }
 
 void
@@ -230,7 +233,7 @@ wqe_trace(const struct queue_name *queue, const struct wqe *wqe)
 		return;
 	TRACE("%s, WQE %u: %s ds=%u signalled=%d checksums=%#x mss=%u inline_header=%u "
 	      "bytes=%" PRIu64,
-	      queue->text, wqe->control.index, opcode_name(wqe->control.opcode), wqe->control.units,
+	      queue->text, wqe->control.index, opcode_name(wqe->control.opcode), wqe->control.ds,
 	      wqe->control.completion >= WQE_COMPLETE_ALWAYS, wqe->checksums, wqe->mss,
 	      wqe->header_length, wqe->length);
 	if (wqe->control.immediate != 0)

@@ -10,10 +10,10 @@
 #include "device/model.h"
 #include "device/packet/tunnel.h"
 
-#define WQE_BLOCK_SIZE 64
-#define WQE_UNIT_SIZE 16
-#define WQE_UNITS_PER_BLOCK (WQE_BLOCK_SIZE / WQE_UNIT_SIZE)
-#define WQE_MAX_UNITS 63
+#define WQEBB_SIZE 64
+#define DS_SIZE 16
+#define DS_PER_WQEBB (WQEBB_SIZE / DS_SIZE)
+#define WQE_MAX_DS 63
 #define WQE_MAX_SIZE 1024
 
 #define WQE_INLINE_DATA 0x80000000U
@@ -31,7 +31,7 @@ enum wqe_opcode {
 	WQE_FETCH_ADD = 0x12,
 	WQE_MASKED_COMPARE_SWAP = 0x14,
 	WQE_MASKED_ADD = 0x15,
-	WQE_KEY = 0x25,
+	WQE_UMR = 0x25,
 	WQE_ENHANCED_MPW = 0x29,
 };
 
@@ -56,7 +56,7 @@ struct wqe_control {
 	uint16_t index;
 	uint8_t opcode;
 	uint8_t opmod;
-	uint8_t units;
+	uint8_t ds;
 	enum wqe_completion completion;
 };
 
@@ -77,7 +77,7 @@ struct wqe {
 	struct layers layers;	/* TSO only */
 	uint64_t length;	/* of all segments */
 	uint32_t segment_count;
-	struct wqe_segment segments[WQE_MAX_UNITS];
+	struct wqe_segment segments[WQE_MAX_DS];
 };
 
 static inline struct wqe_control
@@ -88,19 +88,19 @@ wqe_read_control(const uint8_t *bytes)
 		.index = load_be16(bytes + 1),
 		.opcode = bytes[3],
 		.queue_number = load_be32(bytes + 4) >> 8,
-		.units = bytes[7],
+		.ds = bytes[7],
 		.immediate = load_be32(bytes + 12),
 		.completion = (bytes[11] >> 2) & 3,
 	};
 }
 
-/* A WQE of an illegal size counts as one block, so that a walk over a ring always advances. */
+/* A WQE of an illegal size counts as one WQEBB, so that a walk over a ring always advances. */
 static inline uint16_t
-wqe_blocks(const struct wqe_control *control)
+wqebb_count(const struct wqe_control *control)
 {
-	if (control->units == 0 || control->units > WQE_MAX_UNITS)
+	if (control->ds == 0 || control->ds > WQE_MAX_DS)
 		return 1;
-	return (control->units + WQE_UNITS_PER_BLOCK - 1) / WQE_UNITS_PER_BLOCK;
+	return (control->ds + DS_PER_WQEBB - 1) / DS_PER_WQEBB;
 }
 
 static inline struct pointer
@@ -113,18 +113,19 @@ wqe_read_pointer(const uint8_t *bytes)
 	};
 }
 
-/* Each returns 0, or -EINVAL and a fault. */
-int wqe_check_size(const struct wqe_control *control, struct fault *fault);
+/* Each returns 0, or -EINVAL and a violation. */
+int wqe_check_size(const struct wqe_control *control, struct violation *violation);
 
 /* Add the data segments from this byte to the WQE's end. */
-int wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe, struct fault *fault);
+int wqe_parse_data(const uint8_t *bytes, uint32_t offset, struct wqe *wqe,
+		   struct violation *violation);
 
 /*
- * Decode the wqe_blocks() contiguous blocks at bytes, and check every rule that needs nothing
- * else. Returns 0, or a negative errno and a fault.
+ * Decode the wqebb_count() contiguous WQEBBs at bytes, and check every rule that needs nothing
+ * else. Returns 0, or a negative errno and a violation.
  */
 int wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
-	      struct fault *fault);
+	      struct violation *violation);
 
 void wqe_trace_data(const struct wqe *wqe);
 void wqe_trace(const struct queue_name *queue, const struct wqe *wqe);

@@ -33,81 +33,81 @@ static const uint8_t receive_opcodes[] = {
 };
 
 static void
-finish(struct pair *pair, const struct queue *queue, struct cqe *cqe,
+finish(struct qp *qp, const struct queue *queue, struct cqe *cqe,
        const struct roce_completion *completion)
 {
 	if (completion->status == ROCE_PROTECTION_ERROR)
 		report_rule(&queue->name, be16toh(cqe->wqe_counter), "%s",
-			    pair->refusal.syndrome != 0 ? pair->refusal.rule
-							: "a buffer wraps the address space");
+			    qp->refusal.syndrome != 0 ? qp->refusal.rule
+						      : "a buffer wraps the address space");
 	if (completion->status == ROCE_SUCCESS) {
 		cqe->byte_count = htobe32(completion->length);
-		cqe->timestamp = htobe64(pair->port->now + pair->port->clock_offset);
+		cqe->timestamp = htobe64(qp->port->now + qp->port->clock_offset);
 	} else {
-		pair->refusal.syndrome = 0;
+		qp->refusal.syndrome = 0;
 	}
 	if (!queue->unmapped)
 		cq_complete_rdma(queue->cq, cqe, &queue->name);
 }
 
 static void
-complete_request(struct pair *pair, const struct roce_completion *completion)
+complete_request(struct qp *qp, const struct roce_completion *completion)
 {
 	const union request_id id = {.value = completion->id};
 	bool failed = completion->status != ROCE_SUCCESS;
-	struct sq *sq = &pair->sq;
+	struct sq *sq = &qp->sq;
 	struct cqe cqe = queue_cqe(&sq->queue, failed ? CQE_SEND_ERROR : CQE_SEND, id.index);
 
-	pair->fetched--;
+	qp->fetched--;
 	if (!completion->signalled ||
 	    (failed && sq->error_completed && id.completion == WQE_COMPLETE_ON_FIRST_ERROR))
 		return;
 	sq->error_completed |= failed;
 	sq->inflight.oldest = id.end;
-	pair->needs_fence &= id.end != sq->queue.consumer;
+	qp->needs_fence &= id.end != sq->queue.consumer;
 	cqe.opcode_and_queue |= htobe32((uint32_t)id.opcode << 24);
 	cqe.syndrome = completion->status == ROCE_OPERATION_ERROR ? id.syndrome
 								  : syndromes[completion->status];
-	finish(pair, &sq->queue, &cqe, completion);
+	finish(qp, &sq->queue, &cqe, completion);
 }
 
 static void
-describe_message(const struct pair *pair, const struct roce_completion *completion, struct cqe *cqe)
+describe_message(const struct qp *qp, const struct roce_completion *completion, struct cqe *cqe)
 {
 	uint8_t *bytes = (uint8_t *)cqe;
 
 	cqe->op_own = receive_opcodes[completion->operation] << CQE_OPCODE_SHIFT |
 		      (completion->solicited ? CQE_SOLICITED : 0);
 	store_be32(bytes + SOURCE_QUEUE,
-		   completion->source_qpn | (pair->transport == ROCE_UD ? HAS_NETWORK_HEADER : 0));
+		   completion->source_qpn | (qp->transport == ROCE_UD ? HAS_NETWORK_HEADER : 0));
 	if (completion->operation != ROCE_OP_SEND)
 		store_be32(bytes + IMMEDIATE, completion->immediate);
-	if (pair->scattering) {
-		memcpy(bytes, pair->scattered, completion->length);
+	if (qp->scattering) {
+		memcpy(bytes, qp->scattered, completion->length);
 		cqe->op_own |= CQE_SCATTERED;
 	}
 }
 
 static void
-complete_receive(struct pair *pair, const struct roce_completion *completion)
+complete_receive(struct qp *qp, const struct roce_completion *completion)
 {
-	const struct receives *owner =
-		pair->transport == ROCE_XRC ? pair_receives(pair, completion->srqn) : &pair->rq;
+	const struct rdma_rq *owner =
+		qp->transport == ROCE_XRC ? qp_find_rq(qp, completion->srqn) : &qp->rq;
 	struct cqe cqe;
 
 	/* An XRC queue was destroyed in the middle of a message. */
 	if (owner == NULL)
 		return;
 	cqe = queue_cqe(&owner->queue, CQE_RECEIVE_ERROR, completion->id);
-	cqe.opcode_and_queue = htobe32(pair->number);
+	cqe.opcode_and_queue = htobe32(qp->number);
 	cqe.syndrome = syndromes[completion->status];
 	if (completion->status == ROCE_SUCCESS)
-		describe_message(pair, completion, &cqe);
-	finish(pair, &owner->queue, &cqe, completion);
+		describe_message(qp, completion, &cqe);
+	finish(qp, &owner->queue, &cqe, completion);
 }
 
 void
-pair_complete(void *context, const struct roce_completion *completion)
+qp_complete(void *context, const struct roce_completion *completion)
 {
 	if (completion->receive)
 		complete_receive(context, completion);

@@ -26,14 +26,14 @@ is_roce_for_port(const struct port *port, const struct arrival *arrival)
 	return path_is_own_gid(port, gid, headers->vlan_tci);
 }
 
-static struct pair *
-find_pair(const struct port *port, uint32_t number)
+static struct qp *
+find_qp(const struct port *port, uint32_t number)
 {
-	struct pair *pair;
+	struct qp *qp;
 
-	LIST_FOREACH(pair, &port->pairs, link)
-		if (pair->number == number)
-			return pair;
+	LIST_FOREACH(qp, &port->qps, link)
+		if (qp->number == number)
+			return qp;
 	return NULL;
 }
 
@@ -41,7 +41,7 @@ bool
 dispatch_frame(struct port *port, const struct arrival *arrival)
 {
 	struct roce_packet packet;
-	struct pair *pair;
+	struct qp *qp;
 	uint32_t number;
 	int ret;
 
@@ -51,14 +51,14 @@ dispatch_frame(struct port *port, const struct arrival *arrival)
 		 ROCE_24_BITS;
 	if (number == ROCE_GSI_QPN)
 		return false;
-	pair = find_pair(port, number);
-	if (pair == NULL) {
+	qp = find_qp(port, number);
+	if (qp == NULL) {
 		wire_pass_on_rdma(port->endpoint);
 		return true;
 	}
 	ret = roce_frame_parse(arrival->frame, arrival->length, &packet);
 	if (ret == 0)
-		pair_receive(pair, &packet);
+		qp_receive(qp, &packet);
 	else
 		wire_count_rdma(port->endpoint,
 				ret == -EILSEQ ? WIRE_RDMA_BAD_ICRC : WIRE_RDMA_MALFORMED, 1);

@@ -10,114 +10,114 @@
 #include "device/rdma/path.h"
 
 static int
-address_datagram(const struct pair *pair, struct request *request, struct fault *fault)
+address_datagram(const struct qp *qp, struct request *request, struct violation *violation)
 {
-	uint32_t mtu = path_active_mtu(pair->port);
+	uint32_t mtu = path_active_mtu(qp->port);
 
 	if (request->wqe.length > mtu)
-		return fault_set(fault, SYNDROME_LENGTH,
-				 "a datagram of %" PRIu64 " bytes exceeds the active MTU, %u",
-				 request->wqe.length, mtu);
-	if (path_set_source(pair->port, request->gid_index, request->priority,
+		return violation_set(violation, SYNDROME_LENGTH,
+				     "a datagram of %" PRIu64 " bytes exceeds the active MTU, %u",
+				     request->wqe.length, mtu);
+	if (path_set_source(qp->port, request->gid_index, request->priority,
 			    &request->work.to.path) < 0)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "GID %u is empty, or not of the destination's IP version",
-				 request->gid_index);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "GID %u is empty, or not of the destination's IP version",
+				     request->gid_index);
 	return 0;
 }
 
 static int
-decode(struct pair *pair, uint8_t *bytes, const struct wqe_control *control,
-       struct request *request, struct fault *fault)
+decode(struct qp *qp, uint8_t *bytes, const struct wqe_control *control, struct request *request,
+       struct violation *violation)
 {
-	const struct queue *queue = &pair->sq.queue;
+	const struct queue *queue = &qp->sq.queue;
 	const char *refusal;
 
-	if (sq_fetch(&pair->sq, bytes, control, fault) < 0 ||
-	    request_parse(bytes, pair->transport, request, fault) < 0)
+	if (sq_fetch(&qp->sq, bytes, control, violation) < 0 ||
+	    request_parse(bytes, qp->transport, request, violation) < 0)
 		return -EINVAL;
 	request_trace(&queue->name, request);
-	if (pair->transport == ROCE_UD && request->work.operation != ROCE_OP_LOCAL &&
-	    address_datagram(pair, request, fault) < 0)
+	if (qp->transport == ROCE_UD && request->work.operation != ROCE_OP_LOCAL &&
+	    address_datagram(qp, request, violation) < 0)
 		return -EINVAL;
-	refusal = roce_qp_refusal(pair->qp, &request->work);
+	refusal = roce_qp_refusal(qp->roce, &request->work);
 	if (refusal != NULL)
-		return fault_set(fault, SYNDROME_BAD_WQE, "%s", refusal);
+		return violation_set(violation, SYNDROME_BAD_WQE, "%s", refusal);
 	/* The model would keep the order anyway, where a card may not. */
-	if (pair->needs_fence && !request->any_fence)
+	if (qp->needs_fence && !request->any_fence)
 		report_rule(
 			&queue->name, queue->consumer,
 			"it follows a change of a key that has not completed, and has no fence");
-	pair->needs_fence = control->opcode == WQE_KEY;
+	qp->needs_fence = control->opcode == WQE_UMR;
 	return 0;
 }
 
 static void
-fetch_one(struct pair *pair)
+fetch_one(struct qp *qp)
 {
-	struct queue *queue = &pair->sq.queue;
+	struct queue *queue = &qp->sq.queue;
 	uint8_t bytes[WQE_MAX_SIZE];
-	struct wqe_control control = sq_peek(&pair->sq, bytes);
+	struct wqe_control control = sq_peek(&qp->sq, bytes);
 	union request_id id = {.index = queue->consumer,
 			       .opcode = control.opcode,
 			       .completion = control.completion};
 	struct inject_spec due;
 	struct request request;
-	struct fault fault;
+	struct violation violation;
 
-	if (roce_qp_state(pair->qp) >= ROCE_SQE) {
+	if (roce_qp_state(qp->roce) >= ROCE_SQE) {
 		id.syndrome = SYNDROME_FLUSHED;
-	} else if (faults_due(pair->port, INJECT_AT_WQE, &due) && due.kind == INJECT_TX_ERROR) {
+	} else if (faults_due(qp->port, INJECT_AT_WQE, &due) && due.kind == INJECT_TX_ERROR) {
 		id.syndrome = due.syndrome;
-	} else if (decode(pair, bytes, &control, &request, &fault) < 0) {
-		report_rule(&queue->name, queue->consumer, "%s", fault.rule);
-		id.syndrome = fault.syndrome;
+	} else if (decode(qp, bytes, &control, &request, &violation) < 0) {
+		report_rule(&queue->name, queue->consumer, "%s", violation.rule);
+		id.syndrome = violation.syndrome;
 	}
 	if (id.syndrome != 0) {
 		request.work = (struct roce_request){.operation = ROCE_OP_LOCAL};
 		/* The fence was this one's to carry, and those behind it will be flushed. */
-		pair->needs_fence = false;
+		qp->needs_fence = false;
 	}
-	sq_advance(&pair->sq, &control);
+	sq_advance(&qp->sq, &control);
 	id.end = queue->consumer;
 	request.work.id = id.value;
-	pair->fetched++;
-	roce_qp_post(pair->qp, &request.work);
+	qp->fetched++;
+	roce_qp_post(qp->roce, &request.work);
 }
 
 unsigned int
-pair_fetch(struct pair *pair)
+qp_fetch(struct qp *qp)
 {
-	const struct queue *queue = &pair->sq.queue;
+	const struct queue *queue = &qp->sq.queue;
 	unsigned int count = 0;
 
-	if (queue->consumer != pair->sq.producer && roce_qp_state(pair->qp) < ROCE_RTS) {
-		if (!pair->early_reported)
+	if (queue->consumer != qp->sq.producer && roce_qp_state(qp->roce) < ROCE_RTS) {
+		if (!qp->early_reported)
 			report_rule(&queue->name, queue->consumer, "it was posted before RTS");
-		pair->early_reported = true;
+		qp->early_reported = true;
 		return 0;
 	}
-	for (; queue->consumer != pair->sq.producer && pair->fetched < MIN(queue->size, PAIR_DEPTH);
+	for (; queue->consumer != qp->sq.producer && qp->fetched < MIN(queue->size, QP_DEPTH);
 	     count++)
-		fetch_one(pair);
+		fetch_one(qp);
 	return count;
 }
 
 enum roce_status
-pair_execute(void *context, const struct roce_request *request)
+qp_execute(void *context, const struct roce_request *request)
 {
 	const union request_id id = {.value = request->id};
-	const struct pair *pair = context;
-	struct window_change change;
-	struct fault fault;
+	const struct qp *qp = context;
+	struct umr umr;
+	struct violation violation;
 
 	if (id.syndrome != 0)
 		return ROCE_OPERATION_ERROR;
 	if (id.opcode == WQE_NOP)
 		return ROCE_SUCCESS;
-	memcpy(&change, request->inline_data, sizeof(change));
-	if (window_apply(&change, pair->domain, pair->number, &fault) == 0)
+	memcpy(&umr, request->inline_data, sizeof(umr));
+	if (umr_apply(&umr, qp->domain, qp->number, &violation) == 0)
 		return ROCE_SUCCESS;
-	report_rule(&pair->sq.queue.name, id.index, "%s", fault.rule);
+	report_rule(&qp->sq.queue.name, id.index, "%s", violation.rule);
 	return ROCE_BIND_ERROR;
 }

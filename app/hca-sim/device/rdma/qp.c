@@ -9,76 +9,77 @@
 #define FRAMES_PER_TURN 256
 
 static uint8_t *
-map_for(const struct pair *pair, const struct roce_access *wanted, uint32_t *contiguous,
-	struct fault *fault)
+map_for(const struct qp *qp, const struct roce_access *wanted, uint32_t *contiguous,
+	struct violation *violation)
 {
 	const struct roce_segment *range = &wanted->range;
 	const struct access access = {{range->address, range->length, range->key},
 				      wanted->domain,
-				      pair->number,
+				      qp->number,
 				      wanted->right};
 
-	return memory_map(&access, contiguous, fault);
+	return memory_map(&access, contiguous, violation);
 }
 
 static uint8_t *
 map(void *context, const struct roce_access *wanted, uint32_t *contiguous)
 {
-	struct pair *pair = context;
-	struct fault fault;
+	struct qp *qp = context;
+	struct violation violation;
 	uint8_t *start;
 
-	if (pair->scattering && wanted->right == ROCE_LOCAL_WRITE)
-		return pair->scattered;
-	start = map_for(pair, wanted, contiguous, &fault);
+	if (qp->scattering && wanted->right == ROCE_LOCAL_WRITE)
+		return qp->scattered;
+	start = map_for(qp, wanted, contiguous, &violation);
 	if (start != NULL)
 		return start;
 	/* A peer's mistake breaks no rule of this program. */
 	if (wanted->right & (ROCE_LOCAL_READ | ROCE_LOCAL_WRITE))
-		pair->refusal = fault;
+		qp->refusal = violation;
 	else
-		TRACE("QP %#x refuses its peer: %s", pair->number, fault.rule);
+		TRACE("QP %#x refuses its peer: %s", qp->number, violation.rule);
 	return NULL;
 }
 
-struct receives *
-pair_receives(struct pair *pair, uint32_t srqn)
+struct rdma_rq *
+qp_find_rq(struct qp *qp, uint32_t srqn)
 {
-	if (pair->transport == ROCE_XRC)
-		return receives_find_xrc(pair->port, pair->xrc_domain, srqn);
-	return pair->srq != NULL ? pair->srq : &pair->rq;
+	if (qp->transport == ROCE_XRC)
+		return rdma_rq_find_xrc(qp->port, qp->xrc_domain, srqn);
+	return qp->srq != NULL ? qp->srq : &qp->rq;
 }
 
 /* Software copies from the CQE without a check, so a bad key must take the way that finds it. */
 static bool
-may_scatter(const struct pair *pair, const struct roce_receive *receive)
+may_scatter(const struct qp *qp, const struct roce_receive *receive)
 {
 	uint64_t room = 0;
 
-	for (uint32_t i = 0; i < receive->segment_count && room < pair->short_length; i++) {
+	for (uint32_t i = 0; i < receive->segment_count && room < qp->short_length; i++) {
 		const struct roce_access access = {receive->segments[i], receive->domain,
 						   ROCE_LOCAL_WRITE};
 		uint32_t contiguous;
-		struct fault fault;
+		struct violation violation;
 
-		if (access.range.length != 0 && map_for(pair, &access, &contiguous, &fault) == NULL)
+		if (access.range.length != 0 &&
+		    map_for(qp, &access, &contiguous, &violation) == NULL)
 			return false;
 		room += access.range.length;
 	}
-	return pair->short_length != 0 && room >= pair->short_length;
+	return qp->short_length != 0 && room >= qp->short_length;
 }
 
 static bool
 take_receive(void *context, uint32_t srqn, struct roce_receive *receive)
 {
-	struct pair *pair = context;
-	struct receives *receives = pair_receives(pair, srqn);
+	struct qp *qp = context;
+	struct rdma_rq *rdma_rq = qp_find_rq(qp, srqn);
 
-	if (receives == NULL || !receives_take(receives, receive))
+	if (rdma_rq == NULL || !rdma_rq_take(rdma_rq, receive))
 		return false;
-	pair->scattering = may_scatter(pair, receive);
-	if (pair->scattering) {
-		receive->segments[0] = (struct roce_segment){.length = pair->short_length};
+	qp->scattering = may_scatter(qp, receive);
+	if (qp->scattering) {
+		receive->segments[0] = (struct roce_segment){.length = qp->short_length};
 		receive->segment_count = 1;
 	}
 	return true;
@@ -87,219 +88,219 @@ take_receive(void *context, uint32_t srqn, struct roce_receive *receive)
 static uint32_t
 count_receives(void *context)
 {
-	return receives_posted(&((struct pair *)context)->rq);
+	return rdma_rq_posted(&((struct qp *)context)->rq);
 }
 
 static bool
 invalidate(void *context, uint32_t domain, uint32_t key)
 {
-	return window_invalidate(key, domain, ((struct pair *)context)->number);
+	return window_invalidate(key, domain, ((struct qp *)context)->number);
 }
 
 static bool
 find_srq(void *context, uint32_t srqn, uint32_t *domain)
 {
-	const struct receives *receives = pair_receives(context, srqn);
+	const struct rdma_rq *rdma_rq = qp_find_rq(context, srqn);
 
-	if (receives != NULL)
-		*domain = receives->queue.domain;
-	return receives != NULL;
+	if (rdma_rq != NULL)
+		*domain = rdma_rq->queue.domain;
+	return rdma_rq != NULL;
 }
 
 static void
 raise_event(void *context, enum roce_event event)
 {
-	struct pair *pair = context;
+	struct qp *qp = context;
 
-	if (event != ROCE_EVENT_LAST_WQE || pair->srq != NULL)
-		pair->raise(pair, event);
+	if (event != ROCE_EVENT_LAST_WQE || qp->srq != NULL)
+		qp->raise(qp, event);
 }
 
 static const struct roce_host host = {
 	.map = map,
 	.take_receive = take_receive,
-	.complete = pair_complete,
+	.complete = qp_complete,
 	.event = raise_event,
 	.count_receives = count_receives,
-	.execute = pair_execute,
+	.execute = qp_execute,
 	.invalidate = invalidate,
 	.find_srq = find_srq,
 };
 
 int
-pair_open(struct pair *pair)
+qp_open(struct qp *qp)
 {
 	const struct roce_qp_config config = {
-		.transport = pair->transport,
-		.qpn = pair->number,
-		.domain = pair->domain,
-		.depth = MIN(pair->sq.queue.size, PAIR_DEPTH),
-		.max_segments = WQE_MAX_UNITS,
+		.transport = qp->transport,
+		.qpn = qp->number,
+		.domain = qp->domain,
+		.depth = MIN(qp->sq.queue.size, QP_DEPTH),
+		.max_segments = WQE_MAX_DS,
 		.max_inline = WQE_MAX_SIZE,
-		.shared_receives = pair->srq != NULL,
+		.shared_receives = qp->srq != NULL,
 		.host = &host,
-		.context = pair,
+		.context = qp,
 	};
-	int ret = roce_qp_create(&config, &pair->qp);
+	int ret = roce_qp_create(&config, &qp->roce);
 
 	if (ret == 0)
-		ret = port_add_pair(pair->port, pair);
+		ret = port_add_qp(qp->port, qp);
 	if (ret < 0) {
-		roce_qp_destroy(pair->qp);
+		roce_qp_destroy(qp->roce);
 		return ret;
 	}
-	pair->sq.rdma = true;
+	qp->sq.rdma = true;
 	/* This cannot fail: the port is attached, and the queue needs no memory. */
-	if (pair_sends(pair))
-		port_add_sq(&pair->sq);
-	if (pair->rq.queue.cq != NULL)
-		receives_add(&pair->rq);
+	if (qp_sends(qp))
+		port_add_sq(&qp->sq);
+	if (qp->rq.queue.cq != NULL)
+		rdma_rq_add(&qp->rq);
 	return 0;
 }
 
 void
-pair_close(struct pair *pair)
+qp_close(struct qp *qp)
 {
-	if (pair->rq.queue.cq != NULL)
-		receives_remove(&pair->rq);
-	if (pair_sends(pair))
-		port_remove_sq(&pair->sq);
-	port_remove_pair(pair);
-	roce_qp_destroy(pair->qp);
+	if (qp->rq.queue.cq != NULL)
+		rdma_rq_remove(&qp->rq);
+	if (qp_sends(qp))
+		port_remove_sq(&qp->sq);
+	port_remove_qp(qp);
+	roce_qp_destroy(qp->roce);
 }
 
 static bool
-is_silent(const struct pair *pair)
+is_silent(const struct qp *qp)
 {
-	return pair->stopped || pair->sq.queue.unmapped || pair->rq.queue.unmapped;
+	return qp->stopped || qp->sq.queue.unmapped || qp->rq.queue.unmapped;
 }
 
 static void
-set_ring_states(struct pair *pair, enum queue_state state)
+set_ring_states(struct qp *qp, enum queue_state state)
 {
-	if (pair_sends(pair))
-		sq_set_state(&pair->sq, state);
-	pair->rq.queue.state = state;
+	if (qp_sends(qp))
+		sq_set_state(&qp->sq, state);
+	qp->rq.queue.state = state;
 }
 
 static void
-forget_work(struct pair *pair)
+forget_work(struct qp *qp)
 {
-	set_ring_states(pair, QUEUE_RESET);
-	pair->rq.queue.consumer = 0;
-	pair->rq.overfill_reported = false;
-	pair->fetched = 0;
-	pair->early_reported = false;
-	pair->needs_fence = false;
+	set_ring_states(qp, QUEUE_RESET);
+	qp->rq.queue.consumer = 0;
+	qp->rq.overfill_reported = false;
+	qp->fetched = 0;
+	qp->early_reported = false;
+	qp->needs_fence = false;
 }
 
 static void
-flush_posted(struct pair *pair)
+flush_posted(struct qp *qp)
 {
-	sq_read_record(&pair->sq);
-	sq_trust_record(&pair->sq);
-	while (pair_run(pair) != 0)
+	sq_read_record(&qp->sq);
+	sq_trust_record(&qp->sq);
+	while (qp_run(qp) != 0)
 		;
 }
 
 int
-pair_modify(struct pair *pair, enum roce_state state, const struct roce_attributes *attributes)
+qp_modify(struct qp *qp, enum roce_state state, const struct roce_attributes *attributes)
 {
 	int ret;
 
-	if (roce_qp_state(pair->qp) == ROCE_SQE && state == ROCE_RTS)
-		flush_posted(pair);
-	ret = roce_qp_modify(pair->qp, state, attributes);
+	if (roce_qp_state(qp->roce) == ROCE_SQE && state == ROCE_RTS)
+		flush_posted(qp);
+	ret = roce_qp_modify(qp->roce, state, attributes);
 	if (ret < 0)
 		return ret;
 	if (state == ROCE_RESET)
-		forget_work(pair);
+		forget_work(qp);
 	else if (state == ROCE_INIT)
-		set_ring_states(pair, QUEUE_READY);
+		set_ring_states(qp, QUEUE_READY);
 	else if (state == ROCE_RTS)
-		pair->sq.error_completed = false;
-	if (state == ROCE_ERROR && pair_sends(pair))
-		flush_posted(pair);
-	if (pair_sends(pair))
-		queue_catch_up(&pair->sq.queue);
-	if (pair->rq.queue.cq != NULL)
-		queue_catch_up(&pair->rq.queue);
+		qp->sq.error_completed = false;
+	if (state == ROCE_ERROR && qp_sends(qp))
+		flush_posted(qp);
+	if (qp_sends(qp))
+		queue_catch_up(&qp->sq.queue);
+	if (qp->rq.queue.cq != NULL)
+		queue_catch_up(&qp->rq.queue);
 	return 0;
 }
 
 static void
-count(struct pair *pair, enum wire_rdma_counter counter, uint64_t value, uint64_t *counted)
+count(struct qp *qp, enum wire_rdma_counter counter, uint64_t value, uint64_t *counted)
 {
 	if (value != *counted)
-		wire_count_rdma(pair->port->endpoint, counter, value - *counted);
+		wire_count_rdma(qp->port->endpoint, counter, value - *counted);
 	*counted = value;
 }
 
 static void
-pass_counters_on(struct pair *pair)
+pass_counters_on(struct qp *qp)
 {
-	const struct roce_counters *now = roce_qp_counters(pair->qp);
-	struct roce_counters *counted = &pair->counted;
+	const struct roce_counters *now = roce_qp_counters(qp->roce);
+	struct roce_counters *counted = &qp->counted;
 
-	count(pair, WIRE_RDMA_DROPPED, now->dropped, &counted->dropped);
-	count(pair, WIRE_RDMA_DUPLICATE_REQUEST, now->duplicate_requests,
+	count(qp, WIRE_RDMA_DROPPED, now->dropped, &counted->dropped);
+	count(qp, WIRE_RDMA_DUPLICATE_REQUEST, now->duplicate_requests,
 	      &counted->duplicate_requests);
-	count(pair, WIRE_RDMA_OUT_OF_SEQUENCE, now->out_of_sequence, &counted->out_of_sequence);
-	count(pair, WIRE_RDMA_RESENT, now->resent, &counted->resent);
-	count(pair, WIRE_RDMA_TIMEOUT, now->timeouts, &counted->timeouts);
+	count(qp, WIRE_RDMA_OUT_OF_SEQUENCE, now->out_of_sequence, &counted->out_of_sequence);
+	count(qp, WIRE_RDMA_RESENT, now->resent, &counted->resent);
+	count(qp, WIRE_RDMA_TIMEOUT, now->timeouts, &counted->timeouts);
 }
 
 static unsigned int
-send_frames(struct pair *pair)
+send_frames(struct qp *qp)
 {
 	uint8_t frame[ROCE_MAX_FRAME];
 	unsigned int sent;
 
-	for (sent = 0; sent < FRAMES_PER_TURN && !is_silent(pair); sent++) {
-		size_t length = roce_qp_transmit(pair->qp, pair->port->now, frame);
+	for (sent = 0; sent < FRAMES_PER_TURN && !is_silent(qp); sent++) {
+		size_t length = roce_qp_transmit(qp->roce, qp->port->now, frame);
 
 		if (length == 0)
 			break;
-		if (path_is_own_mac(pair->port, frame))
-			port_loop_back(pair->port, frame, length);
+		if (path_is_own_mac(qp->port, frame))
+			port_loop_back(qp->port, frame, length);
 		else
-			port_send(pair->port, frame, length);
+			port_send(qp->port, frame, length);
 	}
 	return sent;
 }
 
 unsigned int
-pair_run(struct pair *pair)
+qp_run(struct qp *qp)
 {
-	enum roce_state state = roce_qp_state(pair->qp);
+	enum roce_state state = roce_qp_state(qp->roce);
 	unsigned int work;
 
-	if (is_silent(pair) || state == ROCE_RESET ||
-	    (pair->port->stalled[INJECT_TX] && state < ROCE_SQE))
+	if (is_silent(qp) || state == ROCE_RESET ||
+	    (qp->port->stalled[INJECT_TX] && state < ROCE_SQE))
 		return 0;
 	/* One of its CQs has overrun. */
-	if (pair->sq.queue.state == QUEUE_ERROR || pair->rq.queue.state == QUEUE_ERROR)
-		roce_qp_modify(pair->qp, ROCE_ERROR, NULL);
-	work = pair_fetch(pair);
-	work += send_frames(pair);
-	pass_counters_on(pair);
+	if (qp->sq.queue.state == QUEUE_ERROR || qp->rq.queue.state == QUEUE_ERROR)
+		roce_qp_modify(qp->roce, ROCE_ERROR, NULL);
+	work = qp_fetch(qp);
+	work += send_frames(qp);
+	pass_counters_on(qp);
 	return work;
 }
 
 void
-pair_receive(struct pair *pair, const struct roce_packet *packet)
+qp_receive(struct qp *qp, const struct roce_packet *packet)
 {
 	const uint32_t whole_send = ROCE_IS_SEND | ROCE_IS_FIRST | ROCE_IS_LAST;
 
-	if (is_silent(pair)) {
-		wire_count_rdma(pair->port->endpoint, WIRE_RDMA_DROPPED, 1);
+	if (is_silent(qp)) {
+		wire_count_rdma(qp->port->endpoint, WIRE_RDMA_DROPPED, 1);
 		return;
 	}
-	if (pair->scatter_to_cqe && packet->length <= CQE_SCATTER_SIZE &&
+	if (qp->scatter_to_cqe && packet->length <= CQE_SCATTER_SIZE &&
 	    (roce_opcode_traits(packet->opcode) & whole_send) == whole_send)
-		pair->short_length = packet->length;
-	roce_qp_receive(pair->qp, pair->port->now, packet);
-	pair->short_length = 0;
-	pair->scattering = false;
-	pass_counters_on(pair);
+		qp->short_length = packet->length;
+	roce_qp_receive(qp->roce, qp->port->now, packet);
+	qp->short_length = 0;
+	qp->scattering = false;
+	pass_counters_on(qp);
 }

@@ -2,13 +2,13 @@
 
 /* An RDMA queue pair: lib/roce's transport between the program's rings and the wire. */
 
-#ifndef HCA_SIM_PAIR_H
-#define HCA_SIM_PAIR_H
+#ifndef HCA_SIM_QP_H
+#define HCA_SIM_QP_H
 
 #include "device/rdma/rdma_rq.h"
 #include "device/rdma/request.h"
 
-struct pair {
+struct qp {
 	/* Set by the creator, with all else zero. */
 	struct port *port;
 	enum roce_transport transport;
@@ -16,25 +16,25 @@ struct pair {
 	uint32_t domain;
 	uint32_t xrc_domain; /* of an XRC target, else 0 */
 	struct sq sq;	     /* without a ring if it cannot send */
-	struct receives rq;  /* without a CQ if it is an XRC queue pair */
-	struct receives *srq;
+	struct rdma_rq rq;   /* without a CQ if it is an XRC queue pair */
+	struct rdma_rq *srq;
 	bool scatter_to_cqe;
-	void (*raise)(struct pair *pair, enum roce_event event);
+	void (*raise)(struct qp *qp, enum roce_event event);
 
-	struct roce_qp *qp;
+	struct roce_qp *roce;
 	struct roce_counters counted;
 	bool stopped;	     /* the device is dead or unplugged */
 	uint32_t fetched;    /* requests that have not completed */
 	bool early_reported; /* WQEs before RTS */
 	bool needs_fence;    /* the last WQE changed a key, and software has not seen it complete */
-	struct fault refusal; /* of the last access to local memory that failed */
+	struct violation refusal; /* of the last access to local memory that failed */
 
 	/* While a packet arrives. */
 	uint32_t short_length; /* of a whole send that may go into its CQE, else 0 */
 	bool scattering;
 	uint8_t scattered[CQE_SCATTER_SIZE];
 
-	LIST_ENTRY(pair) link;
+	LIST_ENTRY(qp) link;
 };
 
 /* What a request's id holds. */
@@ -50,32 +50,32 @@ union request_id {
 };
 
 static inline bool
-pair_sends(const struct pair *pair)
+qp_sends(const struct qp *qp)
 {
-	return pair->sq.queue.ring != NULL;
+	return qp->sq.queue.ring != NULL;
 }
 
 /* pair.c. A queue pair must stay in place until it is closed. */
-int pair_open(struct pair *pair);
-void pair_close(struct pair *pair);
+int qp_open(struct qp *qp);
+void qp_close(struct qp *qp);
 
 /* As roce_qp_modify(). Entering ERROR or leaving SQE flushes the posted WQEs at once. */
-int pair_modify(struct pair *pair, enum roce_state state, const struct roce_attributes *attributes);
+int qp_modify(struct qp *qp, enum roce_state state, const struct roce_attributes *attributes);
 
 /* Fetch WQEs, serve timers, and send what is due. Returns the number of WQEs and frames. */
-unsigned int pair_run(struct pair *pair);
+unsigned int qp_run(struct qp *qp);
 
-void pair_receive(struct pair *pair, const struct roce_packet *packet);
+void qp_receive(struct qp *qp, const struct roce_packet *packet);
 
 /* The queue that has the receives for this number, which only XRC uses. */
-struct receives *pair_receives(struct pair *pair, uint32_t srqn);
+struct rdma_rq *qp_find_rq(struct qp *qp, uint32_t srqn);
 
 /* fetch.c */
-#define PAIR_DEPTH 128 /* requests that the transport holds at most */
-unsigned int pair_fetch(struct pair *pair);
-enum roce_status pair_execute(void *context, const struct roce_request *request);
+#define QP_DEPTH 128 /* requests that the transport holds at most */
+unsigned int qp_fetch(struct qp *qp);
+enum roce_status qp_execute(void *context, const struct roce_request *request);
 
 /* completion.c */
-void pair_complete(void *context, const struct roce_completion *completion);
+void qp_complete(void *context, const struct roce_completion *completion);
 
-#endif /* HCA_SIM_PAIR_H */
+#endif /* HCA_SIM_QP_H */

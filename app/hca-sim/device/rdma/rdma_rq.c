@@ -5,35 +5,35 @@
 #define NEXT_INDEX 2
 
 void
-receives_add(struct receives *receives)
+rdma_rq_add(struct rdma_rq *rdma_rq)
 {
-	LIST_INSERT_HEAD(&receives->queue.port->rdma_receives, receives, link);
+	LIST_INSERT_HEAD(&rdma_rq->queue.port->rdma_rqs, rdma_rq, link);
 }
 
 void
-receives_remove(struct receives *receives)
+rdma_rq_remove(struct rdma_rq *rdma_rq)
 {
-	LIST_REMOVE(receives, link);
+	LIST_REMOVE(rdma_rq, link);
 }
 
-struct receives *
-receives_find_xrc(const struct port *port, uint32_t xrc_domain, uint32_t number)
+struct rdma_rq *
+rdma_rq_find_xrc(const struct port *port, uint32_t xrc_domain, uint32_t number)
 {
-	struct receives *receives;
+	struct rdma_rq *rdma_rq;
 
-	LIST_FOREACH(receives, &port->rdma_receives, link)
-		if (xrc_domain != 0 && receives->xrc_domain == xrc_domain &&
-		    receives->queue.number == number && !receives->queue.unmapped)
-			return receives;
+	LIST_FOREACH(rdma_rq, &port->rdma_rqs, link)
+		if (xrc_domain != 0 && rdma_rq->xrc_domain == xrc_domain &&
+		    rdma_rq->queue.number == number && !rdma_rq->queue.unmapped)
+			return rdma_rq;
 	return NULL;
 }
 
 uint32_t
-receives_posted(struct receives *receives)
+rdma_rq_posted(struct rdma_rq *rdma_rq)
 {
-	const struct queue *queue = &receives->queue;
+	const struct queue *queue = &rdma_rq->queue;
 	/* The tail of a list is never posted: its link is not written yet. */
-	uint32_t room = queue->size - receives->linked;
+	uint32_t room = queue->size - rdma_rq->linked;
 	uint16_t posted;
 
 	if (queue->ring == NULL || queue->unmapped)
@@ -41,55 +41,55 @@ receives_posted(struct receives *receives)
 	posted = queue_read_record(queue) - queue->consumer;
 	if (posted <= room)
 		return posted;
-	if (!receives->overfill_reported)
+	if (!rdma_rq->overfill_reported)
 		report_rule(&queue->name, queue->consumer,
 			    "the doorbell record overfills the ring: %u WQEs, room for %u", posted,
 			    room);
-	receives->overfill_reported = true;
+	rdma_rq->overfill_reported = true;
 	return 0;
 }
 
 static void
-follow_link(struct receives *receives, const uint8_t *wqe, struct roce_receive *receive)
+follow_link(struct rdma_rq *rdma_rq, const uint8_t *wqe, struct roce_receive *receive)
 {
 	uint16_t next = load_be16(wqe + NEXT_INDEX);
 
-	if (next >= receives->queue.size || next == receives->head) {
-		report_rule(&receives->queue.name, receives->head,
+	if (next >= rdma_rq->queue.size || next == rdma_rq->head) {
+		report_rule(&rdma_rq->queue.name, rdma_rq->head,
 			    "its link, %u, is not another of the %u WQEs", next,
-			    receives->queue.size);
+			    rdma_rq->queue.size);
 		receive->unusable = true;
 	}
-	receives->head = next & (receives->queue.size - 1);
+	rdma_rq->head = next & (rdma_rq->queue.size - 1);
 }
 
 bool
-receives_take(struct receives *receives, struct roce_receive *receive)
+rdma_rq_take(struct rdma_rq *rdma_rq, struct roce_receive *receive)
 {
-	struct queue *queue = &receives->queue;
-	uint32_t posted = receives_posted(receives);
+	struct queue *queue = &rdma_rq->queue;
+	uint32_t posted = rdma_rq_posted(rdma_rq);
 	const uint8_t *wqe;
 
 	if (posted == 0)
 		return false;
-	receive->id = receives->linked ? receives->head : queue->consumer;
+	receive->id = rdma_rq->linked ? rdma_rq->head : queue->consumer;
 	receive->domain = queue->domain;
 	wqe = queue_entry(queue, receive->id);
-	for (uint32_t offset = receives->linked ? RECEIVES_LINK_SIZE : 0; offset < queue->stride;
-	     offset += WQE_UNIT_SIZE) {
+	for (uint32_t offset = rdma_rq->linked ? SRQ_NEXT_SEG_SIZE : 0; offset < queue->stride;
+	     offset += DS_SIZE) {
 		struct pointer pointer = wqe_read_pointer(wqe + offset);
 
-		if (pointer.key == KEY_END_OF_LIST)
+		if (pointer.key == LKEY_END_OF_LIST)
 			break;
 		receive->segments[receive->segment_count++] =
 			(struct roce_segment){pointer.address, pointer.length, pointer.key};
 	}
-	if (receives->linked)
-		follow_link(receives, wqe, receive);
+	if (rdma_rq->linked)
+		follow_link(rdma_rq, wqe, receive);
 	queue->consumer++;
-	if (posted - 1 < receives->limit) {
-		receives->limit = 0;
-		receives->below_limit(receives);
+	if (posted - 1 < rdma_rq->limit) {
+		rdma_rq->limit = 0;
+		rdma_rq->below_limit(rdma_rq);
 	}
 	return true;
 }

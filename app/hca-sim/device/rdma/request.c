@@ -51,7 +51,7 @@ static const struct form {
 	uint8_t operand_count;
 } forms[] = {
 	{"NOP", WQE_NOP, 0, ON_ALL, ROCE_OP_LOCAL, 0, 0},
-	{"UMR", WQE_KEY, 0, ON_CONNECTED, ROCE_OP_LOCAL, 0, 0},
+	{"UMR", WQE_UMR, 0, ON_CONNECTED, ROCE_OP_LOCAL, 0, 0},
 	{"SEND", WQE_SEND, 0, ON_ALL, ROCE_OP_SEND, 0, 0},
 	{"SEND_IMM", WQE_SEND_IMMEDIATE, 0, ON_ALL, ROCE_OP_SEND_IMMEDIATE, 0, 0},
 	{"SEND_INVAL", WQE_SEND_INVALIDATE, 0, ON_RELIABLE, ROCE_OP_SEND_INVALIDATE, 0, 0},
@@ -95,18 +95,18 @@ is_send(const struct form *form)
 static uint32_t
 operands_size(const struct form *form)
 {
-	return roundup(form->operand_size * form->operand_count, WQE_UNIT_SIZE);
+	return roundup(form->operand_size * form->operand_count, DS_SIZE);
 }
 
 static int
-parse_address(const uint8_t *address, struct request *request, struct fault *fault)
+parse_address(const uint8_t *address, struct request *request, struct violation *violation)
 {
 	struct roce_destination *to = &request->work.to;
 	uint32_t gid_index_and_flow = load_be32(address + ADDRESS_GID_INDEX_AND_FLOW);
 
 	if (!(load_be32(address + ADDRESS_QUEUE) & ADDRESS_IS_WHOLE))
-		return fault_set(
-			fault, SYNDROME_BAD_WQE,
+		return violation_set(
+			violation, SYNDROME_BAD_WQE,
 			"RoCE needs the whole address segment: set bit 31 of its QP number");
 	to->qkey = load_be32(address);
 	to->qpn = load_be32(address + ADDRESS_QUEUE) & ROCE_24_BITS;
@@ -137,33 +137,33 @@ parse_operands(const uint8_t *bytes, const struct form *form)
 /* Those between the control segment and the data. Returns where the data begins, or -EINVAL. */
 static int
 parse_headers(const uint8_t *bytes, enum roce_transport transport, const struct form *form,
-	      struct request *request, struct fault *fault)
+	      struct request *request, struct violation *violation)
 {
-	uint32_t remote = WQE_UNIT_SIZE + (transport == ROCE_XRC  ? WQE_UNIT_SIZE
-					   : transport == ROCE_UD ? ADDRESS_SIZE
-								  : 0);
-	uint32_t data = remote + (is_send(form) ? 0 : WQE_UNIT_SIZE + operands_size(form));
+	uint32_t remote = DS_SIZE + (transport == ROCE_XRC  ? DS_SIZE
+				     : transport == ROCE_UD ? ADDRESS_SIZE
+							    : 0);
+	uint32_t data = remote + (is_send(form) ? 0 : DS_SIZE + operands_size(form));
 	struct roce_request *work = &request->work;
 
-	if (data > request->wqe.control.units * WQE_UNIT_SIZE)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "%s needs DS %u before its data, and has %u", form->name,
-				 data / WQE_UNIT_SIZE, request->wqe.control.units);
-	if (transport == ROCE_UD && parse_address(bytes + WQE_UNIT_SIZE, request, fault) < 0)
+	if (data > request->wqe.control.ds * DS_SIZE)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "%s needs DS %u before its data, and has %u", form->name,
+				     data / DS_SIZE, request->wqe.control.ds);
+	if (transport == ROCE_UD && parse_address(bytes + DS_SIZE, request, violation) < 0)
 		return -EINVAL;
 	if (transport == ROCE_XRC)
-		work->srqn = load_be32(bytes + WQE_UNIT_SIZE) & ROCE_24_BITS;
+		work->srqn = load_be32(bytes + DS_SIZE) & ROCE_24_BITS;
 	if (!is_send(form)) {
 		work->remote_address = load_be64(bytes + remote);
 		work->rkey = load_be32(bytes + remote + sizeof(work->remote_address));
-		work->operands = parse_operands(bytes + remote + WQE_UNIT_SIZE, form);
+		work->operands = parse_operands(bytes + remote + DS_SIZE, form);
 		work->big_endian_result = form->operand_size == sizeof(uint32_t);
 	}
 	return (int)data;
 }
 
 static int
-take_data(const struct form *form, struct request *request, struct fault *fault)
+take_data(const struct form *form, struct request *request, struct violation *violation)
 {
 	struct roce_request *work = &request->work;
 	const struct wqe *wqe = &request->wqe;
@@ -180,35 +180,36 @@ take_data(const struct form *form, struct request *request, struct fault *fault)
 			work->inline_data = segment->data;
 			work->inline_length = pointer->length;
 		} else {
-			return fault_set(fault, SYNDROME_BAD_WQE,
-					 "inline data can only be the first of a send or a write");
+			return violation_set(
+				violation, SYNDROME_BAD_WQE,
+				"inline data can only be the first of a send or a write");
 		}
 	}
 	if (form->operand_size != 0 &&
 	    (wqe->segment_count != 1 || wqe->length != form->operand_size))
-		return fault_set(fault, SYNDROME_LENGTH, "%s needs one pointer of %u bytes",
-				 form->name, form->operand_size);
+		return violation_set(violation, SYNDROME_LENGTH, "%s needs one pointer of %u bytes",
+				     form->name, form->operand_size);
 	if (wqe->length > MODEL_MAX_MESSAGE)
-		return fault_set(fault, SYNDROME_LENGTH,
-				 "a message of %" PRIu64 " bytes exceeds max_msg_sz, %u",
-				 wqe->length, MODEL_MAX_MESSAGE);
+		return violation_set(violation, SYNDROME_LENGTH,
+				     "a message of %" PRIu64 " bytes exceeds max_msg_sz, %u",
+				     wqe->length, MODEL_MAX_MESSAGE);
 	return 0;
 }
 
 int
 request_parse(const uint8_t *bytes, enum roce_transport transport, struct request *request,
-	      struct fault *fault)
+	      struct violation *violation)
 {
 	const struct wqe_control control = wqe_read_control(bytes);
 	const struct form *form = find_form(&control);
 	int data;
 
-	if (wqe_check_size(&control, fault) < 0)
+	if (wqe_check_size(&control, violation) < 0)
 		return -EINVAL;
 	if (form == NULL || !offers(transport, form))
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "opcode %#x with opmod %#x is no operation of this queue",
-				 control.opcode, control.opmod);
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "opcode %#x with opmod %#x is no operation of this queue",
+				     control.opcode, control.opmod);
 	memset(&request->wqe, 0, offsetof(struct wqe, segments));
 	request->wqe.control = control;
 	request->any_fence = bytes[CONTROL_FLAGS] & (FLAG_FENCE | FLAG_SMALL_FENCE);
@@ -222,15 +223,15 @@ request_parse(const uint8_t *bytes, enum roce_transport transport, struct reques
 	};
 	if (control.opcode == WQE_NOP)
 		return 0;
-	if (control.opcode == WQE_KEY) {
-		request->work.inline_data = &request->change;
-		request->work.inline_length = sizeof(request->change);
-		return window_parse(bytes, &control, &request->change, fault);
+	if (control.opcode == WQE_UMR) {
+		request->work.inline_data = &request->umr;
+		request->work.inline_length = sizeof(request->umr);
+		return umr_parse(bytes, &control, &request->umr, violation);
 	}
-	data = parse_headers(bytes, transport, form, request, fault);
-	if (data < 0 || wqe_parse_data(bytes, data, &request->wqe, fault) < 0)
+	data = parse_headers(bytes, transport, form, request, violation);
+	if (data < 0 || wqe_parse_data(bytes, data, &request->wqe, violation) < 0)
 		return -EINVAL;
-	return take_data(form, request, fault);
+	return take_data(form, request, violation);
 }
 
 void
@@ -243,7 +244,7 @@ request_trace(const struct queue_name *queue, const struct request *request)
 		return;
 	TRACE("%s, WQE %u: %s ds=%u signalled=%d fenced=%d bytes=%" PRIu64
 	      " rkey=%#x remote=%#" PRIx64,
-	      queue->text, wqe->control.index, find_form(&wqe->control)->name, wqe->control.units,
+	      queue->text, wqe->control.index, find_form(&wqe->control)->name, wqe->control.ds,
 	      work->signalled, work->fenced, wqe->length, work->rkey, work->remote_address);
 	wqe_trace_data(wqe);
 }

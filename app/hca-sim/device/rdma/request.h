@@ -10,8 +10,8 @@
 /* It points into itself and into the WQE's bytes. */
 struct request {
 	struct roce_request work;
-	struct roce_segment segments[WQE_MAX_UNITS];
-	struct window_change change; /* the inline data of a local request that changes a window */
+	struct roce_segment segments[WQE_MAX_DS];
+	struct umr umr; /* the inline data of a local request that changes a window */
 	bool any_fence;
 	/* Of a datagram, whose path still lacks its source. */
 	uint8_t gid_index;
@@ -19,9 +19,9 @@ struct request {
 	struct wqe wqe;
 };
 
-/* Decode the wqe_blocks() contiguous blocks at bytes. Returns 0, or -EINVAL and a fault. */
+/* Decode the wqebb_count() contiguous WQEBBs at bytes. Returns 0, or -EINVAL and a violation. */
 int request_parse(const uint8_t *bytes, enum roce_transport transport, struct request *request,
-		  struct fault *fault);
+		  struct violation *violation);
 
 void request_trace(const struct queue_name *queue, const struct request *request);
 

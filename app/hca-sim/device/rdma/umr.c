@@ -7,7 +7,7 @@
 
 /* Offsets within the WQE. */
 enum {
-	CURRENT_KEY = 12,
+	CURRENT_MKEY = 12,
 	FLAGS = 16,
 	ENTRY_COUNT = 20,
 	ENTRY_OFFSET = 22,
@@ -52,85 +52,88 @@ rights_from(uint64_t bits, uint32_t first)
 }
 
 static int
-parse_entries(const uint8_t *bytes, const struct wqe_control *control, struct window_change *change,
-	      struct fault *fault)
+parse_entries(const uint8_t *bytes, const struct wqe_control *control, struct umr *umr,
+	      struct violation *violation)
 {
 	uint32_t count = load_be16(bytes + ENTRY_COUNT);
 
-	if (count % WQE_UNITS_PER_BLOCK != 0 || control->units != ENTRIES / WQE_UNIT_SIZE + count)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "the entry count, %u, must be DS %u less 8, and a multiple of 4",
-				 count, control->units);
-	if (count > WINDOW_ENTRIES || (count != 0 && (change->flags & FLAG_OFFSET_VALID) &&
+	if (count % DS_PER_WQEBB != 0 || control->ds != ENTRIES / DS_SIZE + count)
+		return violation_set(
+			violation, SYNDROME_BAD_WQE,
+			"the entry count, %u, must be DS %u less 8, and a multiple of 4", count,
+			control->ds);
+	if (count > WINDOW_ENTRIES || (count != 0 && (umr->flags & FLAG_OFFSET_VALID) &&
 				       load_be16(bytes + ENTRY_OFFSET) != 0))
-		return fault_set(fault, SYNDROME_BIND,
-				 "a window has room for %u entries, from offset 0", WINDOW_ENTRIES);
-	change->entry_count = count;
+		return violation_set(violation, SYNDROME_BIND,
+				     "a window has room for %u entries, from offset 0",
+				     WINDOW_ENTRIES);
+	umr->entry_count = count;
 	for (size_t i = 0; i < count; i++) {
-		change->wanted.entries[i] = wqe_read_pointer(bytes + ENTRIES + i * WQE_UNIT_SIZE);
-		if (change->wanted.entries[i].length > MAX_ENTRY_LENGTH)
-			return fault_set(fault, SYNDROME_BIND, "entry %zu exceeds 2 GiB", i);
+		umr->wanted.entries[i] = wqe_read_pointer(bytes + ENTRIES + i * DS_SIZE);
+		if (umr->wanted.entries[i].length > MAX_ENTRY_LENGTH)
+			return violation_set(violation, SYNDROME_BIND, "entry %zu exceeds 2 GiB",
+					     i);
 	}
 	return 0;
 }
 
 int
-window_parse(const uint8_t *bytes, const struct wqe_control *control, struct window_change *change,
-	     struct fault *fault)
+umr_parse(const uint8_t *bytes, const struct wqe_control *control, struct umr *umr,
+	  struct violation *violation)
 {
-	if (control->units < ENTRIES / WQE_UNIT_SIZE)
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "DS %u leaves no room for the key context", control->units);
-	*change = (struct window_change){
+	if (control->ds < ENTRIES / DS_SIZE)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "DS %u leaves no room for the key context", control->ds);
+	*umr = (struct umr){
 		.mask = load_be64(bytes + MASK),
-		.key = load_be32(bytes + CURRENT_KEY),
+		.key = load_be32(bytes + CURRENT_MKEY),
 		.flags = bytes[FLAGS],
 		.wanted.free = bytes[CONTEXT_FREE] & IS_FREE,
 		.wanted.rights = rights_from(bytes[CONTEXT_RIGHTS], FIRST_RIGHT_IN_CONTEXT),
 		.wanted.queue_number = load_be32(bytes + CONTEXT_QUEUE_AND_TAG) >> 8,
-		.wanted.key = load_be32(bytes + CONTEXT_QUEUE_AND_TAG) & KEY_TAG,
+		.wanted.key = load_be32(bytes + CONTEXT_QUEUE_AND_TAG) & MKEY_TAG,
 		.wanted.address = load_be64(bytes + CONTEXT_START),
 		.wanted.length = load_be64(bytes + CONTEXT_LENGTH),
 	};
-	if ((change->flags & ~FLAGS_KNOWN) || !(change->flags & FLAG_INLINE) ||
-	    (change->mask & ~(uint64_t)MASK_KNOWN))
-		return fault_set(fault, SYNDROME_BAD_WQE,
-				 "flags %#x with mask %#" PRIx64
-				 " are no bind, list or invalidation",
-				 change->flags, change->mask);
-	return parse_entries(bytes, control, change, fault);
+	if ((umr->flags & ~FLAGS_KNOWN) || !(umr->flags & FLAG_INLINE) ||
+	    (umr->mask & ~(uint64_t)MASK_KNOWN))
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "flags %#x with mask %#" PRIx64
+				     " are no bind, list or invalidation",
+				     umr->flags, umr->mask);
+	return parse_entries(bytes, control, umr, violation);
 }
 
 static bool
-serves_queue(const struct region *window, uint32_t queue_number)
+serves_queue(const struct mkey *window, uint32_t queue_number)
 {
 	return window->queue_number == ANY_QUEUE || window->queue_number == queue_number;
 }
 
-static struct region
-changed(struct region window, const struct window_change *change)
+static struct mkey
+changed(struct mkey window, const struct umr *umr)
 {
-	const struct region *wanted = &change->wanted;
-	uint32_t rights = rights_from(change->mask, FIRST_RIGHT_IN_MASK);
+	const struct mkey *wanted = &umr->wanted;
+	uint32_t rights = rights_from(umr->mask, FIRST_RIGHT_IN_MASK);
 
 	window.rights = (window.rights & ~rights) | (wanted->rights & rights);
-	if (change->mask & MASK_LENGTH)
+	if (umr->mask & MASK_LENGTH)
 		window.length = wanted->length;
-	if (change->mask & MASK_START)
+	if (umr->mask & MASK_START)
 		window.address = wanted->address;
-	if (change->mask & MASK_TAG)
-		window.key = (window.key & ~KEY_TAG) | wanted->key;
-	if (change->mask & MASK_QUEUE)
+	if (umr->mask & MASK_TAG)
+		window.key = (window.key & ~MKEY_TAG) | wanted->key;
+	if (umr->mask & MASK_QUEUE)
 		window.queue_number = wanted->queue_number;
-	if (change->mask & MASK_FREE)
+	if (umr->mask & MASK_FREE)
 		window.free = wanted->free;
-	if (change->entry_count != 0)
+	if (umr->entry_count != 0)
 		memcpy(window.entries, wanted->entries, sizeof(window.entries));
 	return window;
 }
 
 static int
-check_entries(const struct region *window, struct fault *fault)
+check_entries(const struct mkey *window, struct violation *violation)
 {
 	uint64_t length = 0;
 
@@ -138,40 +141,39 @@ check_entries(const struct region *window, struct fault *fault)
 		const struct pointer *entry = &window->entries[i];
 
 		if (entry->length != 0 &&
-		    memory_check_entry(entry, window->domain, window->rights, fault) < 0) {
-			fault->syndrome = SYNDROME_BIND;
+		    memory_check_entry(entry, window->domain, window->rights, violation) < 0) {
+			violation->syndrome = SYNDROME_BIND;
 			return -EINVAL;
 		}
 		length += entry->length;
 	}
 	if (window->length > length)
-		return fault_set(fault, SYNDROME_BIND,
-				 "a window of %" PRIu64 " bytes exceeds its entries, %" PRIu64
-				 " bytes",
-				 window->length, length);
+		return violation_set(violation, SYNDROME_BIND,
+				     "a window of %" PRIu64 " bytes exceeds its entries, %" PRIu64
+				     " bytes",
+				     window->length, length);
 	return 0;
 }
 
 /* The tag of the current key is not compared: libmlx5 gives a stale one after an invalidation. */
 int
-window_apply(const struct window_change *change, uint32_t domain, uint32_t queue_number,
-	     struct fault *fault)
+umr_apply(const struct umr *umr, uint32_t domain, uint32_t queue_number,
+	  struct violation *violation)
 {
-	struct region *window = memory_find(change->key);
-	struct region result;
+	struct mkey *window = memory_find(umr->key);
+	struct mkey result;
 
-	if (window == NULL || window->kind == REGION_MEMORY || window->domain != domain)
-		return fault_set(fault, SYNDROME_BIND,
-				 "key %#x names no window of this protection domain", change->key);
-	if ((change->flags & FLAG_CHECK_FREE) && !window->free)
-		return fault_set(fault, SYNDROME_BIND, "window %#x is bound; invalidate it first",
-				 window->key);
-	if ((change->flags & FLAG_CHECK_QUEUE) && !window->free &&
-	    !serves_queue(window, queue_number))
-		return fault_set(fault, SYNDROME_BIND, "window %#x is bound to QP %#x", window->key,
-				 window->queue_number);
-	result = changed(*window, change);
-	if (!result.free && check_entries(&result, fault) < 0)
+	if (window == NULL || window->kind == MKEY_REGION || window->domain != domain)
+		return violation_set(violation, SYNDROME_BIND,
+				     "key %#x names no window of this protection domain", umr->key);
+	if ((umr->flags & FLAG_CHECK_FREE) && !window->free)
+		return violation_set(violation, SYNDROME_BIND,
+				     "window %#x is bound; invalidate it first", window->key);
+	if ((umr->flags & FLAG_CHECK_QUEUE) && !window->free && !serves_queue(window, queue_number))
+		return violation_set(violation, SYNDROME_BIND, "window %#x is bound to QP %#x",
+				     window->key, window->queue_number);
+	result = changed(*window, umr);
+	if (!result.free && check_entries(&result, violation) < 0)
 		return -EINVAL;
 	*window = result;
 	TRACE("key %#x: %s, %" PRIu64 " bytes at %#" PRIx64 ", rights %#x", window->key,
@@ -182,10 +184,10 @@ window_apply(const struct window_change *change, uint32_t domain, uint32_t queue
 bool
 window_invalidate(uint32_t key, uint32_t domain, uint32_t queue_number)
 {
-	struct region *window = memory_find(key);
+	struct mkey *window = memory_find(key);
 
-	if (window == NULL || window->kind != REGION_WINDOW_2 || window->key != key ||
-	    window->free || window->domain != domain || !serves_queue(window, queue_number))
+	if (window == NULL || window->kind != MKEY_WINDOW_2 || window->key != key || window->free ||
+	    window->domain != domain || !serves_queue(window, queue_number))
 		return false;
 	window->free = true;
 	window->queue_number = ANY_QUEUE;

@@ -2,27 +2,27 @@
 
 /* The WQEs that bind a memory window, give it a list, or invalidate it. */
 
-#ifndef HCA_SIM_WINDOW_H
-#define HCA_SIM_WINDOW_H
+#ifndef HCA_SIM_UMR_H
+#define HCA_SIM_UMR_H
 
 #include "device/queues/wqe.h"
 
 /* Such a WQE, decoded. Only the fields in the mask count. */
-struct window_change {
+struct umr {
 	uint64_t mask;
 	uint32_t key;
 	uint8_t flags;
 	uint8_t entry_count;
-	struct region wanted;
+	struct mkey wanted;
 };
 
-/* Each returns 0, or -EINVAL and a fault. The parser has no state, and follows no key. */
-int window_parse(const uint8_t *bytes, const struct wqe_control *control,
-		 struct window_change *change, struct fault *fault);
-int window_apply(const struct window_change *change, uint32_t domain, uint32_t queue_number,
-		 struct fault *fault);
+/* Each returns 0, or -EINVAL and a violation. The parser has no state, and follows no key. */
+int umr_parse(const uint8_t *bytes, const struct wqe_control *control, struct umr *umr,
+	      struct violation *violation);
+int umr_apply(const struct umr *umr, uint32_t domain, uint32_t queue_number,
+	      struct violation *violation);
 
 /* For a peer's send with invalidate. Returns whether it was allowed. */
 bool window_invalidate(uint32_t key, uint32_t domain, uint32_t queue_number);
 
-#endif /* HCA_SIM_WINDOW_H */
+#endif /* HCA_SIM_UMR_H */

@@ -8,17 +8,17 @@
 #include "device/packet/bytes.h"
 #include "device/steering/steering.h"
 
-#define KEY_WORDS (sizeof(union flow_key) / sizeof(uint64_t))
+#define MATCH_WORDS (sizeof(union flow_match) / sizeof(uint64_t))
 #define OUTER_WORDS (sizeof(struct flow_layer) / sizeof(uint64_t))
 #define IPV6_FLOW_LABEL_MASK 0xfffff
 
-static_assert(sizeof(union flow_key) == sizeof(((union flow_key *)0)->words),
-	      "words cover the key");
+static_assert(sizeof(union flow_match) == sizeof(((union flow_match *)0)->words),
+	      "words cover the fields");
 
 /* The entries of one level that share a mask, so that one search serves them all. */
 struct flow_group {
 	struct flow_group *next;
-	union flow_key mask;
+	union flow_match mask;
 	bool outer_only;
 	unsigned int level;
 	uint64_t rank; /* within the level */
@@ -26,7 +26,7 @@ struct flow_group {
 };
 
 static int
-compare_words(const union flow_key *left, const union flow_key *right, size_t count)
+compare_words(const union flow_match *left, const union flow_match *right, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (left->words[i] != right->words[i])
@@ -37,7 +37,7 @@ compare_words(const union flow_key *left, const union flow_key *right, size_t co
 static int
 compare_keys(const void *a, const void *b)
 {
-	return compare_words(a, b, KEY_WORDS);
+	return compare_words(a, b, MATCH_WORDS);
 }
 
 static int
@@ -47,25 +47,25 @@ compare_outer(const void *a, const void *b)
 }
 
 static void
-apply_mask(union flow_key *result, const union flow_key *key, const union flow_key *mask,
+apply_mask(union flow_match *result, const union flow_match *fields, const union flow_match *mask,
 	   size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		result->words[i] = key->words[i] & mask->words[i];
+		result->words[i] = fields->words[i] & mask->words[i];
 }
 
 static struct flow_entry *
-find_entry(const struct flow_group *group, const union flow_key *key)
+find_entry(const struct flow_group *group, const union flow_match *fields)
 {
 	struct flow_entry **node;
-	union flow_key value;
+	union flow_match value;
 
 	/* Most groups ignore tunnels, and need not pay for their fields. */
 	if (group->outer_only) {
-		apply_mask(&value, key, &group->mask, OUTER_WORDS);
+		apply_mask(&value, fields, &group->mask, OUTER_WORDS);
 		node = tfind(&value, &group->entries, compare_outer);
 	} else {
-		apply_mask(&value, key, &group->mask, KEY_WORDS);
+		apply_mask(&value, fields, &group->mask, MATCH_WORDS);
 		node = tfind(&value, &group->entries, compare_keys);
 	}
 	return node != NULL ? *node : NULL;
@@ -73,11 +73,11 @@ find_entry(const struct flow_group *group, const union flow_key *key)
 
 /* A card promises no order within a level, so ties follow neither age nor width of mask. */
 static uint64_t
-scramble(const union flow_key *mask)
+scramble(const union flow_match *mask)
 {
 	uint64_t rank = 0;
 
-	for (size_t i = 0; i < KEY_WORDS; i++) {
+	for (size_t i = 0; i < MATCH_WORDS; i++) {
 		rank = (rank + mask->words[i] + 1) * UINT64_C(0x9e3779b97f4a7c15);
 		rank ^= rank >> 29;
 	}
@@ -104,7 +104,7 @@ find_or_add_group(struct steering *steering, const struct flow *flow)
 	*group = (struct flow_group){
 		.next = *place, .mask = flow->mask, .level = flow->level, .rank = rank};
 	group->outer_only =
-		compare_keys(&flow->mask, &(union flow_key){.outer = flow->mask.outer}) == 0;
+		compare_keys(&flow->mask, &(union flow_match){.outer = flow->mask.outer}) == 0;
 	*place = group;
 	return group;
 }
@@ -133,7 +133,7 @@ add_entry(struct steering *steering, struct flow_group *group, struct flow *flow
 	if (entry == NULL)
 		return -ENOMEM;
 	*entry = (struct flow_entry){.group = group, .tag = flow->tag};
-	apply_mask(&entry->value, &flow->value, &flow->mask, KEY_WORDS);
+	apply_mask(&entry->value, &flow->value, &flow->mask, MATCH_WORDS);
 	if (tsearch(entry, &group->entries, compare_keys) == NULL) {
 		free(entry);
 		return -ENOMEM;
@@ -149,10 +149,10 @@ join_entry(struct flow_entry *entry, struct flow *flow)
 {
 	struct flow *other = LIST_FIRST(&entry->flows);
 
-	if ((flow->receiver == NULL) != (other->receiver == NULL) ||
+	if ((flow->tir == NULL) != (other->tir == NULL) ||
 	    (flow->tag != 0 && flow->tag != entry->tag))
 		return -EOPNOTSUPP;
-	while (other->receiver != flow->receiver && LIST_NEXT(other, link) != NULL)
+	while (other->tir != flow->tir && LIST_NEXT(other, link) != NULL)
 		other = LIST_NEXT(other, link);
 	flow->entry = entry;
 	LIST_INSERT_AFTER(other, flow, link);
@@ -190,69 +190,70 @@ steering_remove(struct steering *steering, struct flow *flow)
 }
 
 static void
-extract_ip(const uint8_t *ip, const struct headers *headers, struct flow_layer *key)
+extract_ip(const uint8_t *ip, const struct headers *headers, struct flow_layer *fields)
 {
-	key->ip_version = headers->ip_version;
-	key->protocol = headers->protocol;
+	fields->ip_version = headers->ip_version;
+	fields->protocol = headers->protocol;
 	if (headers->ip_version == 4) {
-		key->traffic_class = ip[1];
-		memcpy(key->source_ip, ip + IPV4_ADDRESSES, 4);
-		memcpy(key->destination_ip, ip + IPV4_ADDRESSES + 4, 4);
+		fields->traffic_class = ip[1];
+		memcpy(fields->source_ip, ip + IPV4_ADDRESSES, 4);
+		memcpy(fields->destination_ip, ip + IPV4_ADDRESSES + 4, 4);
 	} else {
-		key->traffic_class = (uint8_t)(load_be16(ip) >> 4);
-		key->flow_label = htobe32(load_be32(ip) & IPV6_FLOW_LABEL_MASK);
-		memcpy(key->source_ip, ip + IPV6_ADDRESSES, 16);
-		memcpy(key->destination_ip, ip + IPV6_ADDRESSES + 16, 16);
+		fields->traffic_class = (uint8_t)(load_be16(ip) >> 4);
+		fields->flow_label = htobe32(load_be32(ip) & IPV6_FLOW_LABEL_MASK);
+		memcpy(fields->source_ip, ip + IPV6_ADDRESSES, 16);
+		memcpy(fields->destination_ip, ip + IPV6_ADDRESSES + 16, 16);
 	}
 }
 
 static void
-extract_macs(const uint8_t *ethernet, struct flow_layer *key)
+extract_macs(const uint8_t *ethernet, struct flow_layer *fields)
 {
-	memcpy(key->destination_mac, ethernet, sizeof(key->destination_mac));
-	memcpy(key->source_mac, ethernet + sizeof(key->destination_mac), sizeof(key->source_mac));
+	memcpy(fields->destination_mac, ethernet, sizeof(fields->destination_mac));
+	memcpy(fields->source_mac, ethernet + sizeof(fields->destination_mac),
+	       sizeof(fields->source_mac));
 }
 
 static void
-extract_layer(const uint8_t *frame, const struct headers *headers, struct flow_layer *key)
+extract_layer(const uint8_t *frame, const struct headers *headers, struct flow_layer *fields)
 {
-	key->ethertype = htobe16(headers->ethertype);
-	key->vlan_tci = htobe16(headers->vlan_tci);
-	key->tagged = headers->customer_tag;
+	fields->ethertype = htobe16(headers->ethertype);
+	fields->vlan_tci = htobe16(headers->vlan_tci);
+	fields->tagged = headers->customer_tag;
 	if (headers->l3 != 0)
-		extract_ip(frame + headers->l3, headers, key);
+		extract_ip(frame + headers->l3, headers, fields);
 	if (headers->l4 != 0) {
-		key->has_ports = 1;
-		key->source_port = htobe16(load_be16(frame + headers->l4));
-		key->destination_port = htobe16(load_be16(frame + headers->l4 + 2));
+		fields->has_ports = 1;
+		fields->source_port = htobe16(load_be16(frame + headers->l4));
+		fields->destination_port = htobe16(load_be16(frame + headers->l4 + 2));
 	}
 }
 
 static void
-extract_tunnel(const uint8_t *frame, const struct layers *layers, union flow_key *key)
+extract_tunnel(const uint8_t *frame, const struct layers *layers, union flow_match *fields)
 {
 	if (layers->tunnel == TUNNEL_VXLAN)
-		key->vxlan_id = htobe32(layers->tunnel_id);
+		fields->vxlan_id = htobe32(layers->tunnel_id);
 	else
-		key->gre_key = htobe32(layers->tunnel_id);
-	key->gre_protocol = htobe16(layers->gre_protocol);
+		fields->gre_key = htobe32(layers->tunnel_id);
+	fields->gre_protocol = htobe16(layers->gre_protocol);
 	if (layers->inner_l2 != 0)
-		extract_macs(frame + layers->inner_l2, &key->inner);
-	extract_layer(frame, &layers->inner, &key->inner);
+		extract_macs(frame + layers->inner_l2, &fields->inner);
+	extract_layer(frame, &layers->inner, &fields->inner);
 }
 
 const struct flow_entry *
 steering_match(const struct steering *steering, const uint8_t *frame, const struct layers *layers)
 {
-	union flow_key key = {.words = {0}};
+	union flow_match fields = {.words = {0}};
 
-	extract_macs(frame, &key.outer);
-	extract_layer(frame, &layers->outer, &key.outer);
+	extract_macs(frame, &fields.outer);
+	extract_layer(frame, &layers->outer, &fields.outer);
 	if (layers->tunnel != TUNNEL_NONE)
-		extract_tunnel(frame, layers, &key);
+		extract_tunnel(frame, layers, &fields);
 	for (const struct flow_group *group = steering->groups; group != NULL;
 	     group = group->next) {
-		const struct flow_entry *entry = find_entry(group, &key);
+		const struct flow_entry *entry = find_entry(group, &fields);
 
 		if (entry != NULL)
 			return entry;

@@ -40,7 +40,7 @@ struct flow_layer {
 };
 
 /* The fields of a header that a frame lacks are zero. */
-union flow_key {
+union flow_match {
 	struct {
 		struct flow_layer outer;
 		struct flow_layer inner;
@@ -59,10 +59,10 @@ struct flow_counter {
 
 struct flow {
 	/* Set by the creator. */
-	union flow_key value;
-	union flow_key mask;
+	union flow_match value;
+	union flow_match mask;
 	unsigned int level;	      /* the lowest wins */
-	struct receiver *receiver;    /* NULL to drop */
+	struct tir *tir;	      /* NULL to drop */
 	uint32_t tag;		      /* 0 for none */
 	struct flow_counter *counter; /* or NULL */
 
@@ -72,10 +72,10 @@ struct flow {
 
 /* The rules of one level that match the same frames. They act as one. */
 struct flow_entry {
-	union flow_key value; /* first, as the key of the search tree */
+	union flow_match value; /* first, as the key of the search tree */
 	struct flow_group *group;
 	uint32_t tag;
-	LIST_HEAD(, flow) flows; /* those with the same receiver are neighbours */
+	LIST_HEAD(, flow) flows; /* those with the same TIR are neighbours */
 };
 
 /* All zeros is a port without rules. */

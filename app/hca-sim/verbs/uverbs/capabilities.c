@@ -129,7 +129,7 @@ describe_core(const struct context *context, struct ib_uverbs_ex_query_device_re
 	response->rss_caps = (struct ib_uverbs_rss_caps){
 		.supported_qpts = RAW_PACKET_ONLY,
 		.max_rwq_indirection_tables = MAX_OBJECTS,
-		.max_rwq_indirection_table_size = 1 << MODEL_MAX_LOG_RSS_TABLE,
+		.max_rwq_indirection_table_size = 1 << MODEL_MAX_LOG_RQT_SIZE,
 	};
 	response->max_wq_type_rq = MAX_OBJECTS;
 	response->raw_packet_caps = IBV_RAW_PACKET_CAP_CVLAN_STRIPPING | IBV_RAW_PACKET_CAP_IP_CSUM;

@@ -77,7 +77,7 @@ int command_init_queue(struct queue *queue, const char *kind, struct object *own
 		       struct object *pd, struct cq_object *cq);
 
 /* Where a rule for this queue pair sends frames, or NULL if it cannot receive. */
-struct receiver *qp_receiver(struct object *object);
+struct tir *qp_tir(struct object *object);
 
 struct object *counters_create(struct context *context);
 

@@ -52,29 +52,29 @@ struct specification_header {
 };
 
 static void
-take_eth(struct flow_layer *key, const struct ib_uverbs_flow_eth_filter *filter)
+take_eth(struct flow_layer *fields, const struct ib_uverbs_flow_eth_filter *filter)
 {
-	memcpy(key->destination_mac, filter->dst_mac, sizeof(filter->dst_mac));
-	memcpy(key->source_mac, filter->src_mac, sizeof(filter->src_mac));
-	key->ethertype = filter->ether_type;
-	key->vlan_tci = filter->vlan_tag;
+	memcpy(fields->destination_mac, filter->dst_mac, sizeof(filter->dst_mac));
+	memcpy(fields->source_mac, filter->src_mac, sizeof(filter->src_mac));
+	fields->ethertype = filter->ether_type;
+	fields->vlan_tci = filter->vlan_tag;
 }
 
 static void
-take_ipv4(struct flow_layer *key, const struct ib_uverbs_flow_ipv4_filter *filter)
+take_ipv4(struct flow_layer *fields, const struct ib_uverbs_flow_ipv4_filter *filter)
 {
-	memcpy(key->source_ip, &filter->src_ip, sizeof(filter->src_ip));
-	memcpy(key->destination_ip, &filter->dst_ip, sizeof(filter->dst_ip));
-	key->traffic_class = filter->tos;
+	memcpy(fields->source_ip, &filter->src_ip, sizeof(filter->src_ip));
+	memcpy(fields->destination_ip, &filter->dst_ip, sizeof(filter->dst_ip));
+	fields->traffic_class = filter->tos;
 }
 
 static void
-take_ipv6(struct flow_layer *key, const struct ib_uverbs_flow_ipv6_filter *filter)
+take_ipv6(struct flow_layer *fields, const struct ib_uverbs_flow_ipv6_filter *filter)
 {
-	memcpy(key->source_ip, filter->src_ip, sizeof(filter->src_ip));
-	memcpy(key->destination_ip, filter->dst_ip, sizeof(filter->dst_ip));
-	key->flow_label = filter->flow_label;
-	key->traffic_class = filter->traffic_class;
+	memcpy(fields->source_ip, filter->src_ip, sizeof(filter->src_ip));
+	memcpy(fields->destination_ip, filter->dst_ip, sizeof(filter->dst_ip));
+	fields->flow_label = filter->flow_label;
+	fields->traffic_class = filter->traffic_class;
 }
 
 static int
@@ -364,8 +364,8 @@ command_create_flow(const struct command *command)
 	ret = parse_rule(&request->flow_attr, &rule);
 	if (ret < 0)
 		return ret;
-	rule.flow.receiver = rule.drop ? NULL : qp_receiver(qp);
-	if (!rule.drop && rule.flow.receiver == NULL)
+	rule.flow.tir = rule.drop ? NULL : qp_tir(qp);
+	if (!rule.drop && rule.flow.tir == NULL)
 		return -EINVAL;
 	if (rule.counted) {
 		counters = object_find(command->context, OBJECT_COUNTERS, rule.counters_handle);

@@ -12,7 +12,7 @@
 
 struct mr_object {
 	struct object object;
-	struct region region;
+	struct mkey mkey;
 };
 
 int
@@ -40,28 +40,28 @@ command_dealloc_pd(const struct command *command)
 static void
 release_mr(struct object *object)
 {
-	memory_deregister(&((struct mr_object *)object)->region);
+	memory_deregister(&((struct mr_object *)object)->mkey);
 }
 
 /* Returns the object's handle, and gives the region its key. */
 static int
-add_region(struct object *pd, enum object_type type, struct region *region)
+add_mkey(struct object *pd, enum object_type type, struct mkey *mkey)
 {
 	struct mr_object *mr = object_create(pd->context, type, sizeof(*mr), 1);
 	int ret;
 
 	if (mr == NULL)
 		return -ENOMEM;
-	mr->region = *region;
-	mr->region.domain = object_number(pd);
-	ret = memory_register(&mr->region);
+	mr->mkey = *mkey;
+	mr->mkey.domain = object_number(pd);
+	ret = memory_register(&mr->mkey);
 	if (ret < 0) {
 		object_free(&mr->object);
 		return ret;
 	}
 	mr->object.release = release_mr;
 	object_use(&mr->object, pd);
-	region->key = mr->region.key;
+	mkey->key = mr->mkey.key;
 	return (int)mr->object.handle;
 }
 
@@ -72,7 +72,7 @@ command_reg_mr(const struct command *command)
 	struct ib_uverbs_reg_mr_resp *response = command->out;
 	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
 	bool writable = request->access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE;
-	struct region region = {
+	struct mkey mkey = {
 		.start = user_pointer(request->start),
 		.length = request->length,
 		.address = request->hca_va,
@@ -87,14 +87,14 @@ command_reg_mr(const struct command *command)
 	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
 	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
 		return -EINVAL;
-	handle = add_region(pd, OBJECT_MR, &region);
+	handle = add_mkey(pd, OBJECT_MR, &mkey);
 	if (handle < 0)
 		return handle;
-	TRACE("lkey %#x: %llu bytes at %#llx, %s", region.key, request->length, request->hca_va,
+	TRACE("lkey %#x: %llu bytes at %#llx, %s", mkey.key, request->length, request->hca_va,
 	      writable ? "writable" : "read-only");
 	response->mr_handle = handle;
-	response->lkey = region.key;
-	response->rkey = region.key;
+	response->lkey = mkey.key;
+	response->rkey = mkey.key;
 	return 0;
 }
 
@@ -112,8 +112,8 @@ command_alloc_mw(const struct command *command)
 	const struct ib_uverbs_alloc_mw *request = command->in;
 	struct ib_uverbs_alloc_mw_resp *response = command->out;
 	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
-	struct region window = {
-		.kind = request->mw_type == IBV_MW_TYPE_1 ? REGION_WINDOW_1 : REGION_WINDOW_2,
+	struct mkey window = {
+		.kind = request->mw_type == IBV_MW_TYPE_1 ? MKEY_WINDOW_1 : MKEY_WINDOW_2,
 		.rights = ROCE_LOCAL_READ,
 		.free = true,
 		.queue_number = ANY_QUEUE,
@@ -122,7 +122,7 @@ command_alloc_mw(const struct command *command)
 
 	if (pd == NULL || (request->mw_type != IBV_MW_TYPE_1 && request->mw_type != IBV_MW_TYPE_2))
 		return -EINVAL;
-	handle = add_region(pd, OBJECT_WINDOW, &window);
+	handle = add_mkey(pd, OBJECT_WINDOW, &window);
 	if (handle < 0)
 		return handle;
 	response->mw_handle = handle;

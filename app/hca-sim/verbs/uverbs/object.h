@@ -17,7 +17,7 @@ enum object_type {
 	OBJECT_CQ,
 	OBJECT_SRQ,
 	OBJECT_WQ,
-	OBJECT_RSS_TABLE,
+	OBJECT_RQT,
 	OBJECT_QP,
 	OBJECT_RDMA_QP,
 	OBJECT_COUNTERS,
@@ -52,7 +52,7 @@ struct wq_object {
 	struct rq rq;
 };
 
-struct rss_table_object {
+struct rqt_object {
 	struct object object;
 	uint32_t size;
 	struct rq *queues[];

@@ -30,15 +30,15 @@ struct qp_object {
 	struct rq rq;
 	struct rq *own_queue;
 	struct rss *rss;
-	struct receiver receiver;
+	struct tir tir;
 };
 
-struct receiver *
-qp_receiver(struct object *object)
+struct tir *
+qp_tir(struct object *object)
 {
 	struct qp_object *qp = (struct qp_object *)object;
 
-	return qp->receiver.queues != NULL ? &qp->receiver : NULL;
+	return qp->tir.rqt != NULL ? &qp->tir : NULL;
 }
 
 static void
@@ -96,7 +96,7 @@ add_sq(const struct command *command, struct qp_object *qp, struct object *pd)
 		.ring = user_pointer(driver->sq_buf_addr),
 		.record = user_pointer(driver->db_addr + SEND_RECORD_OFFSET),
 		.size = driver->sq_wqe_count,
-		.stride = WQE_BLOCK_SIZE,
+		.stride = WQEBB_SIZE,
 		.user_index = driver->uidx,
 	};
 	ret = command_init_queue(&qp->sq.queue, "SQ", &qp->object, pd, cq);
@@ -129,8 +129,8 @@ add_rq(const struct command *command, struct qp_object *qp, struct object *pd)
 		ret = port_add_rq(&qp->rq);
 	qp->has_rq = ret == 0;
 	qp->own_queue = &qp->rq;
-	qp->receiver.queues = &qp->own_queue;
-	qp->receiver.tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
+	qp->tir.rqt = &qp->own_queue;
+	qp->tir.tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
 	return ret;
 }
 
@@ -155,8 +155,8 @@ static int
 add_rss(const struct command *command, struct qp_object *qp)
 {
 	const struct mlx5_ib_create_qp_rss *driver = command->driver_in;
-	struct rss_table_object *table =
-		object_find(command->context, OBJECT_RSS_TABLE, qp->created_as.rwq_ind_tbl_handle);
+	struct rqt_object *table =
+		object_find(command->context, OBJECT_RQT, qp->created_as.rwq_ind_tbl_handle);
 	bool tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
 	bool inner = driver->rx_hash_fields_mask & MLX5_RX_HASH_INNER;
 
@@ -171,9 +171,9 @@ add_rss(const struct command *command, struct qp_object *qp)
 	if (qp->rss == NULL)
 		return -ENOMEM;
 	object_use(&qp->object, &table->object);
-	qp->receiver = (struct receiver){
-		.queues = table->queues,
-		.index_mask = table->size - 1,
+	qp->tir = (struct tir){
+		.rqt = table->queues,
+		.rqt_mask = table->size - 1,
 		.rss = qp->rss,
 		.hash_inner = inner,
 		.tunnel_offloads = tunnel_offloads,
@@ -349,7 +349,7 @@ command_query_qp(const struct command *command)
 
 	if (rdma != NULL) {
 		rdma_qp_query(rdma, response);
-		rq = &rdma->pair.rq.queue;
+		rq = &rdma->hw.rq.queue;
 		created_as = &rdma->created_as;
 	} else if (qp != NULL) {
 		response->qp_state = current_state(qp);
@@ -364,7 +364,7 @@ command_query_qp(const struct command *command)
 	response->max_send_sge = created_as->max_send_sge;
 	/* Linux gives the ring's real size, which the library has rounded up. */
 	response->max_recv_wr = rq->size;
-	response->max_recv_sge = rq->stride / WQE_UNIT_SIZE;
+	response->max_recv_sge = rq->stride / DS_SIZE;
 	response->max_inline_data = created_as->max_inline_data;
 	response->sq_sig_all = created_as->sq_sig_all;
 	return 0;

@@ -22,13 +22,13 @@ struct xrc_domain_object {
 
 struct srq_object {
 	struct object object;
-	struct receives receives;
+	struct rdma_rq rdma_rq;
 };
 
 struct rdma_qp_object {
 	struct object object;
 	struct ib_uverbs_ex_create_qp created_as;
-	struct pair pair;
+	struct qp hw;
 	/* What a query gives back beyond the transport's attributes. */
 	struct ib_uverbs_qp_dest dest;
 	struct ib_uverbs_qp_dest alt_dest;

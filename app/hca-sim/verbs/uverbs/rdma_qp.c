@@ -11,7 +11,7 @@
 #define MAX_PARENTS 4
 
 static void
-raise_event(struct pair *pair, enum roce_event event)
+raise_event(struct qp *hw, enum roce_event event)
 {
 	static const enum ibv_event_type types[] = {
 		[ROCE_EVENT_ESTABLISHED] = IBV_EVENT_COMM_EST,
@@ -22,7 +22,7 @@ raise_event(struct pair *pair, enum roce_event event)
 		[ROCE_EVENT_INVALID_REQUEST] = IBV_EVENT_QP_REQ_ERR,
 		[ROCE_EVENT_ACCESS_ERROR] = IBV_EVENT_QP_ACCESS_ERR,
 	};
-	struct rdma_qp_object *qp = CONTAINER_OF(pair, struct rdma_qp_object, pair);
+	struct rdma_qp_object *qp = CONTAINER_OF(hw, struct rdma_qp_object, hw);
 
 	if (event == ROCE_EVENT_MIGRATED)
 		qp->dest = qp->alt_dest;
@@ -35,7 +35,7 @@ raise_event(struct pair *pair, enum roce_event event)
 static void
 release(struct object *object)
 {
-	pair_close(&((struct rdma_qp_object *)object)->pair);
+	qp_close(&((struct rdma_qp_object *)object)->hw);
 }
 
 /* The send ring follows the receive ring, in one buffer. */
@@ -45,7 +45,7 @@ add_sq(const struct command *command, struct rdma_qp_object *qp, struct object *
 	const struct mlx5_ib_create_qp *driver = command->driver_in;
 	struct cq_object *cq =
 		object_find(command->context, OBJECT_CQ, qp->created_as.send_cq_handle);
-	struct sq *sq = &qp->pair.sq;
+	struct sq *sq = &qp->hw.sq;
 	int ret = command_choose_doorbell(command, &sq->doorbell);
 
 	if (ret < 0 || driver->sq_wqe_count == 0)
@@ -55,8 +55,8 @@ add_sq(const struct command *command, struct rdma_qp_object *qp, struct object *
 				     ((uint64_t)driver->rq_wqe_count << driver->rq_wqe_shift)),
 		.record = user_pointer(driver->db_addr + SEND_RECORD_OFFSET),
 		.size = driver->sq_wqe_count,
-		.stride = WQE_BLOCK_SIZE,
-		.number = qp->pair.number,
+		.stride = WQEBB_SIZE,
+		.number = qp->hw.number,
 		.user_index = driver->uidx,
 	};
 	return command_init_queue(&sq->queue, "SQ", &qp->object, pd, cq);
@@ -68,9 +68,9 @@ add_rq(const struct command *command, struct rdma_qp_object *qp, struct object *
 	const struct mlx5_ib_create_qp *driver = command->driver_in;
 	struct cq_object *cq =
 		object_find(command->context, OBJECT_CQ, qp->created_as.recv_cq_handle);
-	struct queue *queue = &qp->pair.rq.queue;
+	struct queue *queue = &qp->hw.rq.queue;
 
-	*queue = (struct queue){.number = qp->pair.number, .user_index = driver->uidx};
+	*queue = (struct queue){.number = qp->hw.number, .user_index = driver->uidx};
 	if (driver->rq_wqe_count == 0 || qp->created_as.is_srq)
 		return command_attach_queue(queue, "RQ", &qp->object, pd, cq);
 	queue->ring = user_pointer(driver->buf_addr);
@@ -86,10 +86,10 @@ share_receives(struct rdma_qp_object *qp)
 	struct srq_object *srq =
 		object_find(qp->object.context, OBJECT_SRQ, qp->created_as.srq_handle);
 
-	if (srq == NULL || srq->receives.xrc_domain != 0)
+	if (srq == NULL || srq->rdma_rq.xrc_domain != 0)
 		return -EINVAL;
 	object_use(&qp->object, &srq->object);
-	qp->pair.srq = &srq->receives;
+	qp->hw.srq = &srq->rdma_rq;
 	return 0;
 }
 
@@ -102,9 +102,9 @@ add_rings(const struct command *command, struct rdma_qp_object *qp)
 	if (pd == NULL)
 		return -EINVAL;
 	object_use(&qp->object, pd);
-	qp->pair.domain = object_number(pd);
+	qp->hw.domain = object_number(pd);
 	ret = add_sq(command, qp, pd);
-	if (ret < 0 || qp->pair.transport == ROCE_XRC)
+	if (ret < 0 || qp->hw.transport == ROCE_XRC)
 		return ret;
 	ret = add_rq(command, qp, pd);
 	return ret == 0 && qp->created_as.is_srq ? share_receives(qp) : ret;
@@ -120,7 +120,7 @@ join_xrc_domain(struct rdma_qp_object *qp)
 	if (domain == NULL)
 		return -EINVAL;
 	object_use(&qp->object, &domain->object);
-	qp->pair.xrc_domain = domain->number;
+	qp->hw.xrc_domain = domain->number;
 	return 0;
 }
 
@@ -163,7 +163,7 @@ rdma_qp_create(const struct command *command, const struct ib_uverbs_ex_create_q
 		return -ENOMEM;
 	qp->created_as = *request;
 	qp->object.user_handle = request->user_handle;
-	qp->pair = (struct pair){
+	qp->hw = (struct qp){
 		.port = context->port,
 		.transport = transport,
 		.number = wire_new_rdma_number(context->port->index),
@@ -174,13 +174,13 @@ rdma_qp_create(const struct command *command, const struct ib_uverbs_ex_create_q
 	ret = request->qp_type == IB_UVERBS_QPT_XRC_TGT ? join_xrc_domain(qp)
 							: add_rings(command, qp);
 	if (ret == 0)
-		ret = pair_open(&qp->pair);
+		ret = qp_open(&qp->hw);
 	if (ret < 0) {
 		object_free(&qp->object);
 		return ret;
 	}
 	qp->object.release = release;
 	response->qp_handle = qp->object.handle;
-	response->qpn = qp->pair.number;
+	response->qpn = qp->hw.number;
 	return 0;
 }

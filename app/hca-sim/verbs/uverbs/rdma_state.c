@@ -157,11 +157,11 @@ take_numbers(const struct ib_uverbs_modify_qp *request, struct roce_attributes *
 
 /* Each connection has a source port of its own, so that switches can spread them. */
 static int
-take_path(const struct pair *pair, const struct ib_uverbs_qp_dest *dest, uint32_t peer,
+take_path(const struct qp *hw, const struct ib_uverbs_qp_dest *dest, uint32_t peer,
 	  struct roce_path *path)
 {
-	uint64_t mixed = (uint64_t)pair->number * peer;
-	int ret = address_resolve(pair->port, dest, path);
+	uint64_t mixed = (uint64_t)hw->number * peer;
+	int ret = address_resolve(hw->port, dest, path);
 
 	if (ret == 0)
 		path->source_port = ibv_flow_label_to_udp_sport(
@@ -186,15 +186,15 @@ int
 rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *given)
 {
 	struct ib_uverbs_modify_qp kept = *given, *request = &kept;
-	struct pair *pair = &qp->pair;
-	struct roce_attributes attributes = *roce_qp_attributes(pair->qp);
-	enum roce_state from = roce_qp_state(pair->qp);
+	struct qp *hw = &qp->hw;
+	struct roce_attributes attributes = *roce_qp_attributes(hw->roce);
+	enum roce_state from = roce_qp_state(hw->roce);
 	uint32_t mask = given->attr_mask & ~ignored_by(qp->created_as.qp_type);
 	uint32_t to = mask & IBV_QP_STATE ? request->qp_state : from;
 	int ret = 0;
 
 	kept.attr_mask = mask;
-	TRACE("QP %#x: from state %u to %u", pair->number, from, to);
+	TRACE("QP %#x: from state %u to %u", hw->number, from, to);
 	if (!is_allowed(qp->created_as.qp_type, from, to, mask) || !names_what_exists(request))
 		return -EINVAL;
 	if (from == ROCE_RESET || to == ROCE_RESET)
@@ -202,12 +202,12 @@ rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *give
 			(struct roce_attributes){.pkey = ROCE_DEFAULT_PKEY, .mtu = ROCE_MAX_MTU};
 	take_numbers(request, &attributes);
 	if (mask & IBV_QP_AV)
-		ret = take_path(pair, &request->dest, attributes.peer_qpn, &attributes.path);
+		ret = take_path(hw, &request->dest, attributes.peer_qpn, &attributes.path);
 	if (ret == 0 && (mask & IBV_QP_ALT_PATH))
-		ret = take_path(pair, &request->alt_dest, attributes.peer_qpn,
+		ret = take_path(hw, &request->alt_dest, attributes.peer_qpn,
 				&attributes.alternate_path);
 	if (ret == 0)
-		ret = pair_modify(pair, to, &attributes);
+		ret = qp_modify(hw, to, &attributes);
 	if (ret < 0)
 		return ret;
 	remember(qp, request);
@@ -223,7 +223,7 @@ rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *give
 void
 rdma_qp_query(const struct rdma_qp_object *qp, struct ib_uverbs_query_qp_resp *response)
 {
-	const struct roce_attributes *attributes = roce_qp_attributes(qp->pair.qp);
+	const struct roce_attributes *attributes = roce_qp_attributes(qp->hw.roce);
 
 	*response = (struct ib_uverbs_query_qp_resp){
 		.dest = qp->dest,
@@ -233,10 +233,10 @@ rdma_qp_query(const struct rdma_qp_object *qp, struct ib_uverbs_query_qp_resp *r
 		.sq_psn = attributes->send_psn,
 		.dest_qp_num = attributes->peer_qpn,
 		.qp_access_flags = qp->access_flags,
-		.qp_state = roce_qp_state(qp->pair.qp),
+		.qp_state = roce_qp_state(qp->hw.roce),
 		.path_mtu = attributes->mtu != 0 ? mtu_code(attributes->mtu) : 0,
 		.path_mig_state = attributes->migration,
-		.sq_draining = qp->draining && roce_qp_state(qp->pair.qp) == ROCE_SQD,
+		.sq_draining = qp->draining && roce_qp_state(qp->hw.roce) == ROCE_SQD,
 		.max_rd_atomic = attributes->max_rd_atomic,
 		.max_dest_rd_atomic = attributes->max_dest_rd_atomic,
 		.min_rnr_timer = attributes->min_rnr_timer,

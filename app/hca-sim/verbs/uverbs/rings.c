@@ -47,7 +47,7 @@ command_init_queue(struct queue *queue, const char *kind, struct object *owner, 
 {
 	int ret;
 
-	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < WQE_UNIT_SIZE ||
+	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < DS_SIZE ||
 	    queue->stride > MODEL_MAX_RECEIVE_WQE_SIZE)
 		return -EINVAL;
 	ret = command_check_ring(queue->ring, queue->size, queue->stride, queue->record);
@@ -299,15 +299,15 @@ command_create_rss_table(const struct command *command)
 {
 	const struct ib_uverbs_ex_create_rwq_ind_table *request = command->in;
 	struct ib_uverbs_ex_create_rwq_ind_table_resp *response = command->out;
-	struct rss_table_object *table;
+	struct rqt_object *table;
 	uint32_t size;
 
-	if (request->log_ind_tbl_size > MODEL_MAX_LOG_RSS_TABLE)
+	if (request->log_ind_tbl_size > MODEL_MAX_LOG_RQT_SIZE)
 		return -EINVAL;
 	size = 1U << request->log_ind_tbl_size;
 	if (command->in_length < sizeof(*request) + size * sizeof(request->wq_handles[0]))
 		return -EINVAL;
-	table = object_create(command->context, OBJECT_RSS_TABLE,
+	table = object_create(command->context, OBJECT_RQT,
 			      sizeof(*table) + size * sizeof(struct rq *), size);
 	if (table == NULL)
 		return -ENOMEM;
@@ -334,5 +334,5 @@ command_destroy_rss_table(const struct command *command)
 {
 	const struct ib_uverbs_ex_destroy_rwq_ind_table *request = command->in;
 
-	return object_destroy(command->context, OBJECT_RSS_TABLE, request->ind_tbl_handle);
+	return object_destroy(command->context, OBJECT_RQT, request->ind_tbl_handle);
 }

@@ -67,13 +67,13 @@ command_close_xrcd(const struct command *command)
 static void
 release_srq(struct object *object)
 {
-	receives_remove(&((struct srq_object *)object)->receives);
+	rdma_rq_remove(&((struct srq_object *)object)->rdma_rq);
 }
 
 static void
-announce_limit(struct receives *receives)
+announce_limit(struct rdma_rq *rdma_rq)
 {
-	events_raise(&CONTAINER_OF(receives, struct srq_object, receives)->object,
+	events_raise(&CONTAINER_OF(rdma_rq, struct srq_object, rdma_rq)->object,
 		     IBV_EVENT_SRQ_LIMIT_REACHED);
 }
 
@@ -90,7 +90,7 @@ power_of_two_from(uint32_t least)
 static uint32_t
 scatter_entries(const struct queue *queue)
 {
-	return (queue->stride - RECEIVES_LINK_SIZE) / WQE_UNIT_SIZE;
+	return (queue->stride - SRQ_NEXT_SEG_SIZE) / DS_SIZE;
 }
 
 static int
@@ -105,8 +105,8 @@ join_xrc_domain(struct srq_object *srq, const struct ib_uverbs_create_xsrq *requ
 		return -EINVAL;
 	object_use(&srq->object, &domain->object);
 	object_use(&srq->object, &cq->object);
-	srq->receives.xrc_domain = domain->number;
-	srq->receives.queue.cq = &cq->cq;
+	srq->rdma_rq.xrc_domain = domain->number;
+	srq->rdma_rq.queue.cq = &cq->cq;
 	return 0;
 }
 
@@ -131,15 +131,14 @@ create_srq(const struct command *command, const struct ib_uverbs_create_xsrq *re
 		return -ENOMEM;
 	object_use(&srq->object, pd);
 	srq->object.user_handle = request->user_handle;
-	srq->receives = (struct receives){.linked = true, .below_limit = announce_limit};
-	queue = &srq->receives.queue;
+	srq->rdma_rq = (struct rdma_rq){.linked = true, .below_limit = announce_limit};
+	queue = &srq->rdma_rq.queue;
 	*queue = (struct queue){
 		.port = command->context->port,
 		.ring = user_pointer(driver->buf_addr),
 		.record = user_pointer(driver->db_addr),
 		.size = power_of_two_from(request->max_wr + 1),
-		.stride = power_of_two_from(RECEIVES_LINK_SIZE +
-					    MAX(request->max_sge, 1) * WQE_UNIT_SIZE),
+		.stride = power_of_two_from(SRQ_NEXT_SEG_SIZE + MAX(request->max_sge, 1) * DS_SIZE),
 		.number = wire_new_rdma_number(command->context->port->index),
 		.user_index = driver->uidx,
 		.domain = object_number(pd),
@@ -152,7 +151,7 @@ create_srq(const struct command *command, const struct ib_uverbs_create_xsrq *re
 		object_free(&srq->object);
 		return ret;
 	}
-	receives_add(&srq->receives);
+	rdma_rq_add(&srq->rdma_rq);
 	srq->object.release = release_srq;
 	*response = (struct ib_uverbs_create_srq_resp){.srq_handle = srq->object.handle,
 						       .max_wr = queue->size - 1,
@@ -191,9 +190,9 @@ command_modify_srq(const struct command *command)
 		return -EINVAL;
 	if (request->attr_mask == 0)
 		return 0;
-	if (request->srq_limit >= srq->receives.queue.size)
+	if (request->srq_limit >= srq->rdma_rq.queue.size)
 		return -EINVAL;
-	srq->receives.limit = request->srq_limit;
+	srq->rdma_rq.limit = request->srq_limit;
 	return 0;
 }
 
@@ -207,9 +206,9 @@ command_query_srq(const struct command *command)
 
 	if (srq == NULL)
 		return -EINVAL;
-	response->max_wr = srq->receives.queue.size - 1;
-	response->max_sge = scatter_entries(&srq->receives.queue);
-	response->srq_limit = srq->receives.limit;
+	response->max_wr = srq->rdma_rq.queue.size - 1;
+	response->max_sge = scatter_entries(&srq->rdma_rq.queue);
+	response->srq_limit = srq->rdma_rq.limit;
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 #include "support/check.h"
 
 static struct steering steering;
-static struct receiver receivers[2];
+static struct tir tirs[2];
 
 static const struct flow_entry *
 match(uint16_t first_type, uint16_t tci)
@@ -31,7 +31,7 @@ vlan_rule(unsigned int level, uint16_t vlan, uint32_t tag)
 		.value.outer = {.tagged = 1, .vlan_tci = htobe16(vlan)},
 		.mask.outer = {.tagged = 1, .vlan_tci = htobe16(0xfff)},
 		.level = level,
-		.receiver = receivers,
+		.tir = tirs,
 		.tag = tag,
 	};
 }
@@ -39,9 +39,8 @@ vlan_rule(unsigned int level, uint16_t vlan, uint32_t tag)
 static void
 the_lowest_level_wins(void **state)
 {
-	struct flow flows[] = {{.level = 5, .receiver = receivers, .tag = 1},
-			       vlan_rule(4, 0, 2),
-			       vlan_rule(6, 9, 3)};
+	struct flow flows[] = {
+		{.level = 5, .tir = tirs, .tag = 1}, vlan_rule(4, 0, 2), vlan_rule(6, 9, 3)};
 
 	(void)state;
 	for (size_t i = 0; i < COUNT(flows); i++)
@@ -67,14 +66,14 @@ identical_matches_merge(void **state)
 	size_t count = 0;
 
 	(void)state;
-	flows[1].receiver = &receivers[1];
-	drop.receiver = NULL;
+	flows[1].tir = &tirs[1];
+	drop.tir = NULL;
 	for (size_t i = 0; i < COUNT(flows); i++)
 		assert_int_equal(steering_add(&steering, &flows[i]), 0);
 	assert_int_equal(steering_add(&steering, &other_tag), -EOPNOTSUPP);
 	assert_int_equal(steering_add(&steering, &drop), -EOPNOTSUPP);
 	LIST_FOREACH(flow, &match(0x8100, 1)->flows, link)
-		assert_ptr_equal(flow->receiver, &receivers[count++ / 2]);
+		assert_ptr_equal(flow->tir, &tirs[count++ / 2]);
 	assert_int_equal(count, 3);
 	for (size_t i = 0; i < COUNT(flows); i++) {
 		assert_non_null(match(0x8100, 1));
