@@ -58,7 +58,7 @@ choose_variant() {
 		options=(-Ddebug=false "--cross-file=$SYSROOT.ini")
 		targets=(drivers/net/hca/librte_net_hca.so app/hca-sim/libhca-sim.so
 			app/test-hca/test-hca app/test-hca/support/agent/hca-agent
-			app/test-hca/rdma/api/test_rdma_wrap)
+			app/test-hca/rdma/api/test-rdma)
 		;;
 	*) bad_usage "there is no variant '$1'" ;;
 	esac

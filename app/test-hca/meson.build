@@ -6,12 +6,11 @@ subdir('support')
 subdir('tool')
 
 # Scripts and users know this program's path, so it is built here and not in tool/.
-test_hca = executable('test-hca', tool_sources, support_sources,
+test_hca = executable('test-hca', tool_sources, files('support/frame.c', 'support/port.c'),
         install: true,
         c_args: ['-DALLOW_EXPERIMENTAL_API',
                  '-DTEST_HCA_VERSION="@0@"'.format(meson.project_version())],
-        dependencies: [dpdk_dep, ibverbs_dep, libmlx5_dep, threads_dep,
-                       cc.find_library('dl', required: false)])
+        dependencies: [support_dep, libmlx5_dep, threads_dep])
 
 subdir('fuzz')
 subdir('rdma/bench')
@@ -22,6 +21,7 @@ if not cmocka_dep.found()
     subdir_done()
 endif
 cmocka_dep = declare_dependency(include_directories: test_includes, dependencies: cmocka_dep)
+suite_dep = declare_dependency(link_with: suite_main, dependencies: cmocka_dep)
 
 subdir('apps')
 subdir('rdma/api')

@@ -31,12 +31,12 @@ clang-tidy --quiet -p "$CROSS" "$ROOT"/drivers/net/hca/{simd/*_neon,rdma/hca_rdm
 cp "$CROSS/app/hca-sim/libhca-sim.so" "$SYSROOT/usr/lib"
 emulate app/test-hca/test-hca
 emulate app/test-hca/support/agent/hca-agent
-emulate app/test-hca/rdma/api/test_rdma_wrap
+emulate app/test-hca/rdma/api/test-rdma
 ln -sfn "$BUILD/app/hca-sim" "$EMULATED/app/hca-sim"
 ln -sfn "$CROSS/drivers" "$EMULATED/drivers"
 
 (($#)) || "$ROOT/app/test-hca/support/strict.sh" "$BUILD/app/hca-sim/hca-sim" --lockstep -- \
-	"$EMULATED/app/test-hca/rdma/api/test_rdma_wrap" test_rc
+	"$EMULATED/app/test-hca/rdma/api/test-rdma" wrap test_rc
 
 cd "$ROOT/app/test-hca/eth"
 (($#)) || set -- rings/arm64_cases.py rx/test_rx.py tx/test_tx_{offloads,errors}.py \

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-roce_test_deps = [cmocka_dep, roce_dep]
-roce_rig = static_library('roce-rig', 'capture.c', 'pair.c', dependencies: roce_test_deps)
-foreach name : ['roce_frame', 'roce_lossy', 'roce_requester', 'roce_responder', 'roce_witness']
-    test(name, executable('test_' + name, 'test_' + name.substring(5) + '.c',
-                    link_with: roce_rig, dependencies: roce_test_deps),
+suites = ['frame', 'lossy', 'requester', 'responder', 'witness']
+sources = files('capture.c', 'pair.c')
+foreach suite : suites
+    sources += files('test_' + suite + '.c')
+endforeach
+
+test_roce = executable('test-roce', sources, dependencies: [suite_dep, roce_dep])
+foreach suite : suites
+    test('roce_' + suite, test_roce, args: suite,
             env: {'ROCE_CAPTURES': meson.current_source_dir() / 'captures'})
 endforeach

@@ -151,8 +151,7 @@ qp1_takes_its_pkey_from_each_datagram(void **state)
 	assert_int_equal(sender.psn, 1);
 }
 
-int
-main(void)
+TEST_SUITE(frame)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(captures_rebuild_to_the_same_bytes),

@@ -294,8 +294,7 @@ TEST(nonsense_reaches_no_memory_and_loses_no_request)
 	}
 }
 
-int
-main(void)
+TEST_SUITE(lossy)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_message_completes_once_in_order_and_intact),

@@ -254,8 +254,7 @@ TEST(bad_requests_are_refused_and_an_aborted_pair_connects_again)
 	assert_int_equal(a.sent[DEPTH].status, ROCE_SUCCESS);
 }
 
-int
-main(void)
+TEST_SUITE(requester)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(long_messages_ask_for_acks_and_pause_at_the_window),

@@ -271,8 +271,7 @@ TEST(xrc_works_in_the_domain_of_the_queue_that_it_names)
 	assert_int_equal(b.packet.syndrome, 0x61);
 }
 
-int
-main(void)
+TEST_SUITE(responder)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(bad_requests_are_fatal_and_touch_nothing),

@@ -158,8 +158,7 @@ TEST(both_ends_speak_as_soft_roce)
 	}
 }
 
-int
-main(void)
+TEST_SUITE(witness)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(responder_answers_as_soft_roce),

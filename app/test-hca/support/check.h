@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* cmocka, after the headers that it needs first. */
+/* What every C test includes: cmocka, the headers that must precede it, and TEST_SUITE(). */
 
 #ifndef TEST_CHECK_H
 #define TEST_CHECK_H
@@ -11,6 +11,8 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+
+#include "suite.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -1,7 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-support_sources = files('frame.c', 'port.c')
 strict = files('strict.sh')[0]
+suite_main = static_library('test-suite', 'suite.c')
+
+# This part needs no DPDK, so that plain verbs programs can use it.
+connection_dep = declare_dependency(include_directories: test_includes,
+        link_with: static_library('test-connection', 'connection.c', dependencies: ibverbs_dep),
+        dependencies: ibverbs_dep)
+
+support_dep = declare_dependency(
+        dependencies: [connection_dep, dpdk_dep, hca_sim_dep])
 
 subdir('agent')
 subdir('verbs-peer')

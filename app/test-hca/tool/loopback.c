@@ -12,8 +12,8 @@
 
 #include "commands.h"
 #include "support/frame.h"
-#include "support/lockstep.h"
 #include "support/port.h"
+#include "hca_sim.h"
 
 #define BURST 32
 /* Ethernet drops what finds no buffer, so stay well within the receiver's ring. */
@@ -101,7 +101,6 @@ exchange(const struct ports *ports, struct stream *streams)
 	uint64_t missing = (uint64_t)packets * ports->count;
 	uint64_t patience = timeout_s * rte_get_timer_hz();
 	uint64_t last_arrival = rte_get_timer_cycles();
-	lockstep_fn step = lockstep_find();
 
 	while (missing > 0) {
 		uint64_t missing_before = missing;
@@ -110,8 +109,7 @@ exchange(const struct ports *ports, struct stream *streams)
 			int ret;
 
 			stream_send(&streams[ports->port[i].id]);
-			if (step != NULL)
-				step();
+			hca_sim_step();
 			ret = port_receive(&ports->port[i], streams);
 			if (ret < 0)
 				return ret;

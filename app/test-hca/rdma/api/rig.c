@@ -14,8 +14,8 @@
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
-#include "support/lockstep.h"
 #include "rig.h"
+#include "hca_sim.h"
 
 /* As long as the largest WQE. */
 #define GUARD_SIZE 1024u
@@ -28,7 +28,6 @@
 struct rig rig;
 
 static const char *const port_names[] = {[NEAR] = "net_hca0", [FAR] = "net_hca1"};
-static lockstep_fn step;
 static FILE *log_file;
 static struct mlx5dv_qp newest_layout;
 static void *newest_cqes;
@@ -66,8 +65,7 @@ rig_start_with(const char *memory_options)
 
 	snprintf(line, sizeof(line), "rig --no-telemetry --no-pci --log-level=lib.eal:warning %s",
 		 memory_options);
-	step = lockstep_find();
-	if (step == NULL)
+	if (!hca_sim_present())
 		rte_exit(EXIT_FAILURE, "this needs hca-sim --lockstep; use meson test\n");
 	if (rte_eal_init(rte_strsplit(line, sizeof(line), words, RTE_DIM(words), ' '), words) < 0)
 		exit(EXIT_FAILURE);
@@ -143,22 +141,20 @@ rig_teardown(void **state __rte_unused)
 void
 rig_settle(void)
 {
-	while (step() != 0)
+	while (hca_sim_step() != 0)
 		;
 }
 
 void
 rig_fault(const char *fault)
 {
-	int (*arm)(const char *) = (int (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_fault");
-
-	assert_int_equal(arm(fault), 0);
+	assert_int_equal(hca_sim_fault(fault), 0);
 }
 
 long
 rig_count(const char *name)
 {
-	long count = ((long (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_count"))(name);
+	long count = hca_sim_count(name);
 
 	assert_true(count >= 0);
 	return count;

@@ -306,8 +306,7 @@ read_only_memory_can_be_exposed_for_reading(void **state __rte_unused)
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
-int
-main(void)
+TEST_SUITE(access)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(the_drivers_own_keys_open_nothing),

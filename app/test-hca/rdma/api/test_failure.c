@@ -552,8 +552,7 @@ a_shared_queue_gets_a_half_filled_receive_back(void **state __rte_unused)
 	}
 }
 
-int
-main(void)
+TEST_SUITE(failure)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(an_error_at_each_wqe),

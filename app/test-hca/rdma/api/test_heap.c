@@ -88,8 +88,7 @@ has_hugepages(void)
 	return enough;
 }
 
-int
-main(void)
+TEST_SUITE(heap)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(test_a_buffer_across_two_keys),

@@ -125,8 +125,7 @@ a_connection_keeps_within_the_mtu(void **state __rte_unused)
 	assert_int_equal(rte_eth_dev_set_mtu(rig.ports[NEAR], RTE_ETHER_MTU), 0);
 }
 
-int
-main(void)
+TEST_SUITE(interface)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_connection_keeps_within_the_mtu),

@@ -13,6 +13,7 @@
 #include <rte_vect.h>
 
 #include "rig.h"
+#include "support/connection.h"
 
 #define PORT 1
 #define DEPTH 1024u
@@ -68,22 +69,13 @@ path_to_far_end(void)
 }
 
 static void
-move_verbs_qp(enum ibv_qp_state state, int mask)
-{
-	struct ibv_qp_attr attr = {.qp_state = state,
-				   .port_num = PORT,
-				   .path_mtu = IBV_MTU_1024,
-				   .ah_attr = path_to_far_end()};
-
-	assert_int_equal(ibv_modify_qp(verbs.qp, &attr, IBV_QP_STATE | mask), 0);
-}
-
-static void
 open_verbs_qp(void)
 {
 	static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD,
 						 IBV_QPT_XRC_SEND};
-	const bool datagrams = transport == RTE_PMD_HCA_UD, rc = transport == RTE_PMD_HCA_RC;
+	const bool rc = transport == RTE_PMD_HCA_RC;
+	const struct ibv_qp_attr connection = {
+		.port_num = PORT, .path_mtu = IBV_MTU_1024, .ah_attr = path_to_far_end()};
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = types[transport],
 		.send_cq = verbs.cq,
@@ -107,17 +99,7 @@ open_verbs_qp(void)
 		mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {verbs.qp, &layout}}, MLX5DV_OBJ_QP), 0);
 	verbs.ring = layout.sq.buf;
 	memset(verbs.ring, 0, (size_t)DEPTH * RIG_BLOCK_SIZE);
-	move_verbs_qp(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-					    (datagrams ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-	move_verbs_qp(
-		IBV_QPS_RTR,
-		(datagrams ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) |
-			(rc ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0));
-	move_verbs_qp(IBV_QPS_RTS,
-		      IBV_QP_SQ_PSN | (rc || transport == RTE_PMD_HCA_XRC
-					       ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-							 IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC
-					       : 0));
+	assert_int_equal(connection_bring_up(verbs.qp, connection, IBV_QPS_INIT, IBV_QPS_RTS), 0);
 }
 
 static void
@@ -571,18 +553,12 @@ test_masked_atomics(void **state __rte_unused)
 static int
 setup(void **state)
 {
-	int count = 0;
-	struct ibv_device **devices = ibv_get_device_list(&count);
-
 	rig_setup(state);
 	memory = rte_malloc(NULL, MEMORY_SIZE, 0);
 	assert_non_null(memory);
 	rig_noise(memory, MEMORY_SIZE);
 	heap_key = find_heap_key();
-	for (int i = 0; i < count; i++)
-		if (strcmp(ibv_get_device_name(devices[i]), "mlx5_0") == 0)
-			verbs.context = ibv_open_device(devices[i]);
-	ibv_free_device_list(devices);
+	verbs.context = connection_open_device("mlx5_0");
 	assert_non_null(verbs.context);
 	verbs.pd = ibv_alloc_pd(verbs.context);
 	verbs.cq = ibv_create_cq(verbs.context, DEPTH, NULL, NULL, 0);
@@ -604,8 +580,7 @@ teardown(void **state)
 	return rig_teardown(state);
 }
 
-int
-main(void)
+TEST_SUITE(libmlx5)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_rc, setup, teardown),

@@ -148,8 +148,7 @@ without_queues_rdma_costs_nothing(void **state __rte_unused)
 	assert_int_equal(objects_later, objects);
 }
 
-int
-main(void)
+TEST_SUITE(life)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(without_queues_rdma_costs_nothing),

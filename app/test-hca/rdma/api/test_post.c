@@ -177,8 +177,7 @@ test_a_fence_waits_for_a_read(void **state __rte_unused)
 	rig_pair_close(&pair);
 }
 
-int
-main(void)
+TEST_SUITE(post)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_full_queue_takes_what_fits),

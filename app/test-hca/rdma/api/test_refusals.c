@@ -217,8 +217,7 @@ test_refusals_that_depend_on_the_connection(void **state __rte_unused)
 	rig_pair_close(&pair);
 }
 
-int
-main(void)
+TEST_SUITE(refusals)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_refusals_of_rc),

@@ -173,8 +173,7 @@ no_more_reads_leave_than_the_peer_serves(void **state __rte_unused)
 	assert_in_range(rig_count("cable_lost.0") - lost, 4, 7);
 }
 
-int
-main(void)
+TEST_SUITE(settings)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(bad_queue_settings_are_refused),

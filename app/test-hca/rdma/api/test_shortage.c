@@ -214,8 +214,7 @@ dpdks_memory_runs_out(void **state __rte_unused)
 	}
 }
 
-int
-main(void)
+TEST_SUITE(shortage)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(each_command_of_a_life_fails_in_turn),

@@ -2,7 +2,7 @@
 
 /*
  * Random requests over a bad cable, with failures, aborts from another thread and new connections.
- * Usage: test_rdma_soak [CONNECTIONS [SEED]]. The adapter's timers follow real time, so a seed
+ * Usage: test-rdma soak [CONNECTIONS [SEED]]. The adapter's timers follow real time, so a seed
  * repeats a run only roughly.
  */
 
@@ -253,8 +253,7 @@ each_request_ends_once(void **state __rte_unused)
 	rte_free(sink);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(soak)
 {
 	const struct CMUnitTest tests[] = {RIG_TEST(each_request_ends_once)};
 

@@ -113,8 +113,7 @@ test_a_clone_from_a_pool_that_is_not_full(void **state __rte_unused)
 	munmap(pages, MEMORY_SIZE);
 }
 
-int
-main(void)
+TEST_SUITE(sources)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_memory_that_the_application_maps),

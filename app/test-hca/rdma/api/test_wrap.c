@@ -692,8 +692,7 @@ test_across_the_counters_wrap(void **state __rte_unused)
 	}
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(wrap)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(test_rc),

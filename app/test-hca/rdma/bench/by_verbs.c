@@ -3,6 +3,7 @@
 /* The two ways to post through libmlx5, each with one of the two ways to poll. */
 
 #include "bench.h"
+#include "support/connection.h"
 
 #define PORT 1
 #define PSN 0x123456
@@ -12,21 +13,6 @@ static struct verbs_end near;
 static struct ibv_qp_ex *qp_ex;
 static struct ibv_send_wr requests[MAX_BURST];
 static struct ibv_sge buffers[MAX_BURST];
-
-static struct ibv_context *
-open_device(const char *name)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_context *context = NULL;
-
-	REQUIRE(devices != NULL);
-	for (size_t i = 0; devices[i] != NULL; i++)
-		if (strcmp(ibv_get_device_name(devices[i]), name) == 0)
-			context = ibv_open_device(devices[i]);
-	ibv_free_device_list(devices);
-	REQUIRE(context != NULL);
-	return context;
-}
 
 void
 verbs_open(struct verbs_end *end, const char *device, void *memory,
@@ -43,7 +29,8 @@ verbs_open(struct verbs_end *end, const char *device, void *memory,
 			IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ,
 	};
 
-	end->context = open_device(device);
+	end->context = connection_open_device(device);
+	REQUIRE(end->context != NULL);
 	end->pd = ibv_alloc_pd(end->context);
 	end->td = ibv_alloc_td(end->context, &(struct ibv_td_init_attr){0});
 	REQUIRE(end->pd != NULL && end->td != NULL);
@@ -68,7 +55,6 @@ void
 verbs_connect(const struct verbs_end *end, const struct rte_pmd_hca_endpoint *peer)
 {
 	struct ibv_qp_attr attr = {
-		.qp_state = IBV_QPS_INIT,
 		.port_num = PORT,
 		.qp_access_flags = ALL_ACCESS,
 		.path_mtu = IBV_MTU_1024,
@@ -82,18 +68,7 @@ verbs_connect(const struct verbs_end *end, const struct rte_pmd_hca_endpoint *pe
 	};
 
 	memcpy(attr.ah_attr.grh.dgid.raw, peer->gid, sizeof(peer->gid));
-	REQUIRE(ibv_modify_qp(end->qp, &attr,
-			      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-				      IBV_QP_ACCESS_FLAGS) == 0);
-	attr.qp_state = IBV_QPS_RTR;
-	REQUIRE(ibv_modify_qp(end->qp, &attr,
-			      IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-				      IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-				      IBV_QP_MIN_RNR_TIMER) == 0);
-	attr.qp_state = IBV_QPS_RTS;
-	REQUIRE(ibv_modify_qp(end->qp, &attr,
-			      IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				      IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC) == 0);
+	REQUIRE(connection_bring_up(end->qp, attr, IBV_QPS_INIT, IBV_QPS_RTS) == 0);
 }
 
 void

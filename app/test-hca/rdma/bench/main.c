@@ -11,13 +11,12 @@
 #include <rte_random.h>
 
 #include "support/callgrind.h"
-#include "support/lockstep.h"
 #include "bench.h"
+#include "hca_sim.h"
 
 /* Whole laps of every ring, so that each contender meets its wrap as often as in a long run. */
 #define REQUESTS (2 * DEPTH)
 
-static lockstep_fn step;
 static struct verbs_end far;
 static uint8_t remote[MEMORY_SIZE];
 
@@ -48,7 +47,7 @@ run_burst(const struct contender *contender, const struct work *work, uint64_t f
 	}
 	post_receives(receives);
 	REQUIRE(contender->post(work, first));
-	while (step() != 0)
+	while (hca_sim_step() != 0)
 		;
 	REQUIRE(contender->complete() == first + work->burst - 1);
 	REQUIRE(ibv_poll_cq(ibv_cq_ex_to_cq(far.cq), MAX_BURST, received) == (int)receives);
@@ -104,8 +103,7 @@ main(int argc, char **argv)
 	};
 	uint8_t *local;
 
-	step = lockstep_find();
-	if (step == NULL)
+	if (!hca_sim_present())
 		rte_exit(EXIT_FAILURE,
 			 "this needs hca-sim --lockstep; use devtools/bench.sh rdma\n");
 	REQUIRE(rte_eal_init(argc, argv) >= 0);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 executable('hca-rdma-bench', 'main.c', 'by_driver.c', 'by_verbs.c',
-        include_directories: [hca_public_includes, test_includes],
+        include_directories: hca_public_includes,
         link_with: hca_driver,
-        dependencies: [dpdk_dep, ibverbs_dep, cc.find_library('dl', required: false)])
+        dependencies: support_dep)

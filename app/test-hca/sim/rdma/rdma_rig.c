@@ -88,8 +88,8 @@ rdma_setup(void **state)
 int
 rdma_teardown(void **state)
 {
-	assert_int_equal(rig_fault("clear"), 0);
-	assert_int_equal(rig_fault("hostile,on=0"), 0);
+	assert_int_equal(hca_sim_fault("clear"), 0);
+	assert_int_equal(hca_sim_fault("hostile,on=0"), 0);
 	return rig_teardown(state);
 }
 
@@ -172,35 +172,10 @@ rdma_attributes(const struct ibv_qp *peer)
 	};
 }
 
-int
-rdma_required(enum ibv_qp_type type, enum ibv_qp_state state)
-{
-	const int path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	const int responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	const int requester =
-		IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-
-	if (state == IBV_QPS_INIT)
-		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTR && type != IBV_QPT_UD)
-		return path | (type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV ? responder : 0);
-	if (state != IBV_QPS_RTS)
-		return 0;
-	if (type == IBV_QPT_XRC_RECV)
-		return IBV_QP_SQ_PSN | IBV_QP_TIMEOUT;
-	return IBV_QP_SQ_PSN | (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND ? requester : 0);
-}
-
 void
 rdma_bring_up(struct ibv_qp *qp, struct ibv_qp_attr attributes, enum ibv_qp_state state)
 {
-	for (enum ibv_qp_state next = IBV_QPS_RESET; next <= state; next++) {
-		attributes.qp_state = next;
-		assert_int_equal(ibv_modify_qp(qp, &attributes,
-					       IBV_QP_STATE | rdma_required(qp->qp_type, next)),
-				 0);
-	}
+	assert_int_equal(connection_bring_up(qp, attributes, IBV_QPS_RESET, state), 0);
 	if (qp == rig.qp)
 		rig.send_producer = 0;
 }

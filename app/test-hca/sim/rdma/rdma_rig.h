@@ -56,9 +56,6 @@ struct ibv_qp *rdma_create_qp(enum ibv_qp_type type, const struct rdma_end *end)
 
 struct ibv_qp_attr rdma_attributes(const struct ibv_qp *peer);
 
-/* The attributes that ibv_modify_qp(3) demands on the way up to this state. */
-int rdma_required(enum ibv_qp_type type, enum ibv_qp_state state);
-
 /* Through RESET. */
 void rdma_bring_up(struct ibv_qp *qp, struct ibv_qp_attr attributes, enum ibv_qp_state state);
 void rdma_move(struct ibv_qp *qp, enum ibv_qp_state state);

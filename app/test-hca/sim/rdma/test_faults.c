@@ -9,7 +9,7 @@
 static void
 inject(const char *spec)
 {
-	assert_int_equal(rig_fault(spec), 0);
+	assert_int_equal(hca_sim_fault(spec), 0);
 }
 
 static void
@@ -130,8 +130,7 @@ frames_to_the_own_mac_never_meet_the_cable(void **state)
 	rdma_expect_copy(0, 600);
 }
 
-int
-main(void)
+TEST_SUITE(rdma_faults)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(a_tx_error_fails_its_wqe_in_turn),

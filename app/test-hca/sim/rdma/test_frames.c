@@ -410,8 +410,7 @@ no_frame_reaches_memory_without_a_key(void **state)
 		    changes[RESULT] > 5 && bytes_read > 10 * RDMA_MTU);
 }
 
-int
-main(void)
+TEST_SUITE(rdma_frames)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(refused_frames_are_counted),

@@ -219,8 +219,7 @@ unmapping_takes_the_remote_rights_away(void **state)
 	rdma_run(request, IBV_WC_REM_ACCESS_ERR);
 }
 
-int
-main(void)
+TEST_SUITE(rdma_keys)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(a_flawed_rkey_reaches_nothing),

@@ -281,8 +281,7 @@ a_solicited_only_cq_waits_for_the_flag_or_an_error(void **state)
 	assert_true(rdma_is_readable(rdma.channel->fd));
 }
 
-int
-main(void)
+TEST_SUITE(rdma_receives)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(a_shared_queue_follows_its_links),

@@ -183,7 +183,7 @@ a_wqe_before_rts_waits(void **state)
 	rdma_expect_untouched();
 	attributes.qp_state = IBV_QPS_RTS;
 	assert_int_equal(ibv_modify_qp(rig.qp, &attributes,
-				       IBV_QP_STATE | rdma_required(IBV_QPT_RC, IBV_QPS_RTS)),
+				       IBV_QP_STATE | connection_required(IBV_QPT_RC, IBV_QPS_RTS)),
 			 0);
 	rig_step();
 	rdma_expect_copy(0, 100);
@@ -240,8 +240,7 @@ requests_ahead_of_a_broken_one_complete_first(void **state)
 	rdma_expect_copy(0, 100);
 }
 
-int
-main(void)
+TEST_SUITE(rdma_rules)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(the_control_segment_must_be_right),

@@ -36,7 +36,7 @@ climb_strictly(const struct rdma_end *end)
 	rdma_move(end->qp, IBV_QPS_RESET);
 	assert_int_equal(modify(end->qp, attributes, IBV_QPS_ERR, 0), EINVAL);
 	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
-		int required = rdma_required(end->qp->qp_type, state);
+		int required = connection_required(end->qp->qp_type, state);
 
 		for (int bit = 1; bit <= required; bit *= 2)
 			if (required & bit)
@@ -44,7 +44,7 @@ climb_strictly(const struct rdma_end *end)
 						 EINVAL);
 		assert_int_equal(modify(end->qp, attributes, state, required | foreign), EINVAL);
 		assert_int_equal(modify(end->qp, attributes, state + 1,
-					rdma_required(end->qp->qp_type, state + 1)),
+					connection_required(end->qp->qp_type, state + 1)),
 				 EINVAL);
 		expect_state(end, state - 1);
 		assert_int_equal(modify(end->qp, attributes, state, required), 0);
@@ -89,7 +89,7 @@ values_out_of_range_are_refused(void **state)
 	for (size_t i = 0; i < COUNT(bad); i++) {
 		rdma_bring_up(rig.qp, good, refused_at[i] - 1);
 		assert_int_equal(modify(rig.qp, bad[i], refused_at[i],
-					rdma_required(IBV_QPT_RC, refused_at[i])),
+					connection_required(IBV_QPT_RC, refused_at[i])),
 				 EINVAL);
 		expect_state(&rdma.near, refused_at[i] - 1);
 	}
@@ -173,7 +173,7 @@ reset_forgets_work_without_completions(void **state)
 static void
 begin_draining(bool announce)
 {
-	assert_int_equal(rig_fault("stall,dir=rx"), 0);
+	assert_int_equal(hca_sim_fault("stall,dir=rx"), 0);
 	rdma_post(&rdma.near, rdma_request(IBV_WR_RDMA_WRITE, 600));
 	rig_step();
 	assert_int_equal(modify(rig.qp, (struct ibv_qp_attr){.en_sqd_async_notify = announce},
@@ -192,7 +192,7 @@ draining_finishes_what_has_begun_and_begins_nothing(void **state)
 		rig_step();
 		assert_true(rdma_query(rig.qp).sq_draining);
 		expect_no_event();
-		assert_int_equal(rig_fault("clear"), 0);
+		assert_int_equal(hca_sim_fault("clear"), 0);
 		rig_step();
 		rdma_expect(&rdma.near, IBV_WC_SUCCESS);
 		rdma_expect_nothing(&rdma.near);
@@ -217,7 +217,7 @@ a_failure_ends_draining(void **state)
 	(void)state;
 	begin_draining(true);
 	assert_int_equal(ibv_dereg_mr(rdma.far.mr), 0);
-	assert_int_equal(rig_fault("clear"), 0);
+	assert_int_equal(hca_sim_fault("clear"), 0);
 	rig_step();
 	rdma_expect(&rdma.near, IBV_WC_REM_ACCESS_ERR);
 	expect_state(&rdma.near, IBV_QPS_ERR);
@@ -364,8 +364,7 @@ destroying_withdraws_only_its_own_unread_events(void **state)
 	expect_no_event();
 }
 
-int
-main(void)
+TEST_SUITE(rdma_states)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(each_change_needs_exactly_its_attributes),

@@ -322,8 +322,7 @@ only_masked_fields_change(void **state)
 	expect_refusal(IBV_WR_RDMA_WRITE, NULL, 1, key);
 }
 
-int
-main(void)
+TEST_SUITE(rdma_windows)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(a_window_opens_its_range_with_its_rights_and_tag),

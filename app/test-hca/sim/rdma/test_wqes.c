@@ -273,8 +273,7 @@ a_datagram_works_at_every_position(void **state)
 	}
 }
 
-int
-main(void)
+TEST_SUITE(rdma_wqes)
 {
 	const struct CMUnitTest tests[] = {
 		RDMA_TEST(masked_atomics_give_the_old_value_and_obey_their_masks),

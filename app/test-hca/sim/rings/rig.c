@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,15 +71,9 @@ void
 rig_restart(void)
 {
 	struct mlx5dv_obj object = {.qp = {.in = rig.qp, .out = &rig.rings}};
+	const struct ibv_qp_attr attributes = {.port_num = 1};
 
-	for (int state = IBV_QPS_RESET; state <= IBV_QPS_RTS; state++) {
-		struct ibv_qp_attr attributes = {.qp_state = state, .port_num = 1};
-
-		assert_int_equal(
-			ibv_modify_qp(rig.qp, &attributes,
-				      IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0)),
-			0);
-	}
+	assert_int_equal(connection_bring_up(rig.qp, attributes, IBV_QPS_RESET, IBV_QPS_RTS), 0);
 	assert_int_equal(mlx5dv_init_obj(&object, MLX5DV_OBJ_QP), 0);
 	rig.send_producer = 0;
 	rig.receive_producer = 0;
@@ -91,13 +84,9 @@ rig_setup(void **state)
 {
 	struct mlx5dv_ctx_allocators allocators = {.alloc = allocate, .free = release};
 	struct ibv_flow_attr everything = {.size = sizeof(everything), .priority = 1, .port = 1};
-	struct ibv_device **devices = ibv_get_device_list(NULL);
 
 	(void)state;
-	if (devices == NULL || devices[0] == NULL)
-		return -1;
-	rig = (struct rig){.adapter = rig.adapter, .context = ibv_open_device(devices[0])};
-	ibv_free_device_list(devices);
+	rig = (struct rig){.adapter = rig.adapter, .context = connection_open_device("mlx5_0")};
 	assert_non_null(rig.context);
 	assert_int_equal(
 		mlx5dv_set_context_attr(rig.context, MLX5DV_CTX_ATTR_BUF_ALLOCATORS, &allocators),
@@ -114,8 +103,8 @@ rig_setup(void **state)
 	rig_restart();
 	rig.flow = ibv_create_flow(rig.qp, &everything);
 	assert_non_null(rig.flow);
-	rig.pcie_to_device = rig_count("pcie_to_device.0");
-	rig.pcie_to_host = rig_count("pcie_to_host.0");
+	rig.pcie_to_device = hca_sim_count("pcie_to_device.0");
+	rig.pcie_to_host = hca_sim_count("pcie_to_host.0");
 	return 0;
 }
 
@@ -133,27 +122,11 @@ rig_adapter_is(const char *name)
 	return strcmp(rig.adapter, name) == 0;
 }
 
-int
-rig_fault(const char *spec)
-{
-	int (*fault)(const char *) = (int (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_fault");
-
-	return fault != NULL ? fault(spec) : -ENOSYS;
-}
-
-long
-rig_count(const char *name)
-{
-	long (*count)(const char *) = (long (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_count");
-
-	return count != NULL ? count(name) : -ENOSYS;
-}
-
 void
 rig_expect_pcie(long to_device, long to_host)
 {
-	assert_int_equal(rig_count("pcie_to_device.0") - rig.pcie_to_device, to_device);
-	assert_int_equal(rig_count("pcie_to_host.0") - rig.pcie_to_host, to_host);
+	assert_int_equal(hca_sim_count("pcie_to_device.0") - rig.pcie_to_device, to_device);
+	assert_int_equal(hca_sim_count("pcie_to_host.0") - rig.pcie_to_host, to_host);
 	rig.pcie_to_device += to_device;
 	rig.pcie_to_host += to_host;
 }
@@ -162,16 +135,15 @@ rig_expect_pcie(long to_device, long to_host)
 static int
 step(char *text, size_t size)
 {
-	int (*sim_step)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "hca_sim_step");
 	int capture = memfd_create("stderr", 0);
 	int saved = dup(STDERR_FILENO);
 	int handled;
 
 	dup2(capture, STDERR_FILENO);
-	handled = sim_step != NULL ? sim_step() : -1;
+	handled = hca_sim_step();
 	dup2(saved, STDERR_FILENO);
 	memset(text, 0, size);
-	assert_true(pread(capture, text, size - 1, 0) >= 0 && handled >= 0);
+	assert_true(pread(capture, text, size - 1, 0) >= 0 && hca_sim_present());
 	close(saved);
 	close(capture);
 	return handled;

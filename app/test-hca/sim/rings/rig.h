@@ -10,6 +10,8 @@
 #include <infiniband/mlx5dv.h>
 
 #include "support/check.h"
+#include "support/connection.h"
+#include "hca_sim.h"
 
 #define RIG_BUFFER_SIZE (1 << 19)
 #define RIG_FRAME_SIZE 100
@@ -52,8 +54,6 @@ int rig_teardown(void **state);
 
 bool rig_adapter_is(const char *name);
 int rig_step(void);
-int rig_fault(const char *spec);
-long rig_count(const char *name);
 
 /* Demand that so many bytes have crossed port 0's bus since the last call or the set-up. */
 void rig_expect_pcie(long to_device, long to_host);

@@ -226,8 +226,7 @@ an_unplugged_port_only_lets_go(void **state)
 	assert_int_equal(ibv_dealloc_pd(rig.pd), 0);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(events)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(one_event_for_each_request),

@@ -16,7 +16,7 @@
 static void
 inject(const char *spec)
 {
-	assert_int_equal(rig_fault(spec), 0);
+	assert_int_equal(hca_sim_fault(spec), 0);
 }
 
 static int
@@ -61,7 +61,7 @@ expect_event(enum ibv_event_type type)
 static void
 a_tx_error_sends_nothing_and_flushes(void **state)
 {
-	long faults = rig_count("faults");
+	long faults = hca_sim_count("faults");
 
 	(void)state;
 	inject("tx-error,syndrome=0x04,after=1");
@@ -74,13 +74,13 @@ a_tx_error_sends_nothing_and_flushes(void **state)
 	rig_restart();
 	send_frames(1);
 	rig_expect_completion(&rig.send_cq, MLX5_CQE_REQ, 0);
-	assert_int_equal(rig_count("faults"), faults + 1);
+	assert_int_equal(hca_sim_count("faults"), faults + 1);
 }
 
 static void
 only_a_length_error_leaves_reception_alive(void **state)
 {
-	long lost = rig_count("frames_lost");
+	long lost = hca_sim_count("frames_lost");
 
 	(void)state;
 	inject("rx-error,syndrome=1,run=2");
@@ -93,7 +93,7 @@ only_a_length_error_leaves_reception_alive(void **state)
 	rig_expect_error(&rig.receive_cq, LENGTH_ERROR, 3);
 	rig_expect_error(&rig.receive_cq, PROTECTION_ERROR, 4);
 	rig_expect_error(&rig.receive_cq, FLUSHED, 5);
-	assert_int_equal(rig_count("frames_lost"), lost + 4);
+	assert_int_equal(hca_sim_count("frames_lost"), lost + 4);
 }
 
 static void
@@ -162,7 +162,7 @@ late_completions_follow_the_data(void **state)
 static void
 a_failed_command_does_nothing(void **state)
 {
-	long commands = rig_count("commands"), objects = rig_count("objects");
+	long commands = hca_sim_count("commands"), objects = hca_sim_count("objects");
 	struct ibv_pd *pd;
 
 	(void)state;
@@ -171,12 +171,12 @@ a_failed_command_does_nothing(void **state)
 	assert_non_null(pd);
 	assert_null(ibv_alloc_pd(rig.context));
 	assert_int_equal(errno, ENOSPC);
-	assert_int_equal(rig_count("objects"), objects + 1);
+	assert_int_equal(hca_sim_count("objects"), objects + 1);
 	inject("command,destroy=1,errno=16");
 	assert_int_equal(ibv_dealloc_pd(pd), EBUSY);
 	assert_int_equal(ibv_dealloc_pd(pd), 0);
-	assert_int_equal(rig_count("objects"), objects);
-	assert_int_equal(rig_count("commands"), commands + 2);
+	assert_int_equal(hca_sim_count("objects"), objects);
+	assert_int_equal(hca_sim_count("commands"), commands + 2);
 }
 
 static void
@@ -251,10 +251,10 @@ bad_requests_are_refused(void **state)
 	int armed = 0;
 
 	(void)state;
-	assert_int_equal(rig_fault("tx-error,run=2"), -EINVAL);
-	assert_int_equal(rig_fault(NULL), -EINVAL);
-	assert_int_equal(rig_count("luck"), -EINVAL);
-	while (armed < 100 && rig_fault("tx-error") == 0)
+	assert_int_equal(hca_sim_fault("tx-error,run=2"), -EINVAL);
+	assert_int_equal(hca_sim_fault(NULL), -EINVAL);
+	assert_int_equal(hca_sim_count("luck"), -EINVAL);
+	while (armed < 100 && hca_sim_fault("tx-error") == 0)
 		armed++;
 	assert_int_equal(armed, 64);
 	inject("clear");
@@ -273,8 +273,7 @@ an_unplugged_device_stays_away(void **state)
 	assert_null(ibv_open_device(rig.context->device));
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(faults)
 {
 	const struct CMUnitTest tests[] = {
 		FAULT_TEST(a_tx_error_sends_nothing_and_flushes),

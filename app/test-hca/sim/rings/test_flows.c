@@ -101,8 +101,7 @@ a_rule_counts_its_gre_key(void **state)
 	assert_int_equal(ibv_destroy_counters(counters), 0);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(flows)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(refusals),

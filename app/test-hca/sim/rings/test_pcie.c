@@ -30,10 +30,10 @@ a_send_is_counted_on_its_port_only(void **state)
 	rig_expect_pcie(0, 0);
 	send_frames(1);
 	rig_expect_pcie(SEND_TO_DEVICE, SEND_TO_HOST);
-	assert_int_equal(rig_count("pcie_to_device.1"), 0);
-	assert_int_equal(rig_count("pcie_to_host.1"), 0);
-	assert_int_equal(rig_count("pcie_to_host.2"), -EINVAL);
-	assert_int_equal(rig_count("pcie_to_host"), -EINVAL);
+	assert_int_equal(hca_sim_count("pcie_to_device.1"), 0);
+	assert_int_equal(hca_sim_count("pcie_to_host.1"), 0);
+	assert_int_equal(hca_sim_count("pcie_to_host.2"), -EINVAL);
+	assert_int_equal(hca_sim_count("pcie_to_host"), -EINVAL);
 }
 
 static void
@@ -99,8 +99,7 @@ an_event_is_armed_and_signalled(void **state)
 	rig_expect_pcie(SEND_TO_DEVICE + 32, SEND_TO_HOST + 88 + 28);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(pcie)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_send_is_counted_on_its_port_only),

@@ -370,8 +370,7 @@ oversize_frame_breaks_no_rule(void **state)
 	expect_traffic();
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(rules)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(bad_fields),

@@ -66,8 +66,8 @@ start(uint8_t format)
 		.cqe_comp_res_format = format};
 	struct mlx5dv_obj objects = {.cq.out = &rig.receive_cq.ring, .rwq.out = &ring};
 
-	assert_int_equal(rig_fault("clear"), 0);
-	assert_int_equal(rig_fault("hostile,on=0"), 0);
+	assert_int_equal(hca_sim_fault("clear"), 0);
+	assert_int_equal(hca_sim_fault("hostile,on=0"), 0);
 	rig.receive_cq = (struct rig_cq){
 		.verbs = ibv_cq_ex_to_cq(mlx5dv_create_cq(rig.context, &attributes, &compression))};
 	rig.wq = create_wq(6, 3, false);
@@ -252,18 +252,18 @@ errors_say_which_strides_they_take_even_if_hostile(void **state)
 {
 	(void)state;
 	start(0);
-	assert_int_equal(rig_fault("hostile"), 0);
+	assert_int_equal(hca_sim_fault("hostile"), 0);
 	for (int i = 0; i < 3; i++)
 		post();
-	assert_int_equal(rig_fault("oversize,silent=1"), 0);
+	assert_int_equal(hca_sim_fault("oversize,silent=1"), 0);
 	send_frames(1, 100);
-	assert_int_equal(rig_fault("oversize"), 0);
+	assert_int_equal(hca_sim_fault("oversize"), 0);
 	send_frames(2, 100);
 	expect_error(MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR, 0, 0, 2);
 	expect_reception(0, 2, STRIDES(2) | 100);
 	send_frames(1, WQE_BYTES + 1);
 	expect_error(MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR, 0, 4, 4);
-	assert_int_equal(rig_fault("rx-error,syndrome=0x04"), 0);
+	assert_int_equal(hca_sim_fault("rx-error,syndrome=0x04"), 0);
 	send_frames(1, 150);
 	rig_step();
 	expect_error(MLX5_CQE_SYNDROME_LOCAL_PROT_ERR, 1, 0, 3);
@@ -313,8 +313,7 @@ a_wqe_in_use_must_not_change(void **state)
 	expect_error(MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR, 0, 2, 6);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(striding)
 {
 	const struct CMUnitTest offer[] = {RIG_TEST(only_cx5_offers_strides)};
 	const struct CMUnitTest use[] = {

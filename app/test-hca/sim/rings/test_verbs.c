@@ -282,8 +282,7 @@ unmapped_rings_are_left_alone(void **state)
 	assert_int_equal(rig_step(), 0);
 }
 
-int
-main(int argc, char **argv)
+TEST_SUITE(verbs)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(library_data_path),

@@ -198,8 +198,7 @@ test_a_disturbed_dump_moves_no_gid(void **state)
 	expect_gid(1, 3, "::ffff:192.0.2.1", "red", 4094);
 }
 
-int
-main(void)
+TEST_SUITE(addresses)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(test_only_a_vlan_on_the_netdev_gives_tagged_gids, set_up),

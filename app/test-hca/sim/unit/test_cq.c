@@ -220,8 +220,7 @@ a_16_bit_consumer_index_suffices(void **state)
 	expect_slot(1, PLAIN, 61, 1);
 }
 
-int
-main(void)
+TEST_SUITE(cq)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(arrays_lie_at_1_8_and_16),

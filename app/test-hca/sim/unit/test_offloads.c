@@ -145,8 +145,7 @@ toeplitz(void **state)
 	assert_int_equal(rss_init(&rss, key, ipv4 | tcp | udp), -EINVAL);
 }
 
-int
-main(void)
+TEST_SUITE(offloads)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(checksums_of_ipv4_and_tcp),

@@ -103,8 +103,7 @@ a_level_fills_up(void **state)
 	steering_remove(&steering, &extra);
 }
 
-int
-main(void)
+TEST_SUITE(steering)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_lowest_level_wins),

@@ -16,15 +16,13 @@
 #include <rte_vect.h>
 
 #include "agent.h"
+#include "hca_sim.h"
 
 void
 step_adapter(void)
 {
-	static int (*step)(void);
-
-	if (step == NULL)
-		step = (int (*)(void))adapter_function("hca_sim_step");
-	while (step() > 0)
+	require_hca_sim();
+	while (hca_sim_step() > 0)
 		;
 }
 

@@ -2,37 +2,35 @@
 
 /* Commands that provoke hca-sim's faults, and count what the process holds afterwards. */
 
-#include <dlfcn.h>
 #include <err.h>
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "protocol.h"
+#include "hca_sim.h"
 
-void *
-adapter_function(const char *name)
+void
+require_hca_sim(void)
 {
-	void *function = dlsym(RTLD_DEFAULT, name);
-
-	if (function == NULL)
-		errx(EXIT_FAILURE, "no %s(): run under hca-sim --lockstep", name);
-	return function;
+	if (!hca_sim_present())
+		errx(EXIT_FAILURE, "this needs the software adapter: run under hca-sim --lockstep");
 }
 
 static int
 cmd_fault(json_t *args, json_t *reply UNUSED)
 {
-	int (*fault)(const char *) = (int (*)(const char *))adapter_function("hca_sim_fault");
 	const char *spec;
 
 	unpack(args, "{ss}", "spec", &spec);
-	return fault(spec);
+	require_hca_sim();
+	return hca_sim_fault(spec);
 }
 
 static json_int_t
 count(const char *name)
 {
-	return ((long (*)(const char *))adapter_function("hca_sim_count"))(name);
+	require_hca_sim();
+	return hca_sim_count(name);
 }
 
 static int

@@ -23,9 +23,9 @@ agent_sources = files(
 jansson_dep = dependency('jansson', include_type: 'system')
 agent_protocol_dep = declare_dependency(sources: files('fault.c', 'protocol.c'),
         include_directories: '.',
-        dependencies: [jansson_dep, cc.find_library('dl', required: false)])
+        dependencies: [jansson_dep, hca_sim_dep])
 
-agent_deps = [dpdk_dep, cc.find_library('dl', required: false)]
+agent_deps = [dpdk_dep, hca_sim_dep]
 hca_agent = executable('hca-agent', agent_sources,
         include_directories: hca_public_includes,
         c_args: '-DALLOW_EXPERIMENTAL_API',

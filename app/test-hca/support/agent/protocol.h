@@ -55,7 +55,7 @@ struct bytes bytes_from_hex(const char *hex);
 void bytes_into(const char *hex, void *place, size_t size);
 json_t *bytes_to_hex(const uint8_t *data, size_t length);
 
-/* fault.c: one of the functions that hca-sim exports. */
-void *adapter_function(const char *name);
+/* fault.c: ends the program unless it runs under hca-sim. */
+void require_hca_sim(void);
 
 #endif

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "peer.h"
+#include "support/connection.h"
+#include "hca_sim.h"
 
 #define MAX_OBJECTS 4096
 #define MAX_GIDS 8
@@ -25,7 +27,7 @@ static struct object {
 	void *pointer;
 } objects[MAX_OBJECTS];
 static int object_count;
-static int (*step)(void);
+static bool lockstep;
 
 int
 keep(enum kind kind, void *object, json_t *reply)
@@ -110,7 +112,7 @@ wait_more(uint64_t deadline)
 {
 	if (deadline_in(0) >= deadline)
 		return false;
-	if (step == NULL || step() <= 0)
+	if (!lockstep || hca_sim_step() <= 0)
 		usleep(PAUSE_US);
 	return true;
 }
@@ -164,15 +166,9 @@ AGENT_REGISTER(device_commands)
 static void
 open_device(const char *name)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-
-	errno = ENODEV;
-	for (int i = 0; devices != NULL && devices[i] != NULL; i++)
-		if (strcmp(ibv_get_device_name(devices[i]), name) == 0)
-			context = ibv_open_device(devices[i]);
+	context = connection_open_device(name);
 	if (context == NULL)
 		err(EXIT_FAILURE, "cannot open %s (ibv_devices lists the names)", name);
-	ibv_free_device_list(devices);
 	domain = ibv_alloc_pd(context);
 	channel = ibv_create_comp_channel(context);
 	if (domain == NULL || channel == NULL || fcntl(channel->fd, F_SETFL, O_NONBLOCK) < 0 ||
@@ -185,8 +181,9 @@ main(int argc, char **argv)
 {
 	FILE *replies = open_replies();
 
-	if (argc == 3 && strcmp(argv[2], "--lockstep") == 0)
-		step = (int (*)(void))adapter_function("hca_sim_step");
+	lockstep = argc == 3 && strcmp(argv[2], "--lockstep") == 0;
+	if (lockstep)
+		require_hca_sim();
 	else if (argc != 2)
 		errx(EXIT_FAILURE, "usage: verbs-peer DEVICE [--lockstep]");
 	open_device(argv[1]);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "peer.h"
+#include "support/connection.h"
 
 #define MAX_INLINE 128
 #define MAX_READS 16
@@ -62,10 +63,9 @@ cmd_srq(json_t *args, json_t *reply)
 static int
 cmd_qp(json_t *args, json_t *reply)
 {
-	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT, .port_num = PORT};
+	struct ibv_qp_attr attr = {.port_num = PORT};
 	struct ibv_qp_init_attr_ex init = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = domain};
 	int depth, send_cq = 0, receive_cq = 0, srq = 0, xrcd = 0;
-	int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 	struct ibv_qp *qp;
 	int ret;
 
@@ -91,8 +91,7 @@ cmd_qp(json_t *args, json_t *reply)
 	if (qp == NULL)
 		return ret;
 	answer(reply, "{si}", "qpn", qp->qp_num);
-	mask |= qp->qp_type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
-	return -ibv_modify_qp(qp, &attr, mask);
+	return connection_bring_up(qp, attr, IBV_QPS_INIT, IBV_QPS_INIT);
 }
 
 static struct ibv_ah_attr
@@ -120,11 +119,8 @@ cmd_ah(json_t *args, json_t *reply)
 static int
 cmd_connect(json_t *args, json_t *reply UNUSED)
 {
-	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
-				   .max_dest_rd_atomic = MAX_READS,
-				   .max_rd_atomic = MAX_READS};
-	int to_receive = IBV_QP_STATE, to_send = IBV_QP_STATE | IBV_QP_SQ_PSN;
-	int handle, timeout, retries, rnr_retry, rnr_timer, error;
+	struct ibv_qp_attr attr = {.max_dest_rd_atomic = MAX_READS, .max_rd_atomic = MAX_READS};
+	int handle, timeout, retries, rnr_retry, rnr_timer;
 	struct ibv_qp *qp;
 	json_t *path;
 
@@ -138,18 +134,7 @@ cmd_connect(json_t *args, json_t *reply UNUSED)
 	attr.retry_cnt = retries;
 	attr.rnr_retry = rnr_retry;
 	attr.min_rnr_timer = rnr_timer;
-	if (qp->qp_type != IBV_QPT_UD)
-		to_receive |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	if (qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_RECV) {
-		to_receive |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		to_send |= IBV_QP_TIMEOUT;
-	}
-	if (qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_XRC_SEND)
-		to_send |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			   IBV_QP_MAX_QP_RD_ATOMIC;
-	error = ibv_modify_qp(qp, &attr, to_receive);
-	attr.qp_state = IBV_QPS_RTS;
-	return error != 0 ? -error : -ibv_modify_qp(qp, &attr, to_send);
+	return connection_bring_up(qp, attr, IBV_QPS_RTR, IBV_QPS_RTS);
 }
 
 static const struct command queue_commands[] = {

@@ -19,6 +19,7 @@
 #include "support/callgrind.h"
 #include "tool/commands.h"
 #include "support/frame.h"
+#include "hca_sim.h"
 
 #define MAX_ROUNDS 10001
 #define DEFAULT_SECONDS 5
@@ -106,15 +107,14 @@ contender_report(const struct contender *contender, const struct contender *refe
 static uint64_t
 pcie_bytes(const char *direction)
 {
-	long (*count)(const char *) = (long (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_count");
 	uint64_t sum = 0;
 
-	for (unsigned int port = 0; count != NULL; port++) {
+	for (unsigned int port = 0;; port++) {
 		char name[32];
 		long bytes;
 
 		snprintf(name, sizeof(name), "pcie_to_%s.%u", direction, port);
-		bytes = count(name);
+		bytes = hca_sim_count(name);
 		if (bytes < 0)
 			break;
 		sum += bytes;
@@ -168,7 +168,7 @@ reference_find(const struct ports *ports)
 }
 
 static int
-bench_ports(const struct ports *ports, lockstep_fn step)
+bench_ports(const struct ports *ports)
 {
 	int reference = reference_find(ports);
 	struct contender *contenders;
@@ -184,7 +184,6 @@ bench_ports(const struct ports *ports, lockstep_fn step)
 	for (unsigned int i = 0; i < ports->count; i++)
 		contenders[i].loop = (struct bench_loop){
 			.port = &ports->port[i],
-			.step = step,
 			.traffic = &traffic,
 		};
 
@@ -201,7 +200,6 @@ bench_ports(const struct ports *ports, lockstep_fn step)
 static int
 bench_run(void)
 {
-	lockstep_fn step = lockstep_find();
 	struct port_settings settings = bench_traffic_needs(&traffic);
 	struct ports ports;
 	int ret, closed;
@@ -213,13 +211,13 @@ bench_run(void)
 	settings.descriptors = descriptors;
 	if (fast_free)
 		settings.tx_offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	if (step == NULL || seconds != 0)
+	if (!hca_sim_present() || seconds != 0)
 		return bench_rate(&traffic, &settings, seconds != 0 ? seconds : DEFAULT_SECONDS);
 	ret = ports_start(&ports, &settings);
 	if (ret == 0)
 		ret = bench_traffic_start(&traffic);
 	if (ret == 0)
-		ret = bench_ports(&ports, step);
+		ret = bench_ports(&ports);
 	closed = ports_close(&ports);
 	if (bench_traffic_stop(&traffic) < 0)
 		closed = -EIO;

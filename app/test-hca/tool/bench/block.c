@@ -6,6 +6,7 @@
 
 #include "block.h"
 #include "tool/commands.h"
+#include "hca_sim.h"
 
 /* In lock-step nothing happens by waiting: a driver that moves nothing this often is stuck. */
 #define MAX_IDLE_CALLS 16
@@ -70,7 +71,7 @@ loop_send(struct bench_loop *loop, uint64_t *cycles)
 		loop->held -= count;
 		for (uint16_t i = 0; i < loop->held; i++)
 			loop->burst[i] = loop->burst[count + i];
-		loop->step();
+		hca_sim_step();
 		if (count == 0 && ++idle == MAX_IDLE_CALLS)
 			return fail(EIO, "%s: the Tx queue takes no more packets",
 				    loop->port->name);

@@ -9,13 +9,11 @@
 #define TEST_HCA_BENCH_BLOCK_H
 
 #include "traffic.h"
-#include "support/lockstep.h"
 
 /* One port, whose wire leads back to it, and the burst that it forwards round and round. */
 struct bench_loop {
 	const struct port *port;
 	struct bench_traffic *traffic;
-	lockstep_fn step;
 	uint32_t bursts;   /* so far */
 	uint32_t sequence; /* of the burst's first packet */
 	/* The mbufs that we own are burst[0] to burst[held - 1]. */

@@ -18,7 +18,7 @@
 #include "tool/commands.h"
 #include "support/frame.h"
 #include "habits.h"
-#include "support/lockstep.h"
+#include "hca_sim.h"
 
 #define BURST 64
 /* Enough to go round the Tx ring, and through every pool more than once. */
@@ -38,7 +38,6 @@ struct play {
 	const struct habit *habit;
 	const struct habit_cable *cable;
 	struct rte_mempool *pools[HABIT_MAX_POOLS];
-	lockstep_fn step;
 	uint16_t longest_sendable;
 	uint64_t deadline;
 	uint64_t frames, bytes, unsendable;
@@ -192,7 +191,7 @@ pools_audit(struct play *play)
 static bool
 be_patient(const struct play *play)
 {
-	if (play->step == NULL || play->step() == 0)
+	if (hca_sim_step() == 0)
 		rte_delay_us_sleep(IDLE_SLEEP_US);
 	return rte_get_timer_cycles() < play->deadline;
 }
@@ -314,7 +313,7 @@ bursts_exchange(struct play *play)
 int
 habit_play(const struct habit *habit, const struct habit_cable *cable)
 {
-	struct play play = {.habit = habit, .cable = cable, .step = lockstep_find()};
+	struct play play = {.habit = habit, .cable = cable};
 	uint16_t mtu = 0;
 	int ret;
 

@@ -91,10 +91,7 @@ trial_init(struct trial *trial)
 {
 	struct rte_eth_dev_info info;
 
-	trial->step = lockstep_find();
-	trial->fault = (int (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_fault");
-	trial->count = (long (*)(const char *))dlsym(RTLD_DEFAULT, "hca_sim_count");
-	if (trial->step == NULL)
+	if (!hca_sim_present())
 		return fail(ENOTSUP, "random steps the software adapter between bursts. "
 				     "Run it under hca-sim --lockstep");
 	TRY(pair_find(&trial->pair));

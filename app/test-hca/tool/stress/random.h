@@ -8,10 +8,10 @@
 #ifndef TEST_HCA_RANDOM_H
 #define TEST_HCA_RANDOM_H
 
-#include "support/lockstep.h"
 #include "packet.h"
 #include "pair.h"
 #include "reference.h"
+#include "hca_sim.h"
 
 #define MAX_QUEUES 4
 #define MAX_ROUND 4096
@@ -83,9 +83,6 @@ struct trial {
 	/* Both drivers must meet the same plan, however differently they pace the bursts. */
 	struct dice plan, pace;
 	bool lossless, mlx5;
-	lockstep_fn step;
-	int (*fault)(const char *spec);
-	long (*count)(const char *what);
 
 	struct pair pair;
 	struct pools tx_pools, rx_pools;
@@ -122,7 +119,7 @@ extern const unsigned int event_count;
 const struct event *event_choose(struct trial *trial);
 /* Ends whatever an event has left in force. */
 int event_end(struct trial *trial);
-__rte_format_printf(2, 3) int inject(struct trial *trial, const char *format, ...);
+__rte_format_printf(1, 2) int inject(const char *format, ...);
 
 /* random_traffic.c */
 int round_play(struct trial *trial, uint32_t count);

@@ -9,7 +9,7 @@
 #include "random.h"
 
 int
-inject(struct trial *trial, const char *format, ...)
+inject(const char *format, ...)
 {
 	char spec[128];
 	va_list args;
@@ -17,7 +17,7 @@ inject(struct trial *trial, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(spec, sizeof(spec), format, args);
 	va_end(args);
-	return trial->fault(spec) == 0 ? 0 : fail(EINVAL, "hca-sim refused the fault '%s'", spec);
+	return hca_sim_fault(spec) == 0 ? 0 : fail(EINVAL, "hca-sim refused the fault '%s'", spec);
 }
 
 static int
@@ -153,7 +153,7 @@ fail_a_restart(struct trial *trial)
 
 	TRY(traffic_settle(trial));
 	MUST(rte_eth_dev_stop(port));
-	TRY(inject(trial, "command,after=%u", dice_below(&trial->pace, 12)));
+	TRY(inject("command,after=%u", dice_below(&trial->pace, 12)));
 	failed = rte_eth_dev_start(port) != 0;
 	TRY(event_end(trial));
 	if (failed)
@@ -189,10 +189,10 @@ fail_a_queue(struct trial *trial, const char *kind, uint32_t syndrome, uint32_t 
 	uint32_t after = dice_below(&trial->pace, 20);
 
 	trial->round.queue_will_fail = true;
-	trial->round.faults_before = trial->count("faults");
+	trial->round.faults_before = hca_sim_count("faults");
 	if (run > 1)
-		return inject(trial, "%s,syndrome=%u,after=%u,run=%u", kind, syndrome, after, run);
-	return inject(trial, "%s,syndrome=%u,after=%u", kind, syndrome, after);
+		return inject("%s,syndrome=%u,after=%u,run=%u", kind, syndrome, after, run);
+	return inject("%s,syndrome=%u,after=%u", kind, syndrome, after);
 }
 
 static int
@@ -215,33 +215,33 @@ send_oversize(struct trial *trial)
 	uint32_t kind = dice_below(&trial->pace, 3);
 
 	if (kind < 2)
-		return inject(trial, "oversize,count=20,rate=8,silent=%u", kind);
-	return inject(trial, "rx-error,syndrome=1,count=5,rate=8,run=%u",
+		return inject("oversize,count=20,rate=8,silent=%u", kind);
+	return inject("rx-error,syndrome=1,count=5,rate=8,run=%u",
 		      dice_between(&trial->pace, 2, 20));
 }
 
 static int
 stall_tx(struct trial *trial)
 {
-	return inject(trial, "stall,dir=tx,rounds=%u", dice_between(&trial->pace, 1, 40));
+	return inject("stall,dir=tx,rounds=%u", dice_between(&trial->pace, 1, 40));
 }
 
 static int
 stall_rx(struct trial *trial)
 {
-	return inject(trial, "stall,dir=rx,rounds=%u", dice_between(&trial->pace, 1, 40));
+	return inject("stall,dir=rx,rounds=%u", dice_between(&trial->pace, 1, 40));
 }
 
 static int
 complete_late(struct trial *trial)
 {
-	return inject(trial, "late,rounds=%u", dice_between(&trial->pace, 1, 8));
+	return inject("late,rounds=%u", dice_between(&trial->pace, 1, 8));
 }
 
 static int
-drop_the_link(struct trial *trial)
+drop_the_link(struct trial *trial __rte_unused)
 {
-	return inject(trial, "link-down");
+	return inject("link-down");
 }
 
 /*
@@ -300,6 +300,6 @@ event_end(struct trial *trial)
 	if (trial->lossless)
 		return 0;
 	trial->round.queue_will_fail = false;
-	TRY(inject(trial, "clear"));
-	return inject(trial, trial->settings.hostile ? "hostile" : "hostile,on=0");
+	TRY(inject("clear"));
+	return inject(trial->settings.hostile ? "hostile" : "hostile,on=0");
 }

@@ -83,9 +83,9 @@ await_repair(struct trial *trial)
 static int
 step(struct trial *trial)
 {
-	int work = trial->step();
+	int work = hca_sim_step();
 
-	if (trial->round.queue_will_fail && trial->count("faults") != trial->round.faults_before)
+	if (trial->round.queue_will_fail && hca_sim_count("faults") != trial->round.faults_before)
 		TRY(await_repair(trial));
 	return work;
 }
@@ -95,7 +95,7 @@ traffic_settle(struct trial *trial)
 {
 	TRY(event_end(trial));
 	for (int quiet = 0; quiet < QUIET_TURNS;) {
-		int work = trial->step(), received = visit_queues(trial);
+		int work = hca_sim_step(), received = visit_queues(trial);
 
 		TRY(received);
 		quiet = work == 0 && received == 0 ? quiet + 1 : 0;
@@ -276,8 +276,8 @@ traffic_die(struct trial *trial)
 {
 	plan_round(trial, MAX_ROUND);
 	TRY(send_until(trial, MAX_BURST));
-	TRY(inject(trial, dice_one_in(&trial->plan, 2) ? "die" : "unplug"));
-	trial->step();
+	TRY(inject(dice_one_in(&trial->plan, 2) ? "die" : "unplug"));
+	hca_sim_step();
 	TRY(send_burst(trial, MAX_ROUND));
 	return 0;
 }
