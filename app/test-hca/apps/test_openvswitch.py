@@ -13,9 +13,9 @@ from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 from harness import tcp_peer, trace, wire_peer
-from openvswitch import HUGEPAGE_MEGABYTES, Host, Switch
 from harness.process import wait_until
 from harness.sim import RULE_BROKEN, Sim
+from openvswitch import HUGEPAGE_MEGABYTES, Host, Switch
 
 pytestmark = [pytest.mark.long, pytest.mark.may_skip("hugepages"),
               pytest.mark.not_sanitized("Open vSwitch is not instrumented, and is slow to start")]

@@ -14,8 +14,8 @@ from scapy.layers.l2 import Ether
 
 from harness.netdev import Netdev
 from harness.process import wait_until
-from rdma_programs import Programs
 from harness.wire import SEND_FRAMES
+from rdma_programs import Programs
 
 # InfiniBand's opcodes: a transport plus an operation.
 RC, UC, UD, XRC = 0x00, 0x20, 0x60, 0xa0

@@ -226,8 +226,8 @@ class DriverEndpoint(Agent):
 
     def spawn(self, sim, options, **_):
         """The adapter runs by itself, since the peer is another process."""
-        return sim.spawn([sim.build.file("app/test-hca/support/agent/hca-rdma-agent"), *eal.base_args(),
-                          "--no-pci"], options)
+        agent = sim.build.file("app/test-hca/support/agent/hca-rdma-agent")
+        return sim.spawn([agent, *eal.base_args(), "--no-pci"], options)
 
     @functools.cached_property
     def near_port(self):
