@@ -6,7 +6,7 @@ subdir('support')
 subdir('tool')
 
 # Scripts and users know this program's path, so it is built here and not in tool/.
-test_hca = executable('test-hca', tool_sources, files('support/frame.c', 'support/port.c'),
+test_hca = executable('test-hca', tool_sources,
         install: true,
         c_args: ['-DALLOW_EXPERIMENTAL_API',
                  '-DTEST_HCA_VERSION="@0@"'.format(meson.project_version())],

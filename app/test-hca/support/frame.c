@@ -22,30 +22,47 @@ struct __attribute__((packed, aligned(2))) frame_head {
 
 _Static_assert(sizeof(struct frame_head) <= FRAME_MIN_LEN, "the shortest frame holds the label");
 
+struct packet_ip
+frame_ip(uint16_t source_port)
+{
+	const rte_be32_t addresses[] = {RTE_BE32(FRAME_SOURCE_IP), RTE_BE32(FRAME_DESTINATION_IP)};
+	struct packet_ip ip = {.protocol = IPPROTO_UDP,
+			       .source_port = source_port,
+			       .destination_port = FRAME_DESTINATION_PORT};
+
+	memcpy(ip.addresses, addresses, sizeof(addresses));
+	return ip;
+}
+
+void
+frame_put_headers(uint8_t *data, uint32_t len, const struct packet_ip *ip)
+{
+	const struct packet_ethernet ethernet = {
+		.destination = {{0x02, 0, 0, 0, 0, 0x02}},
+		.source = {{0x02, 0, 0, 0, 0, 0x01}},
+		.type = ip->ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4,
+	};
+
+	packet_put_ethernet(data, &ethernet);
+	packet_put_ip(data + RTE_ETHER_HDR_LEN, len - RTE_ETHER_HDR_LEN, ip);
+}
+
+void
+frame_put_checksum(uint8_t *data, uint32_t len, const struct packet_ip *ip)
+{
+	packet_put_checksum(data + RTE_ETHER_HDR_LEN, len - RTE_ETHER_HDR_LEN, ip);
+}
+
 void
 frame_build(uint8_t *data, struct frame_label label, uint16_t len, uint16_t source_port)
 {
-	struct frame_head head = {
-		.eth.dst_addr = {{0x02, 0, 0, 0, 0, 0x02}},
-		.eth.src_addr = {{0x02, 0, 0, 0, 0, 0x01}},
-		.eth.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4),
-		.ip.version_ihl = RTE_IPV4_VHL_DEF,
-		.ip.total_length = rte_cpu_to_be_16(len - sizeof(head.eth)),
-		.ip.time_to_live = 1,
-		.ip.next_proto_id = IPPROTO_UDP,
-		.ip.src_addr = RTE_BE32(FRAME_SOURCE_IP),
-		.ip.dst_addr = RTE_BE32(FRAME_DESTINATION_IP),
-		.udp.src_port = rte_cpu_to_be_16(source_port),
-		.udp.dst_port = RTE_BE16(FRAME_DESTINATION_PORT),
-		.udp.dgram_len = rte_cpu_to_be_16(len - sizeof(head.eth) - sizeof(head.ip)),
-		.magic = FRAME_MAGIC,
-		.label = label,
-	};
-	struct rte_ipv4_hdr ip = head.ip;
+	const struct packet_ip ip = frame_ip(source_port);
+	const uint32_t magic = FRAME_MAGIC;
 
-	head.ip.hdr_checksum = rte_ipv4_cksum(&ip);
-	memcpy(data, &head, sizeof(head));
-	for (size_t i = sizeof(head); i < len; i++)
+	frame_put_headers(data, len, &ip);
+	memcpy(data + offsetof(struct frame_head, magic), &magic, sizeof(magic));
+	memcpy(data + offsetof(struct frame_head, label), &label, sizeof(label));
+	for (size_t i = sizeof(struct frame_head); i < len; i++)
 		data[i] = label.sequence + i;
 }
 

@@ -11,6 +11,8 @@
 #include <rte_ip.h>
 #include <rte_mbuf.h>
 
+#include "packet.h"
+
 /* Lengths are without the frame check sequence. */
 #define FRAME_MIN_LEN 60
 #define FRAME_MAX_LEN 1514
@@ -24,6 +26,13 @@ struct frame_label {
 #define FRAME_SOURCE_IP RTE_IPV4(198U, 18, 0, 1)
 #define FRAME_DESTINATION_IP RTE_IPV4(198U, 18, 0, 2)
 #define FRAME_DESTINATION_PORT 9
+
+/* The IPv4 and UDP headers of these frames. A caller may change them, to send TCP or IPv6. */
+struct packet_ip frame_ip(uint16_t source_port);
+
+/* packet_put_ip() and packet_put_checksum(), for a frame of len bytes with our Ethernet header. */
+void frame_put_headers(uint8_t *data, uint32_t len, const struct packet_ip *ip);
+void frame_put_checksum(uint8_t *data, uint32_t len, const struct packet_ip *ip);
 
 /* Writes a frame of any length from FRAME_MIN_LEN on. It has no UDP checksum. */
 void frame_build(uint8_t *data, struct frame_label label, uint16_t len, uint16_t source_port);

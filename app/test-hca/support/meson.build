@@ -9,6 +9,8 @@ connection_dep = declare_dependency(include_directories: test_includes,
         dependencies: ibverbs_dep)
 
 support_dep = declare_dependency(
+        link_with: static_library('test-support', 'failure.c', 'frame.c', 'packet.c', 'port.c',
+                dependencies: dpdk_dep),
         dependencies: [connection_dep, dpdk_dep, hca_sim_dep])
 
 subdir('agent')

@@ -1,122 +1,72 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
-#include <stdio.h>
 
 #include <rte_cycles.h>
 #include <rte_errno.h>
-#include <rte_malloc.h>
-#include <rte_mbuf.h>
-#include <rte_thash.h>
 
-#include "tool/commands.h"
-#include "frame.h"
+#include "failure.h"
 #include "port.h"
 
-/* For the cache and the packets in flight, besides two full rings for each queue. */
-#define SPARE_MBUFS 2047
-
-/* The key of Microsoft's RSS verification suite. */
-static _Alignas(uint32_t) uint8_t rss_key[] = {
-	0x6d, 0x5a, 0x56, 0xda, 0x25, 0x5b, 0x0e, 0xc2, 0x41, 0x67, 0x25, 0x3d, 0x43, 0xa3,
-	0x8f, 0xb0, 0xd0, 0xca, 0x2b, 0xcb, 0xae, 0x7b, 0x30, 0xb4, 0x77, 0xcb, 0x2d, 0xa3,
-	0x80, 0x30, 0xf2, 0x0c, 0x6a, 0x42, 0xb7, 0x3b, 0xbe, 0xac, 0x01, 0xfa,
-};
-
-uint32_t
-port_rss_hash(uint16_t source_port)
+int
+port_fail(uint16_t id, const char *step, int ret)
 {
-	uint32_t tuple[] = {FRAME_SOURCE_IP, FRAME_DESTINATION_IP,
-			    (uint32_t)source_port << 16 | FRAME_DESTINATION_PORT};
+	char name[RTE_ETH_NAME_MAX_LEN] = "";
 
-	return rte_softrss(tuple, RTE_DIM(tuple), rss_key);
-}
-
-static size_t
-heap_in_use(void)
-{
-	struct rte_malloc_socket_stats stats;
-	size_t bytes = 0;
-
-	for (unsigned int i = 0; i < rte_socket_count(); i++)
-		if (rte_malloc_get_socket_stats(rte_socket_id_by_idx(i), &stats) == 0)
-			bytes += stats.heap_allocsz_bytes;
-	return bytes;
-}
-
-static uint16_t
-buffer_size(const struct port_settings *settings)
-{
-	if (settings->rx_offloads & RTE_ETH_RX_OFFLOAD_SCATTER)
-		return RTE_MBUF_DEFAULT_BUF_SIZE;
-	return RTE_PKTMBUF_HEADROOM +
-	       RTE_ALIGN_CEIL(settings->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + RTE_VLAN_HLEN,
-			      1024);
+	rte_eth_dev_get_name_by_port(id, name);
+	return fail(-ret, "%s: cannot %s: %s", name, step, rte_strerror(-ret));
 }
 
 static int
-port_fail(const struct port *port, const char *step, int ret)
+check(uint16_t id, const char *step, int ret)
 {
-	return fail(-ret, "%s: cannot %s: %s", port->name, step, rte_strerror(-ret));
+	return ret < 0 ? port_fail(id, step, ret) : 0;
 }
 
-static int
-port_start(struct port *port, const struct port_settings *settings)
+int
+port_set_up_rx_queue(uint16_t id, uint16_t queue, int socket, struct port_rx_queue rx)
 {
-	const struct rte_eth_conf conf = {
-		.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
-		.rxmode.offloads = RTE_ETH_RX_OFFLOAD_RSS_HASH | settings->rx_offloads,
-		.rxmode.mtu = settings->mtu,
-		.rx_adv_conf.rss_conf.rss_key = rss_key,
-		.rx_adv_conf.rss_conf.rss_key_len = sizeof(rss_key),
-		.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_NONFRAG_IPV4_UDP |
-					       RTE_ETH_RSS_NONFRAG_IPV4_TCP,
-		.txmode.offloads = settings->tx_offloads,
+	union rte_eth_rxseg parts[] = {
+		{.split = {.mp = rx.split_pool, .length = rx.split}},
+		{.split = {.mp = rx.pool}},
 	};
-	unsigned int mbufs = 2U * settings->queues * settings->descriptors + SPARE_MBUFS;
-	int socket = rte_eth_dev_socket_id(port->id);
-	char pool_name[RTE_MEMPOOL_NAMESIZE];
-	struct rte_eth_dev_info info;
-	size_t heap_before;
-	int ret;
+	const struct rte_eth_rxconf split = {.offloads = RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT,
+					     .rx_seg = parts,
+					     .rx_nseg = RTE_DIM(parts)};
 
-	rte_eth_dev_get_name_by_port(port->id, port->name);
-	ret = rte_eth_dev_info_get(port->id, &info);
-	if (ret < 0)
-		return port_fail(port, "query the port", ret);
-	port->driver = info.driver_name;
+	return check(id, "set up an Rx queue",
+		     rte_eth_rx_queue_setup(id, queue, rx.descriptors, socket,
+					    rx.split != 0 ? &split : NULL,
+					    rx.split != 0 ? NULL : rx.pool));
+}
 
-	snprintf(pool_name, sizeof(pool_name), "port%u", port->id);
-	port->pool = rte_pktmbuf_pool_create(pool_name, mbufs, PORT_POOL_CACHE, 0,
-					     buffer_size(settings), socket);
-	if (port->pool == NULL)
-		return port_fail(port, "create its mempool (give EAL more memory)", -rte_errno);
+int
+port_set_up(uint16_t id, const struct port_plan *plan)
+{
+	int socket = plan->on_port_socket ? rte_eth_dev_socket_id(id) : SOCKET_ID_ANY;
 
-	heap_before = heap_in_use();
-	ret = rte_eth_dev_configure(port->id, settings->queues, settings->queues, &conf);
-	if (ret < 0)
-		return port_fail(port, "configure the port", ret);
-	/* net_mlx5 tells the adapter of an MTU only through this call. */
-	ret = settings->mtu != RTE_ETHER_MTU ? rte_eth_dev_set_mtu(port->id, settings->mtu) : 0;
-	if (ret < 0)
-		return port_fail(port, "set the MTU", ret);
-	for (uint16_t queue = 0; queue < settings->queues; queue++) {
-		ret = rte_eth_rx_queue_setup(port->id, queue, settings->descriptors, socket, NULL,
-					     port->pool);
-		if (ret < 0)
-			return port_fail(port, "set up an Rx queue", ret);
-		ret = rte_eth_tx_queue_setup(port->id, queue, settings->descriptors, socket, NULL);
-		if (ret < 0)
-			return port_fail(port, "set up a Tx queue", ret);
+	TRY(check(id, "configure the port",
+		  rte_eth_dev_configure(id, plan->rx_queues, plan->tx_queues, &plan->conf)));
+	if (plan->set_mtu)
+		TRY(check(id, "set the MTU", rte_eth_dev_set_mtu(id, plan->conf.rxmode.mtu)));
+	for (uint16_t queue = 0; queue < plan->rx_queues || queue < plan->tx_queues; queue++) {
+		if (queue < plan->rx_queues)
+			TRY(port_set_up_rx_queue(id, queue, socket,
+						 plan->rx_of != NULL ? plan->rx_of(queue)
+								     : plan->rx));
+		if (queue < plan->tx_queues)
+			TRY(check(id, "set up a Tx queue",
+				  rte_eth_tx_queue_setup(id, queue, plan->tx_descriptors, socket,
+							 NULL)));
 	}
-	ret = rte_eth_dev_start(port->id);
-	if (ret < 0)
-		return port_fail(port, "start the port", ret);
-	port->heap_bytes = heap_in_use() - heap_before;
-	ret = rte_eth_promiscuous_enable(port->id);
-	if (ret < 0)
-		return port_fail(port, "turn promiscuous mode on", ret);
 	return 0;
+}
+
+int
+port_start(uint16_t id, const struct port_plan *plan)
+{
+	TRY(port_set_up(id, plan));
+	return check(id, "start the port", rte_eth_dev_start(id));
 }
 
 int
@@ -134,60 +84,4 @@ port_wait_for_link(uint16_t id, uint32_t timeout_s)
 	rte_eth_dev_get_name_by_port(id, name);
 	return fail(ENETDOWN, "%s: the link is down. Check the cable, and that the netdev is up",
 		    name);
-}
-
-static int
-port_close(struct port *port)
-{
-	unsigned int kept;
-	int ret;
-
-	ret = rte_eth_dev_stop(port->id);
-	if (ret == 0)
-		ret = rte_eth_dev_close(port->id);
-	if (ret < 0)
-		return port_fail(port, "close the port", ret);
-	if (port->pool == NULL)
-		return 0;
-
-	kept = rte_mempool_in_use_count(port->pool);
-	rte_mempool_free(port->pool);
-	if (kept != 0)
-		return fail(EIO, "%s: %u mbufs are still in use after close", port->name, kept);
-	return 0;
-}
-
-int
-ports_start(struct ports *ports, const struct port_settings *settings)
-{
-	uint16_t id;
-
-	ports->count = 0;
-	RTE_ETH_FOREACH_DEV(id) {
-		struct port *port = &ports->port[ports->count++];
-		int ret;
-
-		*port = (struct port){.id = id};
-		ret = port_start(port, settings);
-		if (ret < 0)
-			return ret;
-	}
-	if (ports->count == 0)
-		return fail(ENODEV, "no port was found. Name one, as in: "
-				    "-d librte_net_hca.so --vdev net_hca0,ibdev=mlx5_0");
-	return 0;
-}
-
-int
-ports_close(struct ports *ports)
-{
-	int result = 0;
-
-	for (unsigned int i = 0; i < ports->count; i++) {
-		int ret = port_close(&ports->port[i]);
-
-		if (ret < 0)
-			result = ret;
-	}
-	return result;
 }

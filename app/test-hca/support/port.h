@@ -1,52 +1,49 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Starts every port with the same settings, with RSS, promiscuous. */
+/* Configures and starts an Ethernet port of any driver. A failure is printed with its step. */
 
-#ifndef TEST_HCA_PORT_H
-#define TEST_HCA_PORT_H
+#ifndef TEST_PORT_H
+#define TEST_PORT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <rte_ethdev.h>
 
-#define PORT_DESCRIPTORS 1024
-#define PORT_POOL_CACHE 256
-
-struct port_settings {
-	uint16_t queues; /* each way */
+struct port_rx_queue {
 	uint16_t descriptors;
-	uint16_t mtu;
-	uint64_t rx_offloads; /* besides the RSS hash. Without SCATTER a buffer holds any frame */
-	uint64_t tx_offloads;
-};
-
-#define PORT_DEFAULTS \
-	((struct port_settings){.queues = 1, .descriptors = PORT_DESCRIPTORS, .mtu = RTE_ETHER_MTU})
-
-struct port {
-	uint16_t id;
-	char name[RTE_ETH_NAME_MAX_LEN];
-	const char *driver;
 	struct rte_mempool *pool;
-	/* What setting up the queues and starting took from DPDK's heap. */
-	size_t heap_bytes;
+	/* If split is not 0, that many bytes at the start of each frame go into split_pool. */
+	uint16_t split;
+	struct rte_mempool *split_pool;
 };
 
-struct ports {
-	unsigned int count;
-	struct port port[RTE_MAX_ETHPORTS];
+struct port_plan {
+	struct rte_eth_conf conf;
+	/* Also calls rte_eth_dev_set_mtu(), without which net_mlx5 does not tell the adapter. */
+	bool set_mtu;
+	/* Puts the rings on the port's NUMA socket. Otherwise any socket will do. */
+	bool on_port_socket;
+	uint16_t rx_queues, tx_queues;
+	uint16_t tx_descriptors;
+	struct port_rx_queue rx;
+	/* If it is set, this function describes each Rx queue in place of rx. */
+	struct port_rx_queue (*rx_of)(uint16_t queue);
 };
 
-/* Call ports_close() afterwards, also when this fails. */
-int ports_start(struct ports *ports, const struct port_settings *settings);
+/* Configures the port and sets up its queues, but leaves it stopped. */
+int port_set_up(uint16_t id, const struct port_plan *plan);
+
+/* Does port_set_up(), and starts the port. */
+int port_start(uint16_t id, const struct port_plan *plan);
+
+/* Sets up one Rx queue of a configured port. */
+int port_set_up_rx_queue(uint16_t id, uint16_t queue, int socket, struct port_rx_queue rx);
 
 /* A card takes seconds to bring a link up, and drops what is sent meanwhile. */
 int port_wait_for_link(uint16_t id, uint32_t timeout_s);
 
-/* The RSS hash of a frame of frame.h. */
-uint32_t port_rss_hash(uint16_t source_port);
+/* Prints "PORT: cannot STEP: ERROR" for the negative errno ret, and returns ret. */
+int port_fail(uint16_t id, const char *step, int ret);
 
-/* Fails if a driver has kept an mbuf. */
-int ports_close(struct ports *ports);
-
-#endif
+#endif /* TEST_PORT_H */

@@ -4,6 +4,7 @@
 #define TEST_HCA_COMMANDS_H
 
 #include "options.h"
+#include "support/failure.h"
 
 /* One subcommand. main() fills in its options and starts EAL before it calls run(). */
 struct command {
@@ -22,11 +23,5 @@ extern const struct command loopback_command;
 extern const struct command random_command;
 extern const struct command selftest_command;
 extern const struct command threads_command;
-
-/* Prints a message on standard error, and returns -err. */
-int fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* The message of this thread's last fail(). */
-const char *last_failure(void);
 
 #endif

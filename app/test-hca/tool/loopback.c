@@ -12,7 +12,7 @@
 
 #include "commands.h"
 #include "support/frame.h"
-#include "support/port.h"
+#include "all_ports.h"
 #include "hca_sim.h"
 
 #define BURST 32

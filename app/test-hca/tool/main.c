@@ -3,7 +3,6 @@
 /* test-hca: checks and benchmarks that use only DPDK's public API, so any driver can run them. */
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,26 +17,6 @@
 static const struct command *const commands[] = {
 	&doctor_command, &selftest_command, &loopback_command, &bench_command,
 	&random_command, &threads_command,  &habits_command};
-
-static _Thread_local char failure[1024];
-
-const char *
-last_failure(void)
-{
-	return failure;
-}
-
-int
-fail(int err, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(failure, sizeof(failure), format, args);
-	va_end(args);
-	fprintf(stderr, "test-hca: %s\n", failure);
-	return -err;
-}
 
 static void
 usage(FILE *out)

@@ -2,6 +2,7 @@
 
 tool_sources = files(
         'adapter.c',
+        'all_ports.c',
         'bench/bench.c',
         'bench/block.c',
         'bench/rate.c',
@@ -18,7 +19,7 @@ tool_sources = files(
         'selftest/ports.c',
         'selftest/selftest.c',
         'selftest/traffic.c',
-        'stress/packet.c',
+        'stress/maker.c',
         'stress/pair.c',
         'stress/pools.c',
         'stress/random.c',

@@ -16,6 +16,7 @@
 
 #include "rig.h"
 #include "hca_sim.h"
+#include "support/packet.h"
 
 /* As long as the largest WQE. */
 #define GUARD_SIZE 1024u
@@ -184,23 +185,12 @@ rig_audit(struct rte_mempool *pool)
 struct rte_mbuf *
 rig_mbuf(struct rte_mempool *pool, const void *bytes, size_t length, size_t segment)
 {
-	struct rte_mbuf *head = NULL;
-	size_t done = 0;
+	struct rte_mbuf *head = packet_alloc(pool, length, segment, segment);
 
-	do {
-		struct rte_mbuf *m = rte_pktmbuf_alloc(pool);
-		size_t part;
-
-		assert_non_null(m);
-		part = RTE_MIN(length - done, segment);
-		assert_non_null(rte_pktmbuf_append(m, (uint16_t)part));
-		memcpy(rte_pktmbuf_mtod(m, void *), (const uint8_t *)bytes + done, part);
-		done += part;
-		if (head == NULL)
-			head = m;
-		else
-			assert_int_equal(rte_pktmbuf_chain(head, m), 0);
-	} while (done < length);
+	assert_non_null(head);
+	assert_int_equal(head->pkt_len, length);
+	assert_int_equal(head->data_len, RTE_MIN(length, segment));
+	packet_fill(head, bytes);
 	return head;
 }
 

@@ -5,6 +5,7 @@
 #include <rte_ethdev.h>
 
 #include "control.h"
+#include "support/port.h"
 
 #define DESCRIPTORS 64
 
@@ -13,15 +14,12 @@ static uint8_t exposed[64];
 static void
 start_port(uint16_t port, uint16_t queues)
 {
-	assert_int_equal(rte_eth_dev_configure(port, queues, queues, &(struct rte_eth_conf){0}), 0);
-	for (uint16_t i = 0; i < queues; i++) {
-		assert_int_equal(
-			rte_eth_rx_queue_setup(port, i, DESCRIPTORS, SOCKET_ID_ANY, NULL, rig.pool),
-			0);
-		assert_int_equal(rte_eth_tx_queue_setup(port, i, DESCRIPTORS, SOCKET_ID_ANY, NULL),
-				 0);
-	}
-	assert_int_equal(rte_eth_dev_start(port), 0);
+	const struct port_plan plan = {.rx_queues = queues,
+				       .tx_queues = queues,
+				       .rx = {.descriptors = DESCRIPTORS, .pool = rig.pool},
+				       .tx_descriptors = DESCRIPTORS};
+
+	assert_int_equal(port_start(port, &plan), 0);
 }
 
 static void

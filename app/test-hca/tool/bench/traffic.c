@@ -141,56 +141,36 @@ write_udp(const struct bench_traffic *traffic, struct bench_packet packet, uint8
 	return len;
 }
 
-/* Writes some of the frames of a TSO packet as one, without checksums. Returns its length. */
+/* The headers of a TSO packet's frames, from frame number `first` on. */
+static struct packet_ip
+tcp_headers(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first)
+{
+	struct packet_ip ip = frame_ip(flow_of(traffic, packet)->source_port);
+
+	ip.protocol = IPPROTO_TCP;
+	ip.id = first;
+	ip.tcp_sequence = packet.sequence * TSO_PAYLOAD + first * MSS;
+	ip.tcp_flags = RTE_TCP_ACK_FLAG;
+	return ip;
+}
+
+/* Writes some of a TSO packet's frames as one, without a TCP checksum. Returns its length. */
 static uint32_t
 write_tcp(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first,
 	  uint32_t frames, uint8_t *data)
 {
-	struct rte_ipv4_hdr *ip = (struct rte_ipv4_hdr *)(data + L3_OFFSET);
+	const struct packet_ip ip = tcp_headers(traffic, packet, first);
 	uint32_t offset = first * MSS, payload = frames * MSS;
 
-	frame_build(data, (struct frame_label){0}, FRAME_MIN_LEN, 0);
-	ip->next_proto_id = IPPROTO_TCP;
-	ip->total_length = rte_cpu_to_be_16(TCP_HEADERS - L3_OFFSET + payload);
-	ip->packet_id = rte_cpu_to_be_16(first);
-	*(struct rte_tcp_hdr *)(data + L4_OFFSET) = (struct rte_tcp_hdr){
-		.src_port = rte_cpu_to_be_16(flow_of(traffic, packet)->source_port),
-		.dst_port = RTE_BE16(FRAME_DESTINATION_PORT),
-		.sent_seq = rte_cpu_to_be_32(packet.sequence * TSO_PAYLOAD + offset),
-		.data_off = sizeof(struct rte_tcp_hdr) / 4 << 4,
-		.tcp_flags = RTE_TCP_ACK_FLAG,
-	};
+	frame_put_headers(data, TCP_HEADERS + payload, &ip);
 	memcpy(data + TCP_HEADERS, tcp_stream + (uint8_t)packet.sequence + offset, payload);
 	return TCP_HEADERS + payload;
-}
-
-/* Returns a chain of len bytes, with no more than first_len in its first mbuf. */
-static struct rte_mbuf *
-chain_alloc(struct rte_mempool *pool, uint32_t len, uint32_t first_len)
-{
-	struct rte_mbuf *head = NULL;
-
-	for (uint32_t limit = first_len; len > 0; limit = len) {
-		struct rte_mbuf *mbuf = rte_pktmbuf_alloc(pool);
-
-		if (mbuf == NULL) {
-			rte_pktmbuf_free(head);
-			return NULL;
-		}
-		rte_pktmbuf_append(mbuf, RTE_MIN(limit, (uint32_t)rte_pktmbuf_tailroom(mbuf)));
-		len -= mbuf->data_len;
-		if (head == NULL)
-			head = mbuf;
-		else
-			rte_pktmbuf_chain(head, mbuf);
-	}
-	return head;
 }
 
 static struct rte_mbuf *
 external_alloc(struct bench_traffic *traffic, struct bench_packet packet)
 {
-	struct rte_mbuf *head = chain_alloc(packet.port->pool, TCP_HEADERS + 1, TCP_HEADERS);
+	struct rte_mbuf *head = packet_alloc(packet.port->pool, TCP_HEADERS + 1, TCP_HEADERS, 1);
 	uint8_t *payload = traffic->external_bytes + (uint8_t)packet.sequence;
 
 	if (head == NULL)
@@ -214,8 +194,8 @@ mbuf_for(struct bench_traffic *traffic, struct bench_packet packet, uint32_t len
 	rte_pktmbuf_free(received);
 	if (traffic->external)
 		return external_alloc(traffic, packet);
-	return chain_alloc(second ? traffic->second_pool : packet.port->pool, len,
-			   traffic->chain ? UDP_HEADERS : len);
+	return packet_alloc(second ? traffic->second_pool : packet.port->pool, len,
+			    traffic->chain ? UDP_HEADERS : len, len);
 }
 
 static void
@@ -248,16 +228,14 @@ bench_packet_build(struct bench_traffic *traffic, struct bench_packet packet,
 	uint32_t len = traffic->tso ? write_tcp(traffic, packet, 0, BENCH_TSO_FRAMES, bytes)
 				    : write_udp(traffic, packet, bytes);
 	struct rte_mbuf *head = mbuf_for(traffic, packet, len, received);
-	const uint8_t *next = bytes;
 
 	if (head == NULL)
 		return NULL;
 	/* The external buffer holds the payload already. */
-	for (struct rte_mbuf *mbuf = head; mbuf != NULL;
-	     mbuf = traffic->external ? NULL : mbuf->next) {
-		memcpy(rte_pktmbuf_mtod(mbuf, void *), next, mbuf->data_len);
-		next += mbuf->data_len;
-	}
+	if (traffic->external)
+		memcpy(rte_pktmbuf_mtod(head, void *), bytes, head->data_len);
+	else
+		packet_fill(head, bytes);
 	ask_for_offloads(traffic, head);
 	return head;
 }
@@ -266,20 +244,13 @@ static uint32_t
 write_expected(const struct bench_traffic *traffic, struct bench_packet packet, unsigned int frame,
 	       uint8_t *data)
 {
-	struct rte_ipv4_hdr *ip = (struct rte_ipv4_hdr *)(data + L3_OFFSET);
-	void *l4 = data + L4_OFFSET;
-	uint32_t len;
+	const struct packet_ip ip = traffic->tso ? tcp_headers(traffic, packet, frame)
+						 : frame_ip(flow_of(traffic, packet)->source_port);
+	uint32_t len = traffic->tso ? write_tcp(traffic, packet, frame, 1, data)
+				    : write_udp(traffic, packet, data);
 
-	if (traffic->tso) {
-		len = write_tcp(traffic, packet, frame, 1, data);
-		ip->hdr_checksum = 0;
-		ip->hdr_checksum = rte_ipv4_cksum(ip);
-		((struct rte_tcp_hdr *)l4)->cksum = rte_ipv4_udptcp_cksum(ip, l4);
-		return len;
-	}
-	len = write_udp(traffic, packet, data);
-	if (traffic->checksum)
-		((struct rte_udp_hdr *)l4)->dgram_cksum = rte_ipv4_udptcp_cksum(ip, l4);
+	if (traffic->tso || traffic->checksum)
+		frame_put_checksum(data, len, &ip);
 	return len;
 }
 

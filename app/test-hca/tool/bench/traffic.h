@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "support/port.h"
+#include "tool/all_ports.h"
 
 #define BENCH_MAX_BURST 256
 #define BENCH_MAX_SIZE 9000

@@ -65,6 +65,7 @@ configuration(const struct habit *habit, const struct rte_eth_dev_info *info)
 	return conf;
 }
 
+/* This does not use support/port.h, because the order of Pktgen's calls is what is tested. */
 static int
 start_port(const struct habit *habit, uint16_t id, struct rte_mempool *pool)
 {

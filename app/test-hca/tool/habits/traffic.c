@@ -13,7 +13,6 @@
 #include <rte_cycles.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
-#include <rte_udp.h>
 
 #include "tool/commands.h"
 #include "support/frame.h"
@@ -27,12 +26,6 @@
 #define MAX_LEN (HABIT_JUMBO_MTU + RTE_ETHER_HDR_LEN)
 #define SOURCE_PORT 1234
 #define IDLE_SLEEP_US 100
-
-struct __attribute__((packed, aligned(2))) ipv6_head {
-	struct rte_ether_hdr eth;
-	struct rte_ipv6_hdr ip;
-	struct rte_udp_hdr udp;
-};
 
 struct play {
 	const struct habit *habit;
@@ -63,29 +56,17 @@ length_of(const struct habit *habit, struct frame_label label)
 static void
 turn_into_ipv6(uint8_t *data, uint16_t len, bool with_checksum)
 {
-	rte_be16_t payload = rte_cpu_to_be_16(len - offsetof(struct ipv6_head, udp));
-	struct ipv6_head head = {
-		.ip.vtc_flow = RTE_BE32(6 << 28),
-		.ip.payload_len = payload,
-		.ip.proto = IPPROTO_UDP,
-		.ip.hop_limits = 1,
-		.udp = {RTE_BE16(SOURCE_PORT), RTE_BE16(FRAME_DESTINATION_PORT), payload, 0},
+	static const struct packet_ip ip = {
+		.ipv6 = true,
+		.addresses = {0x20, 0x01, 0x0d, 0xb8, [15] = 1, 0x20, 0x01, 0x0d, 0xb8, [31] = 2},
+		.protocol = IPPROTO_UDP,
+		.source_port = SOURCE_PORT,
+		.destination_port = FRAME_DESTINATION_PORT,
 	};
-	static const uint8_t addresses[2][16] = {{0x20, 0x01, 0x0d, 0xb8, [15] = 1},
-						 {0x20, 0x01, 0x0d, 0xb8, [15] = 2}};
-	struct rte_ipv6_hdr ip;
 
-	memcpy(&head.eth, data, sizeof(head.eth));
-	head.eth.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV6);
-	memcpy(&head.ip.src_addr, addresses[0], sizeof(addresses[0]));
-	memcpy(&head.ip.dst_addr, addresses[1], sizeof(addresses[1]));
-	memcpy(data, &head, sizeof(head));
-	if (with_checksum) {
-		ip = head.ip;
-		head.udp.dgram_cksum =
-			rte_ipv6_udptcp_cksum(&ip, data + offsetof(struct ipv6_head, udp));
-		memcpy(data, &head, sizeof(head));
-	}
+	frame_put_headers(data, len, &ip);
+	if (with_checksum)
+		frame_put_checksum(data, len, &ip);
 }
 
 /* Writes a packet as its mbuf holds it, or as it must arrive. Returns its length. */

@@ -160,7 +160,7 @@ rate_limit(struct bed *bed)
 		bed_note(bed, "the adapter does not pace queues");
 		return SKIPPED;
 	}
-	TRY(pair_report(ret, "rte_eth_set_queue_rate_limit"));
+	TRY(report_call(ret, "rte_eth_set_queue_rate_limit"));
 	bed_add_many(bed, udp_shape(LARGE), sent, ARRIVES);
 	TRY(bed_exchange(bed));
 	mbps = 8e-6 * sent * LARGE * rte_get_timer_hz() / (rte_get_timer_cycles() - start);

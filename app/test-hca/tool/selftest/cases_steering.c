@@ -86,7 +86,7 @@ inner_rss(struct bed *bed)
 		bed_note(bed, "the adapter does not hash inner headers");
 		return SKIPPED;
 	}
-	TRY(pair_report(ret, "rte_eth_dev_rss_hash_update"));
+	TRY(report_call(ret, "rte_eth_dev_rss_hash_update"));
 	return check_hashes(bed, GRE);
 }
 
@@ -139,7 +139,7 @@ rss_table(struct bed *bed)
 		ret = exchange_flows(bed);
 	pthread_join(thread, NULL);
 	TRY(ret);
-	TRY(pair_report(changer.result, "rte_eth_dev_rss_reta_update"));
+	TRY(report_call(changer.result, "rte_eth_dev_rss_reta_update"));
 	TRY(exchange_flows(bed));
 	for (const struct parcel *parcel = bed->parcels; parcel < bed_end(bed); parcel++)
 		TRY(parcel_expect(parcel, "queue", parcel->queue, (parcel->hash + 1) % QUEUES));

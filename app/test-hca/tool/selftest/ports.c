@@ -80,19 +80,16 @@ bed_probe(struct bed *bed, const char *args)
 static int
 start_sender(struct bed *bed, uint64_t offered)
 {
-	const struct rte_eth_conf conf = {
-		.rxmode.mtu = bed->setup.tx_mtu,
-		.txmode.offloads = PACKET_TX_OFFLOADS & offered,
+	const struct port_plan plan = {
+		.conf.rxmode.mtu = bed->setup.tx_mtu,
+		.conf.txmode.offloads = PACKET_TX_OFFLOADS & offered,
+		.rx_queues = bed->setup.sender_listens ? 1 : 0,
+		.rx = {.descriptors = DESCRIPTORS, .pool = bed->pools.pool[POOL_PLAIN]},
+		.tx_queues = 1,
+		.tx_descriptors = DESCRIPTORS,
 	};
-	uint16_t port = bed->pair.sender;
 
-	MUST(rte_eth_dev_configure(port, bed->setup.sender_listens ? 1 : 0, 1, &conf));
-	if (bed->setup.sender_listens)
-		MUST(rte_eth_rx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL,
-					    bed->pools.pool[POOL_PLAIN]));
-	MUST(rte_eth_tx_queue_setup(port, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL));
-	MUST(rte_eth_dev_start(port));
-	return 0;
+	return port_start(bed->pair.sender, &plan);
 }
 
 static int
@@ -108,24 +105,18 @@ start_receiver(struct bed *bed)
 					 .rss_hf = setup->rss_types},
 		.intr_conf.rxq = setup->interrupts,
 	};
-	struct rte_mempool *pool = bed->pools.pool[POOL_PLAIN];
-	union rte_eth_rxseg parts[] = {
-		{.split = {.mp = bed->pools.pool[POOL_SMALL], .length = setup->split}},
-		{.split = {.mp = pool}},
+	const struct port_plan plan = {
+		.conf = conf,
+		.rx_queues = setup->rx_queues,
+		.rx.descriptors = setup->rx_descs,
+		.rx.pool = bed->pools.pool[POOL_PLAIN],
+		.rx.split = setup->split,
+		.rx.split_pool = bed->pools.pool[POOL_SMALL],
 	};
-	struct rte_eth_rxconf queue_conf = {.offloads = setup->rx_offloads};
 	struct rte_ether_addr address = reference_address(0);
 	uint16_t port = bed->pair.receiver;
 
-	if (setup->split != 0) {
-		queue_conf.rx_seg = parts;
-		queue_conf.rx_nseg = RTE_DIM(parts);
-		pool = NULL;
-	}
-	MUST(rte_eth_dev_configure(port, setup->rx_queues, 0, &conf));
-	for (uint16_t queue = 0; queue < setup->rx_queues; queue++)
-		MUST(rte_eth_rx_queue_setup(port, queue, setup->rx_descs, SOCKET_ID_ANY,
-					    &queue_conf, pool));
+	TRY(port_set_up(port, &plan));
 	MUST(rte_eth_dev_mac_addr_add(port, &address, 0));
 	MUST(rte_eth_dev_start(port));
 	return 0;

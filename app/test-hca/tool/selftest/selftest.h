@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "tool/stress/packet.h"
+#include "tool/stress/maker.h"
 #include "tool/stress/pair.h"
 #include "tool/stress/reference.h"
 

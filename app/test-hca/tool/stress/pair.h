@@ -10,26 +10,9 @@
 
 #include "tool/commands.h"
 
-/* Passes on a failure that has been reported. */
-#define TRY(call)                     \
-	do {                          \
-		int tried = (call);   \
-		if (tried < 0)        \
-			return tried; \
-	} while (0)
-
-/* The same for a call to DPDK, whose failure has not. */
-#define MUST(call) TRY(pair_report(call, #call))
-
 struct pair {
 	uint16_t sender, receiver;
 };
-
-static inline int
-pair_report(int ret, const char *call)
-{
-	return ret < 0 ? fail(-ret, "%s: %s", call, rte_strerror(-ret)) : 0;
-}
 
 int pair_find(struct pair *pair);
 /* The ports must be stopped. */

@@ -8,7 +8,7 @@
 #ifndef TEST_HCA_RANDOM_H
 #define TEST_HCA_RANDOM_H
 
-#include "packet.h"
+#include "maker.h"
 #include "pair.h"
 #include "reference.h"
 #include "hca_sim.h"

@@ -132,7 +132,7 @@ stop_rx_queue(struct trial *trial)
 	MUST(rte_eth_dev_rx_queue_stop(trial->pair.receiver, queue));
 	trial->stopped_queue = queue;
 	if (dice_one_in(&trial->pace, 2))
-		MUST(rx_queue_set_up(trial, queue, RTE_MAX(settings->rx_descs, 512)));
+		TRY(rx_queue_set_up(trial, queue, RTE_MAX(settings->rx_descs, 512)));
 	return 0;
 }
 

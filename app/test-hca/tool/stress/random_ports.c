@@ -7,6 +7,7 @@
 #include <rte_flow.h>
 
 #include "random.h"
+#include "support/port.h"
 
 static void
 choose_settings(struct trial *trial)
@@ -66,43 +67,44 @@ steering_choose_hash(struct trial *trial, struct rte_eth_rss_conf *conf)
 					  .rss_hf = steering->types};
 }
 
+static struct port_rx_queue
+rx_queue_plan(const struct trial *trial, uint16_t descs)
+{
+	return (struct port_rx_queue){.descriptors = descs,
+				      .pool = trial->rx_pools.pool[trial->settings.rx_pool],
+				      .split = trial->settings.split,
+				      .split_pool = trial->rx_pools.pool[POOL_SMALL]};
+}
+
+/* A new queue strips VLAN tags as the port was configured to, whatever the old one did. */
+static void
+reset_stripping(struct trial *trial, uint16_t queue)
+{
+	trial->steering.strips[queue] = trial->settings.rx_offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+}
+
 int
 rx_queue_set_up(struct trial *trial, uint16_t queue, uint16_t descs)
 {
-	const struct settings *settings = &trial->settings;
-	struct rte_mempool *pool = trial->rx_pools.pool[settings->rx_pool];
-	union rte_eth_rxseg parts[] = {
-		{.split = {.mp = trial->rx_pools.pool[POOL_SMALL], .length = settings->split}},
-		{.split = {.mp = pool}},
-	};
-	struct rte_eth_rxconf conf = {0};
-
-	if (settings->split != 0) {
-		conf = (struct rte_eth_rxconf){.rx_seg = parts, .rx_nseg = RTE_DIM(parts)};
-		conf.offloads = RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT;
-		pool = NULL;
-	}
-	trial->steering.strips[queue] = settings->rx_offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
-	return rte_eth_rx_queue_setup(trial->pair.receiver, queue, descs, SOCKET_ID_ANY, &conf,
-				      pool);
+	reset_stripping(trial, queue);
+	return port_set_up_rx_queue(trial->pair.receiver, queue, SOCKET_ID_ANY,
+				    rx_queue_plan(trial, descs));
 }
 
 static int
 start_sender(struct trial *trial)
 {
-	const struct settings *settings = &trial->settings;
-	struct rte_eth_conf conf = {.rxmode.mtu = settings->mtu};
-	uint16_t port = trial->pair.sender;
+	struct port_plan plan = {
+		.conf.rxmode.mtu = trial->settings.mtu,
+		.set_mtu = true,
+		.tx_queues = trial->settings.tx_queues,
+		.tx_descriptors = trial->settings.tx_descs,
+	};
 	struct rte_eth_dev_info info;
 
-	MUST(rte_eth_dev_info_get(port, &info));
-	conf.txmode.offloads = PACKET_TX_OFFLOADS & info.tx_offload_capa;
-	MUST(rte_eth_dev_configure(port, 0, settings->tx_queues, &conf));
-	MUST(rte_eth_dev_set_mtu(port, settings->mtu));
-	for (uint16_t i = 0; i < settings->tx_queues; i++)
-		MUST(rte_eth_tx_queue_setup(port, i, settings->tx_descs, SOCKET_ID_ANY, NULL));
-	MUST(rte_eth_dev_start(port));
-	return 0;
+	MUST(rte_eth_dev_info_get(trial->pair.sender, &info));
+	plan.conf.txmode.offloads = PACKET_TX_OFFLOADS & info.tx_offload_capa;
+	return port_start(trial->pair.sender, &plan);
 }
 
 static int
@@ -123,17 +125,20 @@ static int
 start_receiver(struct trial *trial)
 {
 	const struct settings *settings = &trial->settings;
-	struct rte_eth_conf conf = {.rxmode = {.mq_mode = RTE_ETH_MQ_RX_RSS,
-					       .mtu = settings->mtu,
-					       .offloads = settings->rx_offloads}};
+	struct port_plan plan = {
+		.conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
+		.conf.rxmode.mtu = settings->mtu,
+		.conf.rxmode.offloads = settings->rx_offloads,
+		.set_mtu = true,
+		.rx_queues = settings->rx_queues,
+		.rx = rx_queue_plan(trial, settings->rx_descs),
+	};
 	uint16_t port = trial->pair.receiver;
 
-	steering_choose_hash(trial, &conf.rx_adv_conf.rss_conf);
-	MUST(rte_eth_dev_configure(port, settings->rx_queues, 0, &conf));
-	MUST(rte_eth_dev_set_mtu(port, settings->mtu));
+	steering_choose_hash(trial, &plan.conf.rx_adv_conf.rss_conf);
 	for (uint16_t i = 0; i < settings->rx_queues; i++)
-		MUST(rx_queue_set_up(trial, i, settings->rx_descs));
-	MUST(rte_eth_dev_start(port));
+		reset_stripping(trial, i);
+	TRY(port_start(port, &plan));
 	for (int i = TO_RSS; i <= TO_RULE; i++) {
 		struct rte_ether_addr address = reference_address(i);
 

@@ -13,10 +13,12 @@
 
 #include "tool/commands.h"
 #include "reference.h"
+#include "support/packet.h"
 
 #define ETHER_TYPE_EXPERIMENTAL 0x88b5
 #define PROTOCOL_EXPERIMENTAL 253
 #define ODD_VXLAN_PORT 8472
+#define VXLAN_VNI_IS_VALID 0x08000000
 #define DISCARD_PORT 9
 #define ADDRESSES_LEN (2 * (size_t)RTE_ETHER_ADDR_LEN)
 /* The source address is 02, the Tx queue and the packet's id. */
@@ -109,131 +111,111 @@ ports_of(const struct shape *shape, enum tunnel tunnel)
 	return (50000u + shape->flow) << 16 | destinations[tunnel];
 }
 
-/* Each sequence soon wraps. */
+/* TCP sequence numbers start just below the maximum, so that they wrap within a TSO packet. */
 static uint32_t
 first_sequence(const struct shape *shape)
 {
 	return UINT32_MAX - shape->id % 1024;
 }
 
+/* Replaces a right checksum if it is meant to be wrong, or if the adapter has yet to write it. */
 static void
-put_sum(const struct draft *draft, uint8_t *to, enum checksum kind, uint32_t sum, bool udp)
+spoil_checksum(const struct draft *draft, uint8_t *field, enum checksum kind)
 {
-	uint16_t value = ~rte_be_to_cpu_16(__rte_raw_cksum_reduce(sum));
-
-	if (udp && value == 0)
-		value = UINT16_MAX;
 	if (kind == SUM_WRONG || (kind == SUM_OFFLOADED && !draft->on_wire))
-		value = value == 0x1234 ? 0x4321 : 0x1234;
-	put16(to, value);
+		put16(field, field[0] == 0x12 && field[1] == 0x34 ? 0x4321 : 0x1234);
+}
+
+/* What the inner and the outer headers have in common. The inner ones have NO_TUNNEL. */
+static struct packet_ip
+ip_of(const struct draft *draft, enum network network, enum tunnel tunnel)
+{
+	uint32_t ports = ports_of(draft->shape, tunnel);
+	struct packet_ip ip = {.ipv6 = network == IPV6,
+			       .id = draft->shape->layout_seed + draft->index,
+			       .source_port = ports >> 16,
+			       .destination_port = ports};
+
+	put_addresses(ip.addresses, network, draft->shape->flow);
+	return ip;
 }
 
 static void
-put_network(const struct draft *draft, enum network network, uint32_t from, uint32_t to,
-	    uint8_t protocol, enum checksum sum)
+put_ip(const struct draft *draft, uint32_t at, const struct packet_ip *ip, enum checksum sum)
 {
-	uint8_t *ip = draft->bytes + from;
-	const size_t fixed = sizeof(struct rte_ipv6_hdr);
+	uint8_t *out = draft->bytes + at;
 
-	if (network == IPV4) {
-		ip[0] = 0x40 | (to - from) / 4;
-		put16(ip + offsetof(struct rte_ipv4_hdr, total_length), draft->len - from);
-		put16(ip + offsetof(struct rte_ipv4_hdr, packet_id),
-		      draft->shape->layout_seed + draft->index);
-		ip[offsetof(struct rte_ipv4_hdr, time_to_live)] = 1;
-		ip[offsetof(struct rte_ipv4_hdr, next_proto_id)] = protocol;
-		put_addresses(ip + offsetof(struct rte_ipv4_hdr, src_addr), IPV4,
-			      draft->shape->flow);
-		put_sum(draft, ip + offsetof(struct rte_ipv4_hdr, hdr_checksum), sum,
-			rte_raw_cksum(ip, to - from), false);
-		return;
-	}
-	ip[0] = 0x60;
-	put16(ip + offsetof(struct rte_ipv6_hdr, payload_len), draft->len - from - fixed);
-	ip[offsetof(struct rte_ipv6_hdr, proto)] = to - from > fixed ? IPPROTO_DSTOPTS : protocol;
-	ip[offsetof(struct rte_ipv6_hdr, hop_limits)] = 1;
-	put_addresses(ip + offsetof(struct rte_ipv6_hdr, src_addr), IPV6, draft->shape->flow);
-	if (to - from > fixed)
-		ip[fixed] = protocol;
+	packet_put_ip(out, draft->len - at, ip);
+	if (!ip->ipv6)
+		spoil_checksum(draft, out + offsetof(struct rte_ipv4_hdr, hdr_checksum), sum);
 }
 
 static void
-put_transport(const struct draft *draft, uint8_t protocol)
+put_inner_headers(const struct draft *draft)
 {
+	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_TCP, PROTOCOL_EXPERIMENTAL};
 	const struct shape *shape = draft->shape;
-	uint8_t *l4 = draft->bytes + draft->at.l4, pseudo[36];
-	uint32_t len = draft->len - draft->at.l4;
-	unsigned int addresses = put_addresses(pseudo, shape->network, shape->flow);
-	bool udp = protocol == IPPROTO_UDP;
+	bool last = draft->skipped + draft->len - draft->at.payload == shape->payload;
+	struct packet_ip ip = ip_of(draft, shape->network, NO_TUNNEL);
+	uint8_t *checksum;
 
-	put32(l4, ports_of(shape, NO_TUNNEL));
-	if (udp) {
-		put16(l4 + offsetof(struct rte_udp_hdr, dgram_len), len);
-	} else {
-		bool last = draft->skipped + draft->len - draft->at.payload == shape->payload;
-
-		put32(l4 + offsetof(struct rte_tcp_hdr, sent_seq),
-		      first_sequence(shape) + draft->skipped);
-		l4[offsetof(struct rte_tcp_hdr, data_off)] = (draft->at.payload - draft->at.l4)
-							     << 2;
-		l4[offsetof(struct rte_tcp_hdr, tcp_flags)] =
-			RTE_TCP_ACK_FLAG | (last ? RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG : 0);
-	}
-	put32(pseudo + addresses, (uint32_t)protocol << 16 | len);
-	put_sum(draft,
-		l4 + (udp ? offsetof(struct rte_udp_hdr, dgram_cksum)
-			  : offsetof(struct rte_tcp_hdr, cksum)),
-		shape->transport_sum, rte_raw_cksum(pseudo, addresses + 4) + rte_raw_cksum(l4, len),
-		udp);
+	ip.options = shape->network_options;
+	ip.protocol = protocols[shape->transport];
+	ip.tcp_sequence = first_sequence(shape) + draft->skipped;
+	ip.tcp_flags = RTE_TCP_ACK_FLAG | (last ? RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG : 0);
+	ip.tcp_options = shape->tcp_options;
+	put_ip(draft, draft->at.l3, &ip, shape->network_sum);
+	if (shape->transport == OTHER_TRANSPORT)
+		return;
+	checksum = packet_put_checksum(draft->bytes + draft->at.l3, draft->len - draft->at.l3, &ip);
+	spoil_checksum(draft, checksum, shape->transport_sum);
 }
 
 static void
 put_tunnel(const struct draft *draft)
 {
 	const struct shape *shape = draft->shape;
+	const struct packet_ethernet inner = {.type = ether_type_of(shape->network)};
+	struct packet_ip ip = ip_of(draft, shape->outer_network, shape->tunnel);
 	uint8_t *header = draft->bytes + draft->at.outer_l4;
-	uint8_t protocol = shape->network == IPV4 ? IPPROTO_IPIP : IPPROTO_IPV6;
 
-	if (shape->tunnel == GRE) {
-		protocol = IPPROTO_GRE;
+	if (shape->tunnel == IP_IN_IP) {
+		ip.protocol = shape->network == IPV4 ? IPPROTO_IPIP : IPPROTO_IPV6;
+	} else if (shape->tunnel == GRE) {
+		ip.protocol = IPPROTO_GRE;
 		put32(header, RTE_ETHER_TYPE_TEB);
-	} else if (shape->tunnel != IP_IN_IP) {
-		protocol = IPPROTO_UDP;
-		put32(header, ports_of(shape, shape->tunnel));
-		put16(header + offsetof(struct rte_udp_hdr, dgram_len),
-		      draft->len - draft->at.outer_l4);
+	} else {
+		ip.protocol = IPPROTO_UDP;
 		put32(header + sizeof(struct rte_udp_hdr),
-		      shape->tunnel == GENEVE ? RTE_ETHER_TYPE_TEB : 0x08000000);
+		      shape->tunnel == GENEVE ? RTE_ETHER_TYPE_TEB : VXLAN_VNI_IS_VALID);
 	}
 	if (shape->tunnel != IP_IN_IP)
-		put16(draft->bytes + draft->at.l3 - RTE_ETHER_TYPE_LEN,
-		      ether_type_of(shape->network));
-	put_network(draft, shape->outer_network, draft->at.outer_l3, draft->at.outer_l4, protocol,
-		    shape->outer_sum);
+		packet_put_ethernet(draft->bytes + draft->at.l3 - RTE_ETHER_HDR_LEN, &inner);
+	put_ip(draft, draft->at.outer_l3, &ip, shape->outer_sum);
 }
 
 static void
 put_ethernet(const struct draft *draft)
 {
 	const struct shape *shape = draft->shape;
-	struct rte_ether_addr destination = reference_address(shape->destination);
-	uint8_t *next = draft->bytes + ADDRESSES_LEN;
+	bool inserted = draft->on_wire && shape->insert_tag;
+	const struct packet_ethernet ethernet = {
+		.destination = reference_address(shape->destination),
+		.source = {{0x02}},
+		.tags = shape->tags + inserted,
+		/* The tag that the adapter inserts has the shape's TCI, and the others count on. */
+		.first_tci = shape->tci + shape->insert_tag - inserted,
+		.type = ether_type_of(reference_hashed_network(shape)),
+	};
 
-	memcpy(draft->bytes, &destination, sizeof(destination));
-	put16(draft->bytes + QUEUE_AT - 1, 0x0200 | shape->queue);
+	packet_put_ethernet(draft->bytes, &ethernet);
+	draft->bytes[QUEUE_AT] = shape->queue;
 	put32(draft->bytes + ID_AT, shape->id);
-	for (int i = draft->on_wire && shape->insert_tag ? -1 : 0; i < shape->tags; i++) {
-		put16(next, RTE_ETHER_TYPE_VLAN);
-		put16(next + 2, shape->tci + i + shape->insert_tag);
-		next += RTE_VLAN_HLEN;
-	}
-	put16(next, ether_type_of(reference_hashed_network(shape)));
 }
 
 static uint32_t
 build(const struct shape *shape, uint32_t index, uint8_t *out)
 {
-	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_TCP, PROTOCOL_EXPERIMENTAL};
 	struct draft draft = {.shape = shape, .bytes = out, .on_wire = index != WHOLE_PACKET};
 	uint32_t payload = shape->payload;
 
@@ -251,10 +233,7 @@ build(const struct shape *shape, uint32_t index, uint8_t *out)
 		return draft.len;
 	if (shape->tunnel != NO_TUNNEL)
 		put_tunnel(&draft);
-	put_network(&draft, shape->network, draft.at.l3, draft.at.l4, protocols[shape->transport],
-		    shape->network_sum);
-	if (shape->transport != OTHER_TRANSPORT)
-		put_transport(&draft, protocols[shape->transport]);
+	put_inner_headers(&draft);
 	return draft.len;
 }
 

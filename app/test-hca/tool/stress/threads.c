@@ -15,9 +15,10 @@
 #include <rte_cycles.h>
 #include <rte_flow.h>
 
-#include "packet.h"
+#include "maker.h"
 #include "pair.h"
 #include "reference.h"
+#include "support/port.h"
 
 #define MAX_WORKERS 6
 #define DESCRIPTORS 512
@@ -146,15 +147,12 @@ worker_main(void *argument)
 	return NULL;
 }
 
-static int
-set_up_queues(uint16_t queue)
+/* Queue 1 has the pool without a cache, whose small mbufs make chains. */
+static struct port_rx_queue
+rx_queue_of(uint16_t queue)
 {
-	MUST(rte_eth_tx_queue_setup(pair.sender, queue, DESCRIPTORS, SOCKET_ID_ANY, NULL));
-	/* One queue has the pool without a cache, whose small mbufs make chains. */
-	MUST(rte_eth_rx_queue_setup(pair.receiver, queue,
-				    queue == 1 ? 4 * DESCRIPTORS : DESCRIPTORS, SOCKET_ID_ANY, NULL,
-				    rx_pools.pool[queue == 1 ? POOL_SMALL : POOL_PLAIN]));
-	return 0;
+	return (struct port_rx_queue){.descriptors = queue == 1 ? 4 * DESCRIPTORS : DESCRIPTORS,
+				      .pool = rx_pools.pool[queue == 1 ? POOL_SMALL : POOL_PLAIN]};
 }
 
 /* The queues after the workers' are the main thread's. */
@@ -163,7 +161,9 @@ restart_spare_queues(void)
 {
 	MUST(rte_eth_dev_tx_queue_stop(pair.sender, worker_count));
 	MUST(rte_eth_dev_rx_queue_stop(pair.receiver, worker_count));
-	TRY(set_up_queues(worker_count));
+	MUST(rte_eth_tx_queue_setup(pair.sender, worker_count, DESCRIPTORS, SOCKET_ID_ANY, NULL));
+	TRY(port_set_up_rx_queue(pair.receiver, worker_count, SOCKET_ID_ANY,
+				 rx_queue_of(worker_count)));
 	MUST(rte_eth_dev_tx_queue_start(pair.sender, worker_count));
 	MUST(rte_eth_dev_rx_queue_start(pair.receiver, worker_count));
 	return 0;
@@ -271,23 +271,21 @@ control(struct dice *dice)
 static int
 start_ports(void)
 {
-	struct rte_eth_conf tx_conf = {0};
-	const struct rte_eth_conf rx_conf = {
-		.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
-		.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_CHECKSUM,
-		.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP,
+	struct port_plan sender = {.tx_queues = worker_count + 1, .tx_descriptors = DESCRIPTORS};
+	const struct port_plan receiver = {
+		.conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
+		.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_CHECKSUM,
+		.conf.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP,
+		.rx_queues = worker_count + 1,
+		.rx_of = rx_queue_of,
 	};
 	struct rte_eth_dev_info info;
 	struct rte_flow *flow;
 
 	MUST(rte_eth_dev_info_get(pair.sender, &info));
-	tx_conf.txmode.offloads = PACKET_TX_OFFLOADS & info.tx_offload_capa;
-	MUST(rte_eth_dev_configure(pair.sender, 0, worker_count + 1, &tx_conf));
-	MUST(rte_eth_dev_configure(pair.receiver, worker_count + 1, 0, &rx_conf));
-	for (uint32_t i = 0; i <= worker_count; i++)
-		TRY(set_up_queues(i));
-	MUST(rte_eth_dev_start(pair.sender));
-	MUST(rte_eth_dev_start(pair.receiver));
+	sender.conf.txmode.offloads = PACKET_TX_OFFLOADS & info.tx_offload_capa;
+	TRY(port_start(pair.sender, &sender));
+	TRY(port_start(pair.receiver, &receiver));
 	for (uint32_t i = 0; i < worker_count; i++)
 		TRY(pair_steer(&pair, i, i, &flow));
 	return 0;

@@ -2,8 +2,8 @@
 
 /* Turns shapes into mbufs. */
 
-#ifndef TEST_HCA_PACKET_H
-#define TEST_HCA_PACKET_H
+#ifndef TEST_HCA_MAKER_H
+#define TEST_HCA_MAKER_H
 
 #include <rte_ethdev.h>
 

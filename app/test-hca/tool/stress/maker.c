@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tool/commands.h"
-#include "packet.h"
+#include "maker.h"
 #include "reference.h"
 
 /* Cuts within the headers are the hard ones. */
