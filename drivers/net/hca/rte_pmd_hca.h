@@ -11,7 +11,8 @@
  * resetting the port destroys all its queues and regions. Functions that return int give 0 or a
  * negative errno, and log the cause. In a structure that the application fills, 0 is the default.
  *
- * Bursts take no lock. One thread at a time may post and poll on a queue, and one may receive.
+ * A burst takes a lock only when it must register memory that no lkey covers yet.
+ * One thread at a time may post and poll on a queue, and one may receive.
  * Aborting is safe from any thread; connecting and destroying need the queue to themselves.
  */
 
