@@ -7,18 +7,6 @@
 #include "memory/hca_memory_follow.h"
 
 bool
-hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr)
-{
-	struct hca_lkey_range range = cache->previous;
-
-	if (!hca_lkey_holds(&range, addr, 1) && !hca_memory_find(cache->memory, addr, &range))
-		return false;
-	cache->previous = cache->recent;
-	cache->recent = range;
-	return true;
-}
-
-bool
 hca_lkey_cache_load_pool(struct hca_lkey_cache *cache, struct rte_mbuf *seg, uintptr_t addr)
 {
 	struct rte_mempool *pool = (RTE_MBUF_CLONED(seg) ? rte_mbuf_from_indirect(seg) : seg)->pool;

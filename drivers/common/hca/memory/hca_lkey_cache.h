@@ -51,12 +51,25 @@ hca_lkey_cache_peek(const struct hca_lkey_cache *cache, uintptr_t addr, uint32_t
 }
 
 /* Makes the range around addr the recent one. Returns false if addr has no lkey. */
-bool hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr);
+static inline bool
+hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr)
+{
+	struct hca_lkey_range range = cache->previous;
+
+	if ((addr < range.start || addr >= range.end) &&
+	    !hca_memory_find(cache->memory, addr, &range))
+		return false;
+	cache->previous = cache->recent;
+	cache->recent = range;
+	return true;
+}
+
 /*
  * The same for data of an mbuf whose pool DPDK never announced, because it is not full or has
  * pinned buffers. It registers the pool, so it calls verbs and takes the table's lock.
  */
-bool hca_lkey_cache_load_pool(struct hca_lkey_cache *cache, struct rte_mbuf *seg, uintptr_t addr);
+__rte_cold bool hca_lkey_cache_load_pool(struct hca_lkey_cache *cache, struct rte_mbuf *seg,
+					 uintptr_t addr);
 /* The slow part of hca_lkey_cache_find(). */
 bool hca_lkey_cache_load_whole(struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len);
 
