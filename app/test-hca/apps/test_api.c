@@ -48,7 +48,9 @@ clock_by_verbs(void)
 static void
 test_each_port_names_its_adapter(void **state __rte_unused)
 {
-	/* Crossed, so that neither the port's number nor its name gives the answer. */
+	/*
+	 * Port 0 gets adapter 1 and the reverse, so a port's number or name cannot give the answer.
+	 */
 	uint16_t first = probe("net_hca0", "ibdev=mlx5_1");
 	uint16_t second = probe("net_hca1", "pci=0000:a0:00.0");
 	struct rte_pmd_hca_adapter adapter;
@@ -87,7 +89,7 @@ test_errors(void **state __rte_unused)
 static void
 test_an_ipv4_sender_is_found_behind_a_stale_ipv6_header(void **state __rte_unused)
 {
-	/* Soft-RoCE's, from 10.77.0.2. */
+	/* This is the IPv4 header of a Soft-RoCE datagram from 10.77.0.2. */
 	static const uint8_t ipv4[] = {0x45, 0x00, 0x00, 0x74, 0xcc, 0x01, 0x40, 0x00, 0x40, 0x11,
 				       0x59, 0xdb, 0x0a, 0x4d, 0x00, 0x02, 0x0a, 0x4d, 0x00, 0x01};
 	static const uint8_t gid[RTE_PMD_HCA_GID_SIZE] = {[10] = 0xff, 0xff, 10, 77, 0, 2};

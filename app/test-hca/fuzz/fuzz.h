@@ -23,7 +23,7 @@ require(int holds, const char *condition, const char *file, int line)
 
 #define REQUIRE(condition) require(!!(condition), #condition, __FILE__, __LINE__)
 
-/* Exactly `size` bytes, so that ASan sees one too many. Zeros follow what is given. */
+/* Allocates exactly `size` bytes, so that ASan sees any overrun. Zeros follow the given data. */
 static inline void *
 exact_copy(size_t size, const void *data, size_t given)
 {

@@ -19,7 +19,7 @@ static const char *const name_keys[] = {
 
 static unsigned int messages;
 
-/* Takes the place of EAL's. */
+/* This function replaces EAL's rte_log(), so that the driver's messages come here. */
 int
 rte_log(uint32_t level, uint32_t logtype __rte_unused, const char *format, ...)
 {

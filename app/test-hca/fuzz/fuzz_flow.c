@@ -192,7 +192,7 @@ take_rule(struct rule *r)
 	}
 }
 
-/* `litter` fills the result beforehand, and must not show in it. */
+/* The result is first filled with the byte `litter`, which exposes a field that is left unset. */
 static bool
 translate(const struct rule *r, struct hca_translation *out, int litter)
 {
@@ -277,13 +277,13 @@ check_rules(const struct rule *r, const struct hca_translation *out)
 		check_headers(&rule->match.outer);
 		check_headers(&rule->match.inner);
 		check_hash(r, rule);
-		/* Twins would each get a copy of the frame. */
+		/* Two equal rules would each get a copy of the frame. */
 		for (const struct hca_rule *other = out->rules; other < rule; other++)
 			REQUIRE(!same_bytes(&other->match, &rule->match, sizeof(rule->match)));
 	}
 }
 
-/* Exactly or not at all: a bit of a spec counts if, and only if, the mask has it. */
+/* Changing a bit of a spec must change the rules if, and only if, the mask has that bit. */
 static void
 check_bit(const struct rule *r, const struct hca_translation *out, unsigned int item, size_t bit)
 {

@@ -28,7 +28,7 @@ check_offsets(const uint8_t *frame, uint32_t length, const struct headers *h)
 	}
 }
 
-/* Word by word, as RFC 1071 has it. */
+/* Adds up the Internet checksum word by word, as RFC 1071 defines it. */
 static uint32_t
 add_words(uint32_t sum, const uint8_t *data, uint32_t length)
 {
@@ -47,7 +47,7 @@ transport_sums_to_zero(const uint8_t *frame, const struct headers *h)
 	return add_words(pseudo, frame + h->l4, length) == 0;
 }
 
-/* What the adapter fills in is right, it accepts it again, and nothing else changes. */
+/* The adapter must write right checksums, accept them on receipt, and change no other byte. */
 static void
 check_checksums(const uint8_t *frame, uint32_t length, const struct headers *h)
 {

@@ -11,7 +11,7 @@
 #include "fuzz.h"
 #include "roce_frame.h"
 
-/* For a frame that was refused for its ICRC alone, so that its lengths hold. */
+/* Corrects the ICRC. The frame was refused for its ICRC alone, so its lengths can be trusted. */
 static void
 mend_icrc(uint8_t *frame, size_t size)
 {

@@ -8,12 +8,12 @@
 #include "device/queues/transmit.h"
 #include "fuzz.h"
 
-/* More would only slow the fuzzer. */
+/* More frames from one TSO WQE would only slow the fuzzer. */
 #define MAX_TSO_FRAMES 64
 
 static uint64_t sent_frames, sent_bytes;
 
-/* Takes the place of the wire. */
+/* This function replaces the model's port_send(), so that frames come here and not to a wire. */
 void
 port_send(struct port *port __attribute__((unused)), const uint8_t *frame, uint32_t length)
 {

@@ -44,7 +44,7 @@ take_receive(void *context, uint32_t srqn, struct roce_receive *receive)
 	return true;
 }
 
-/* Ids count up, so this shows in every test that each completes once and in order. */
+/* Request ids count up, so every test checks here that each completes once and in order. */
 static void
 complete(void *context, const struct roce_completion *completion)
 {

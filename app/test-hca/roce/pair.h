@@ -42,7 +42,7 @@ struct node {
 	_Alignas(8) uint8_t memory[MEMORY_SIZE];
 };
 
-/* By custom a requests and b responds. */
+/* In most tests, a is the requester and b the responder. */
 extern struct node a, b;
 extern uint64_t now;
 

@@ -73,7 +73,10 @@ icrc_covers_all_that_routers_leave(void **state)
 	(void)state;
 	load_capture("rxe-ops6");
 	for (size_t i = 0; i < one->length; i++) {
-		/* MACs, class and label, hop limit, UDP checksum, congestion byte. */
+		/*
+		 * The ICRC leaves out the MACs, class and label, hop limit, UDP checksum and
+		 * congestion byte.
+		 */
 		bool variant =
 			i < 12 || (i >= 14 && i < 18) || i == 21 || i == 60 || i == 61 || i == 66;
 

@@ -20,7 +20,7 @@ stand_in(struct node *node, const struct roce_packet *sent)
 	node->host.count_receives = NULL;
 }
 
-/* But for the IPv4 identification, which Linux counts up. */
+/* Frames must be equal except for the IPv4 identification, which Linux counts up. */
 static void
 expect_frame(struct node *node, const struct captured *expected)
 {

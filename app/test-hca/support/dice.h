@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Seeded chance. rte_rand() will not do: drivers draw from it too, and it has one stream. */
+/* Seeded random numbers. rte_rand() will not do: it has one stream, and drivers use it too. */
 
 #ifndef TEST_HCA_DICE_H
 #define TEST_HCA_DICE_H

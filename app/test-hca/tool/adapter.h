@@ -12,7 +12,7 @@
 #define MAX_ADAPTERS 256
 
 struct adapter {
-	/* What cannot be found out is empty. */
+	/* A string that could not be found out is empty. */
 	char ibdev[ADAPTER_TEXT], pci[ADAPTER_TEXT], iface[ADAPTER_TEXT];
 	char board[ADAPTER_TEXT], firmware[ADAPTER_TEXT];
 	/* The rest is known only if this errno is 0. */
@@ -27,7 +27,7 @@ struct adapters {
 	struct adapter adapter[MAX_ADAPTERS];
 };
 
-/* Looks once, at the first call. */
+/* The first call looks for the adapters, and later calls return the same list. */
 const struct adapters *adapters_get(void);
 
 /* Prints one line. */

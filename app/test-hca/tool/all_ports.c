@@ -12,7 +12,7 @@
 #include "support/frame.h"
 #include "all_ports.h"
 
-/* For the cache and the packets in flight, besides two full rings for each queue. */
+/* A pool has these mbufs for its cache and for packets in flight, besides those in the rings. */
 #define SPARE_MBUFS 2047
 
 /* The key of Microsoft's RSS verification suite. */

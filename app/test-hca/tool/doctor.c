@@ -150,7 +150,7 @@ in_user_namespace(void)
 {
 	char map[ADAPTER_TEXT];
 
-	/* Only the first namespace maps every user. */
+	/* Only the initial user namespace maps every user id. */
 	sysfs_read("/proc/self", "uid_map", map);
 	return map[0] != '\0' && strstr(map, "4294967295") == NULL;
 }

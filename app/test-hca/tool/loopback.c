@@ -73,7 +73,7 @@ stream_accept(struct stream *stream, const struct port *receiver, const struct r
 	return 0;
 }
 
-/* Returns the number of frames accepted. Strangers' frames are normal on a real link. */
+/* Returns the number of frames accepted. Other hosts' frames are normal on a real link. */
 static int
 port_receive(const struct port *port, struct stream *streams)
 {

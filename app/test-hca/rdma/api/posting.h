@@ -12,14 +12,14 @@
 #define SMALL 24u
 #define MEMORY_SIZE 0x10000u
 
-/* Designators of a request. */
+/* These macros abbreviate the fields of a request's initializer. */
 #define OP(name) .op = RTE_PMD_HCA_##name
 #define BUFFER(...) .buffer_count = 1, .buffers = (&(struct rte_pmd_hca_buffer){__VA_ARGS__})
 #define BUFFERS(count) .buffer_count = (count), .buffers = many
 #define INLINED(length) .inline_length = (length), .inline_data = local
 #define REQUEST(...) ((struct rte_pmd_hca_request){__VA_ARGS__})
 
-/* The kinds of request that form runs. */
+/* The kinds of request that the driver's fast path posts in runs of like ones. */
 enum kind {
 	BY_BUFFER,
 	BY_MBUF,
@@ -33,7 +33,7 @@ extern struct rte_pmd_hca_buffer many[RTE_PMD_HCA_MAX_BUFFERS + 1];
 extern uint8_t remote[MEMORY_SIZE]; /* exposed at the far end */
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, posting_setup, posting_teardown)
-/* As RIG_RUN(), once with runs and once without. */
+/* Like RIG_RUN(), but runs the tests twice: with the fast path, and with only the general one. */
 #define RUN_ON_BOTH_PATHS(tests) run_on_both_paths(tests, COUNT(tests))
 
 int posting_setup(void **state);

@@ -20,13 +20,15 @@ is_reliable(enum rte_pmd_hca_transport transport)
 struct rte_pmd_hca_qp_info info_of(const struct rte_pmd_hca_qp *qp);
 /* Whether no request is under way, as of the last poll. */
 bool is_dry(const struct rte_pmd_hca_qp *qp);
-/* Waits without a burst, so only an event can bring it. */
+/*
+ * Waits for the queue pair to fail. It calls no burst, so the driver must learn of it by an event.
+ */
 void await_failure(const struct rte_pmd_hca_qp *qp, enum rte_pmd_hca_status failure);
-/* Frees them, and returns how many there were. */
+/* Frees the messages that wait at the far end, and returns how many there were. */
 unsigned int discard_far_messages(const struct rig_pair *pair);
 /* Aborts both ends, whose completions must have been taken, and connects them again. */
 void reconnect(const struct rig_pair *pair);
-/* A message from the near end arrives whole, and completes. */
+/* Checks that a message from the near end arrives whole, and completes. */
 void expect_working(const struct rig_pair *pair);
 
 #endif /* TEST_API_RECOVERY_H */

@@ -18,10 +18,10 @@
 #include "hca_sim.h"
 #include "support/packet.h"
 
-/* As long as the largest WQE. */
+/* The guard behind a send ring is as long as the largest WQE, so it catches any overrun. */
 #define GUARD_SIZE 1024u
 #define GUARD_BYTE 0xa5
-/* Only what never comes takes this long. */
+/* This timeout is so long that it ends only a wait for something that will never come. */
 #define PATIENCE_SECONDS 30
 #define DEFAULT_RECEIVES 64
 #define QKEY 0x1234abcd
@@ -103,7 +103,7 @@ rig_setup(void **state __rte_unused)
 	return rte_openlog_stream(log_file);
 }
 
-/* It also shows the log, and empties it. */
+/* Besides searching the log, this prints and empties it. */
 bool
 rig_logged(const char *text)
 {
@@ -128,7 +128,7 @@ rig_teardown(void **state __rte_unused)
 	struct rte_mempool *pool = rig.pool;
 
 	rig_fault("clear");
-	/* The test may have removed one. */
+	/* A failure is ignored, because the test may have removed a port itself. */
 	for (int side = NEAR; side <= FAR; side++)
 		(void)rte_eal_hotplug_remove("vdev", port_names[side]);
 	rte_openlog_stream(NULL);
@@ -161,7 +161,7 @@ rig_count(const char *name)
 	return count;
 }
 
-/* A count would miss a leak that a double free makes up for. */
+/* Each mbuf is checked, because a leak and a double free would cancel out in a count. */
 void
 rig_audit(struct rte_mempool *pool)
 {

@@ -58,9 +58,9 @@ int rig_teardown(void **state);
 
 /* Lets the adapter work until it is idle. */
 void rig_settle(void);
-/* The same, in a loop that began then. It fails the test once nothing can take that long. */
+/* Like rig_settle(), for a loop that began at `since`. It fails the test after a long timeout. */
 void rig_keep_waiting(time_t since, const char *for_what);
-/* As hca-sim --fault. The teardown clears all. */
+/* Arms a fault, written as for hca-sim --fault. The teardown clears all faults. */
 void rig_fault(const char *fault);
 /* One of the counts of hca_sim_count(). */
 long rig_count(const char *name);
@@ -90,9 +90,9 @@ struct rte_pmd_hca_request rig_addressed(const struct rig_pair *pair,
 struct rte_pmd_hca_region *rig_expose(uint16_t port, void *addr, size_t length, uint32_t rights);
 struct rte_pmd_hca_region *rig_window(uint16_t port, enum rte_pmd_hca_window_type type);
 
-/* The request must be taken. */
+/* Posts one request, and fails the test if the driver refuses it. */
 void rig_post(struct rte_pmd_hca_qp *qp, struct rte_pmd_hca_request request);
-/* These step until it comes, also through the adapter's timeouts. */
+/* These three step the adapter until the completion or message comes, even after retries. */
 struct rte_pmd_hca_completion rig_completion(struct rte_pmd_hca_qp *qp);
 void rig_expect_completion(struct rte_pmd_hca_qp *qp, uint64_t id, enum rte_pmd_hca_status status);
 struct rte_pmd_hca_message rig_far_message(const struct rig_pair *pair);

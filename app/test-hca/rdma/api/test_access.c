@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Nothing is open to the near end until the far one exposes it, and then only that. */
+/* The near end can reach only the memory that the far end has exposed, and only with its rights. */
 
 #include <rte_malloc.h>
 
 #include "recovery.h"
 
 #define SIZE 256
-/* What gets opened lies in the middle. */
+/* The exposed range lies in the middle of the memory, so that both its bounds can be tested. */
 #define START 64
 #define LENGTH 128
 #define WORD 8
 #define KEY_INDEX_STEP 0x100
-/* In a send's WQE, behind the control segment and the length. */
+/* The offset of the lkey in a send's WQE: it follows the control segment and the length. */
 #define LKEY_OFFSET 20
 
 static const struct {
@@ -154,7 +154,7 @@ the_drivers_own_keys_open_nothing(void **state __rte_unused)
 				0);
 	assert_int_equal(rights_at(&pair, 0, (uintptr_t)theirs), 0);
 
-	/* Nor can the peer take one away. */
+	/* The peer must not be able to invalidate one of the driver's own keys either. */
 	rig_post(pair.near.qp, (struct rte_pmd_hca_request){.op = RTE_PMD_HCA_SEND_INVALIDATE,
 							    .key = rte_be_to_cpu_32(own)});
 	assert_int_not_equal(rig_completion(pair.near.qp).status, RTE_PMD_HCA_SUCCESS);
@@ -273,7 +273,7 @@ a_window_outlasts_the_last_queue(void **state __rte_unused)
 	expect_open(key, start_of(RTE_PMD_HCA_WINDOW_1), RTE_PMD_HCA_REMOTE_READ);
 }
 
-/* Nobody answers there, so only the memory can tell. */
+/* UC sends no acknowledgement, so only the memory shows whether a write was refused. */
 static void
 an_unreliable_write_needs_the_right_too(void **state __rte_unused)
 {

@@ -23,7 +23,7 @@ enum kind {
 	READ_INVALIDATE
 };
 
-/* It ends with requests that do not ask for a completion. */
+/* The requests under way when a queue fails. The last ones do not ask for a completion. */
 static const struct {
 	enum kind kind;
 	bool asks;
@@ -34,7 +34,7 @@ static const struct {
 
 #define REQUESTS ((unsigned int)RTE_DIM(mix))
 
-/* The mix as far as the transport has it, with each request's index as its id. */
+/* A pair, and those requests of the mix that its transport has. A request's id is its index. */
 struct scene {
 	struct rig_pair pair;
 	uint8_t *memory;
@@ -213,7 +213,10 @@ a_wrong_key_fails_both_ends(void **state __rte_unused)
 					   (struct rte_pmd_hca_qp_conf){.transport = transport});
 				scene.requests[i].key++;
 				post_scene(&scene);
-				/* No receive tells the responder. */
+				/*
+				 * The responder has no receive to complete, so it learns of the
+				 * error by an event.
+				 */
 				await_failure(scene.pair.far.qp, RTE_PMD_HCA_ACCESS_ERROR);
 				expect_outcome(&scene, room, i, RTE_PMD_HCA_REMOTE_ACCESS_ERROR,
 					       RTE_PMD_HCA_FLUSHED);
@@ -290,7 +293,9 @@ an_abort_ends_what_is_under_way(void **state __rte_unused)
 			abort_scene(transport, room, false);
 }
 
-/* The adapter has nothing to flush, and says nothing of the last requests. */
+/*
+ * The adapter has nothing to flush, and wrote no CQE for the last requests, which asked for none.
+ */
 static void
 an_abort_follows_silent_successes(void **state __rte_unused)
 {
@@ -363,7 +368,7 @@ the_device_dies(void **state __rte_unused)
 			post_scene(&scene);
 			rig_fault("die,port=0");
 			await_failure(scene.pair.near.qp, RTE_PMD_HCA_REMOVED);
-			/* It waits for the event thread to finish. */
+			/* The abort waits for the event thread to finish. */
 			assert_int_equal(rte_pmd_hca_qp_abort(scene.pair.near.qp, CAUSE), 0);
 			expect_outcome(&scene, room, 0, RTE_PMD_HCA_REMOVED, RTE_PMD_HCA_REMOVED);
 			assert_int_equal(info_of(scene.pair.near.qp).receive.posted, 0);
@@ -413,7 +418,7 @@ a_completion_comes_after_software_has_flushed(void **state __rte_unused)
 	assert_true(is_dry(near.qp));
 }
 
-/* It is for good, so this test comes last. */
+/* An unplugged device never comes back, so this test must run last. */
 static void
 the_device_is_unplugged(void **state __rte_unused)
 {
@@ -455,7 +460,7 @@ connecting_waits_for_failure_and_for_the_application(void **state __rte_unused)
 	assert_true(rig_logged("take them, then connect it"));
 	assert_int_equal(discard_far_messages(&pair), 1);
 
-	/* The old records serve as long as nobody has asked for new ones. */
+	/* The old endpoint records stay valid until someone asks for new ones. */
 	assert_int_equal(rte_pmd_hca_qp_connect(pair.near.qp, &far), 0);
 	assert_int_equal(rte_pmd_hca_qp_connect(pair.far.qp, &near), 0);
 	expect_working(&pair);
@@ -483,7 +488,7 @@ a_failure_renews_the_record_once(void **state __rte_unused)
 	assert_true(changes >= 2);
 }
 
-/* With its own srq, as XRC has, so that the rig finds the messages there. */
+/* Opens a pair whose far end receives on srq. The rig then looks there for messages, as for XRC. */
 static struct rig_pair
 open_on_shared(struct rte_pmd_hca_srq *srq, enum rte_pmd_hca_transport transport)
 {
@@ -521,7 +526,7 @@ end_in_mid_message(struct rte_pmd_hca_srq *srq, enum rte_pmd_hca_transport trans
 		rte_pmd_hca_qp_destroy(pair.far.qp);
 }
 
-/* It has one receive, so the other queue pair would starve if that were lost. */
+/* The shared queue has one receive, so the other queue pair would starve if it were lost. */
 static void
 a_shared_queue_gets_a_half_filled_receive_back(void **state __rte_unused)
 {

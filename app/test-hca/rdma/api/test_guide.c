@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Runs the code that doc/guides/nics/hca_rdma.rst shows, which lies between the marks. */
+/* Runs the code that doc/guides/nics/hca_rdma.rst shows. The guide includes it from this file. */
 
 #include <stdlib.h>
 

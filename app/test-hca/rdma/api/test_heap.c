@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A heap that grows has a key for each step, and only hugepages let it grow. */
+/* Each growth of DPDK's heap gets its own lkey. The heap grows only with hugepages. */
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -37,7 +37,7 @@ conf_with(const char *gid)
 	return conf;
 }
 
-/* The table follows the kernel with a delay. */
+/* Waits for a GID to come or go, because the GID table follows the kernel with a delay. */
 static void
 await_gid(uint16_t port, const char *gid, bool present)
 {
@@ -129,7 +129,7 @@ TEST_SUITE(interface)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_connection_keeps_within_the_mtu),
-		/* It leaves addresses behind. */
+		/* This test runs last, because it leaves addresses on the interfaces. */
 		RIG_TEST(the_address_is_chosen_and_followed),
 	};
 

@@ -38,7 +38,7 @@ static uint32_t our_qpn, heap_key;
 static uint8_t *memory;
 static size_t compared; /* bytes of the rings */
 
-/* DPDK's heap has one key here. The adapter vouches for it, by sending with it. */
+/* Returns the heap's one lkey. It is read from the WQE of a send that the adapter accepted. */
 static uint32_t
 find_heap_key(void)
 {
@@ -50,7 +50,7 @@ find_heap_key(void)
 					      .buffers = &(struct rte_pmd_hca_buffer){memory, 1, 0},
 					      .buffer_count = 1});
 	rig_expect_completion(scout.near.qp, 0, RTE_PMD_HCA_SUCCESS);
-	/* The pair stays, and so the key does. */
+	/* The pair is left open, so that the lkey stays valid. */
 	return be32toh(pointer->lkey);
 }
 
@@ -335,7 +335,9 @@ post_and_compare(struct rte_pmd_hca_request request)
 	compare_wqe(0);
 }
 
-/* With noise in every number, whether the operation uses it or not. */
+/*
+ * Returns a request with random values in all its numbers, even those that the operation ignores.
+ */
 static struct rte_pmd_hca_request
 noisy(enum rte_pmd_hca_op op, uint8_t flags, const struct rte_pmd_hca_buffer *buffers,
       uint16_t count)

@@ -39,7 +39,10 @@ a_connection_outlasts_starts_and_stops(void **state __rte_unused)
 				assert_int_equal(rte_eth_dev_stop(rig.ports[side]), 0);
 			}
 		}
-		/* So that every receive is one from after the last stop. */
+		/*
+		 * Going once round the ring uses up every receive that was posted before the last
+		 * stop.
+		 */
 		for (uint32_t i = 0; i <= DESCRIPTORS; i++)
 			expect_working(&pair);
 		rig_pair_close(&pair);

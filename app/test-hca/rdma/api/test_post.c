@@ -34,7 +34,9 @@ test_a_full_queue_takes_what_fits(void **state __rte_unused)
 	rig_pair_close(&pair);
 }
 
-/* It needs three blocks, and with two left neither its read nor its invalidation is posted. */
+/*
+ * The request needs three WQEBBs. With two left, neither the read nor the invalidation is posted.
+ */
 static void
 test_a_read_with_invalidate_is_taken_whole(void **state __rte_unused)
 {
@@ -53,14 +55,18 @@ test_a_read_with_invalidate_is_taken_whole(void **state __rte_unused)
 	rig_settle();
 	assert_memory_not_equal(local, remote, SMALL);
 	rig_post(pair.near.qp, read);
-	/* It did not ask for a completion, although its second half has one. */
+	/*
+	 * The request asked for no completion, so the CQE of its second WQE must not be reported.
+	 */
 	rig_expect_quiet(&pair);
 	assert_memory_equal(local, remote, SMALL);
 	assert_int_equal(info_of(pair.near.qp).free_blocks, BLOCKS);
 	rig_pair_close(&pair);
 }
 
-/* Writes of one block with an mbuf, or of any size up to the largest. */
+/*
+ * Returns a write that either fills one WQEBB and has an mbuf, or has any size up to the largest.
+ */
 static struct rte_pmd_hca_request
 random_write(size_t offset, uint32_t *length)
 {
@@ -76,7 +82,7 @@ random_write(size_t offset, uint32_t *length)
 	return aimed(request, offset);
 }
 
-/* However the sizes fall, an idle adapter means room for the next request. */
+/* Whatever the sizes of the WQEs, the ring must have room once the adapter is idle. */
 static void
 test_a_queue_that_is_never_polled_goes_on(void **state __rte_unused)
 {
@@ -105,7 +111,7 @@ test_a_queue_that_is_never_polled_goes_on(void **state __rte_unused)
 	}
 }
 
-/* The pool is far smaller than the ring. */
+/* The pool is far smaller than the ring, so it runs out unless posting frees mbufs. */
 static void
 test_mbufs_come_back_without_polling(void **state __rte_unused)
 {
@@ -157,7 +163,7 @@ test_only_chosen_requests_complete(void **state __rte_unused)
 	rig_pair_close(&pair);
 }
 
-/* Unfenced, the write leaves before the read has filled its buffer. */
+/* Without a fence, the write would leave before the read has filled its buffer. */
 static void
 test_a_fence_waits_for_a_read(void **state __rte_unused)
 {

@@ -26,7 +26,10 @@ expect_refusal_among(enum kind kind, struct rte_pmd_hca_request bad, int error, 
 	rig_expect_quiet(&pair);
 }
 
-/* In the midst of each kind of run. Its mbuf is freed here, which the audit shows to be right. */
+/*
+ * Posts the bad request amid each kind of run. We free its mbuf, and the pool's audit then shows
+ * that the driver did not.
+ */
 static void
 expect_refusal_as_it_is(int error, const char *reason, struct rte_pmd_hca_request bad)
 {

@@ -155,7 +155,10 @@ the_ring_is_a_power_of_two(void **state __rte_unused)
 	}
 }
 
-/* Linux would make 8 of 7. The peer is made deaf, so each read on the wire stays under way. */
+/*
+ * Linux would round a limit of 7 reads up to 8. The peer is kept from answering, so every read that
+ * was sent stays outstanding.
+ */
 static void
 no_more_reads_leave_than_the_peer_serves(void **state __rte_unused)
 {

@@ -49,7 +49,7 @@ destroy_objects(const struct objects *made)
 			assert_int_equal(rte_pmd_hca_region_destroy(made->regions[i]), 0);
 }
 
-/* Returns the count of faults so far. */
+/* Makes one later command fail, and returns how many faults have struck so far. */
 static long
 fail_command(int after)
 {
@@ -89,7 +89,10 @@ each_command_of_a_life_fails_in_turn(void **state __rte_unused)
 				failures += ret != 0;
 				expect_footprint(before);
 			}
-			/* At least the memory, a CQ, the queue pair and the two regions. */
+			/*
+			 * The memory, a CQ, the queue pair and the two regions each take at least
+			 * one command.
+			 */
 			assert_true(failures >= 5);
 		}
 	}
@@ -138,7 +141,7 @@ each_command_of_a_connect_fails_in_turn(void **state __rte_unused)
 
 		for (int n = 0; fail_reconnect(&pair, n, &failures); n++)
 			;
-		/* At least the changes to ERR, RESET, INIT, RTR and RTS. */
+		/* The changes to ERR, RESET, INIT, RTR and RTS each take a command. */
 		assert_true(failures >= 5);
 		rig_pair_close(&pair);
 	}
@@ -158,7 +161,7 @@ a_failed_abort_can_be_repeated(void **state __rte_unused)
 	assert_int_equal(info_of(pair.near.qp).abort_cause, 1);
 }
 
-/* Returns a list of all that was free. */
+/* Allocates all of DPDK's free memory, and returns it as a list. */
 static void *
 take_the_heap(void)
 {

@@ -38,7 +38,7 @@ struct ledger {
 	bool failed;
 };
 
-/* A message is the bytes from its id on. */
+/* The message with id N holds the bytes of source from offset N on. */
 static uint8_t *source, *sink;
 static uint32_t sink_key;
 
@@ -96,7 +96,7 @@ post_some(struct ledger *ledger)
 		rte_pktmbuf_free(requests[taken++].mbuf);
 }
 
-/* Only a request that did not ask may pass in silence, and only before the first failure. */
+/* A request may lack a completion only if it asked for none, and only before the first failure. */
 static void
 pass_over(struct ledger *ledger, uint32_t end)
 {
@@ -187,7 +187,7 @@ end_connection(struct ledger *ledger)
 		poll_some(ledger);
 	}
 	pass_over(ledger, ledger->posted);
-	/* Lets go of a frame that the cable holds back. */
+	/* Clearing the faults releases a frame that the cable may be holding back. */
 	rig_fault("clear");
 	rig_settle();
 	assert_int_equal(rte_pmd_hca_qp_abort(ledger->pair->far.qp, 0), 0);
@@ -212,7 +212,7 @@ run_connection(const struct rig_pair *pair, enum rte_pmd_hca_transport transport
 		act(&ledger);
 	}
 	end_connection(&ledger);
-	/* What succeeded has arrived, and so has all before the last that did. */
+	/* Every request up to the last one that succeeded must have arrived. */
 	for (uint32_t id = 0; id < RTE_MAX(ledger.succeeded, ledger.next_message); id++)
 		assert_true(ledger.requests[id].arrived || !ledger.requests[id].sends ||
 			    !is_reliable(transport));

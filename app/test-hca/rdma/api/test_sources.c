@@ -41,7 +41,7 @@ test_memory_that_the_application_maps(void **state __rte_unused)
 	assert_int_equal(rte_eth_dev_info_get(rig.ports[NEAR], &info), 0);
 	assert_int_equal(rte_extmem_register(pages, MEMORY_SIZE, NULL, 0, getpagesize()), 0);
 	open_pair(RTE_PMD_HCA_RC);
-	/* The second time it has another key. */
+	/* The memory has another lkey the second time, so a cached one would fail. */
 	for (int time = 0; time < 2; time++) {
 		assert_int_equal(rte_dev_dma_map(info.device, pages, RTE_BAD_IOVA, MEMORY_SIZE), 0);
 		expect_sent(REQUEST(BUFFERS(1)), local);

@@ -17,7 +17,7 @@
 #define SLOT_SIZE 2048u
 #define MAX_BURST 5u
 #define MEMORY_SIZE ((size_t)MAX_BURST * SLOT_SIZE)
-/* Between buffers, so that joining them would show. */
+/* Buffers lie this far apart, so that a driver that joined them would send wrong bytes. */
 #define GAP 3u
 #define PIECE 40u
 #define MAX_TRIALS 256u
@@ -102,7 +102,9 @@ execute(struct rte_pmd_hca_request *requests, uint16_t count)
 	for (int i = 0; i < count + (requests->op == RTE_PMD_HCA_READ_INVALIDATE); i++)
 		step_over_wqe();
 	rig_expect_completion(scene.pair.near.qp, scene.id, RTE_PMD_HCA_SUCCESS);
-	/* What is unreliable completes before it arrives. */
+	/*
+	 * An unreliable request completes before it arrives, so the adapter must finish its work.
+	 */
 	rig_settle();
 }
 
@@ -211,7 +213,11 @@ write_through(struct rte_pmd_hca_qp *qp, const struct trial *trial, uint32_t key
 static void
 expect_open(const struct trial *trial)
 {
-	/* The probe must be able to tell. Type 2 shuts it out, and loss could take its write. */
+	/*
+	 * A write through the probe pair must succeed too, or its failure later would prove
+	 * nothing. A type 2 window refuses other queue pairs, and a lossy cable could lose the
+	 * write.
+	 */
 	const bool by_probe = trial->window_type != RTE_PMD_HCA_WINDOW_2 && !scene.lossy;
 	uint8_t bytes[RTE_PMD_HCA_MAX_LIST * PIECE];
 
@@ -225,7 +231,7 @@ expect_open(const struct trial *trial)
 	}
 }
 
-/* Of type 2 it is the next bind that tells: it fails unless the window is free. */
+/* A type 2 window always refuses the probe. The next bind proves it closed, by succeeding. */
 static void
 expect_closed(const struct trial *trial, uint32_t key)
 {
@@ -236,7 +242,7 @@ expect_closed(const struct trial *trial, uint32_t key)
 	check_memory();
 }
 
-/* Trials that end a window find it bound, and leave it so. */
+/* A trial that invalidates a window needs it bound beforehand, and binds it again afterwards. */
 static void
 prepare_window(const struct trial *trial)
 {
@@ -487,7 +493,7 @@ add_data_trials(const struct shape *shape)
 		add(RTE_PMD_HCA_READ, *shape);
 }
 
-/* Bursts of like requests, which the ring's end cuts in two. */
+/* Adds bursts of like requests, which the end of the ring will cut in two. */
 static void
 add_runs(void)
 {
@@ -531,7 +537,7 @@ add_windows_and_atomics(void)
 static void
 add_everything(void)
 {
-	/* With its 4-byte count, inline data fills a unit at 12, 28, 44... bytes. */
+	/* With its 4-byte count, inline data exactly fills a DS at 12, 28, 44... bytes. */
 	static const uint32_t inline_sizes[] = {1,  12, 13, 28,	 29,  44,
 						45, 60, 61, 124, 500, RTE_PMD_HCA_MAX_INLINE};
 	static const struct shape shapes[] = {
@@ -669,7 +675,7 @@ approach_counter_wrap(void)
 		skip_block();
 }
 
-/* The adapter counts blocks in 16 bits. The driver's own 32 bits wrap with the first of them. */
+/* The adapter's WQEBB counter has 16 bits and the driver's has 32. Both wrap in this test. */
 static void
 test_across_the_counters_wrap(void **state __rte_unused)
 {

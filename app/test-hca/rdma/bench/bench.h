@@ -58,7 +58,7 @@ struct contender {
 
 extern const struct contender by_driver, by_post_send, by_wr_calls;
 
-/* A verbs RC queue pair without locks, which the peer is too. */
+/* A verbs RC queue pair without locks. The verbs contenders and the peer each have one. */
 struct verbs_end {
 	struct ibv_context *context;
 	struct ibv_pd *pd, *parent;

@@ -14,7 +14,7 @@
 #include "bench.h"
 #include "hca_sim.h"
 
-/* Whole laps of every ring, so that each contender meets its wrap as often as in a long run. */
+/* This makes whole laps of every ring, so each contender wraps as often as in a long run. */
 #define REQUESTS (2 * DEPTH)
 
 static struct verbs_end far;
@@ -83,7 +83,10 @@ measure(struct work work)
 		contenders[i]->open(&work, &here);
 		verbs_connect(&far, &here);
 		contenders[i]->connect(&there);
-		/* The first call of a library's function also finds it. */
+		/*
+		 * This block warms up: the first call of a library's function also pays for its
+		 * look-up.
+		 */
 		bench_block(contenders[i], &work, MAX_BURST);
 		bench_block(contenders[i], &work, REQUESTS);
 		contenders[i]->close();

@@ -266,7 +266,7 @@ rdma_request(enum ibv_wr_opcode opcode, uint32_t length)
 		request.wr.ud.remote_qkey = RDMA_QKEY;
 		return request;
 	}
-	/* Either would change untouched memory. */
+	/* With this operand, both a compare-and-swap and an add would change untouched memory. */
 	if (is_atomic(opcode))
 		memset(&request.wr.atomic.compare_add, RDMA_UNTOUCHED, sizeof(uint64_t));
 	rdma_aim(&request, rdma.far.memory, rdma.far.mr->rkey);

@@ -50,22 +50,25 @@ int rdma_teardown(void **state);
 struct ibv_mr *rdma_register(struct ibv_pd *pd, void *start, size_t length, unsigned int rights);
 struct ibv_xrcd *rdma_open_xrcd(int fd);
 
-/* In the XRC domain, and completing on the far CQ, unless that is NULL. */
+/* Creates an SRQ. If xrcd is not NULL, it is in that XRC domain and completes on the far CQ. */
 struct ibv_srq *rdma_create_srq(struct ibv_pd *pd, struct ibv_xrcd *xrcd);
 struct ibv_qp *rdma_create_qp(enum ibv_qp_type type, const struct rdma_end *end);
 
 struct ibv_qp_attr rdma_attributes(const struct ibv_qp *peer);
 
-/* Through RESET. */
+/* Takes the queue pair to RESET, and from there up to the state. */
 void rdma_bring_up(struct ibv_qp *qp, struct ibv_qp_attr attributes, enum ibv_qp_state state);
 void rdma_move(struct ibv_qp *qp, enum ibv_qp_state state);
 struct ibv_qp_attr rdma_query(struct ibv_qp *qp);
 
-/* Both ends anew, in RTS, with fresh memory. IBV_QPT_XRC_SEND makes the far end a target. */
+/*
+ * Creates both ends anew, in RTS, with fresh memory. With IBV_QPT_XRC_SEND, the far end is
+ * IBV_QPT_XRC_RECV.
+ */
 void rdma_open(enum ibv_qp_type type);
 void rdma_reconnect(void);
 
-/* Signalled, between the starts of the two ends' memory. */
+/* Returns a signalled request between the starts of the two ends' memory. */
 struct ibv_send_wr rdma_request(enum ibv_wr_opcode opcode, uint32_t length);
 void rdma_aim(struct ibv_send_wr *request, const void *address, uint32_t rkey);
 void rdma_post(const struct rdma_end *end, struct ibv_send_wr request);
@@ -73,7 +76,7 @@ void rdma_post(const struct rdma_end *end, struct ibv_send_wr request);
 /* Post at the near end, step, and demand the status. */
 struct ibv_wc rdma_run(struct ibv_send_wr request, enum ibv_wc_status status);
 
-/* At the far end. The offset into its memory is also the request's id. */
+/* Posts a receive at the far end. The offset into its memory is also the request's id. */
 void rdma_receive(uint32_t offset, uint32_t length);
 void rdma_receive_into(uint64_t id, struct ibv_sge sge);
 
@@ -82,7 +85,10 @@ void rdma_expect_nothing(const struct rdma_end *end);
 void rdma_expect_event(enum ibv_event_type type, const void *element);
 bool rdma_is_readable(int fd);
 
-/* The far memory has the first bytes of the near one here, and is untouched elsewhere. */
+/*
+ * Checks that the far memory holds the near one's first bytes at offset, and is otherwise
+ * untouched.
+ */
 void rdma_expect_copy(uint32_t offset, uint32_t length);
 
 /* Neither end's memory has changed, nor what surrounds it. */

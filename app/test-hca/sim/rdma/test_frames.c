@@ -190,7 +190,7 @@ refused_frames_are_counted(void **state)
 
 	(void)state;
 	post_capture(0);
-	/* Its peer is still the near queue pair. */
+	/* The far queue pair is still connected to the near one, so it drops a stranger's frame. */
 	expect_counted(length, "rx_roce_dropped");
 	connect_to_stranger();
 	rig.buffer[length - 10] ^= 1;
@@ -250,7 +250,7 @@ register_zones(void)
 	rig_step();
 	rdma_expect(&rdma.near, IBV_WC_SUCCESS);
 	keys[WINDOW] = window->rkey;
-	/* A mutated key might hit it. */
+	/* The near memory is deregistered, because a mutated rkey might happen to name it. */
 	assert_int_equal(ibv_dereg_mr(rdma.near.mr), 0);
 }
 
@@ -404,7 +404,7 @@ no_frame_reaches_memory_without_a_key(void **state)
 			inspect_memory(changes);
 		}
 	}
-	/* The frames got as far as they were meant to. */
+	/* The counters prove that the frames got past the early checks, as they were meant to. */
 	assert_int_equal(rdma_counter("rx_icrc_encapsulated"), bad_icrc);
 	assert_true(changes[OPEN] > 10 && changes[WINDOW] > 10 && changes[RECEIVE] > 10 &&
 		    changes[RESULT] > 5 && bytes_read > 10 * RDMA_MTU);

@@ -41,7 +41,7 @@ static const struct kind {
 
 static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_XRC_SEND};
 
-/* A key that would do for exactly this range and right, but for the flaw. */
+/* Returns a key that has the flaw, and is otherwise right for exactly this range and access. */
 static uint32_t
 flawed_key(enum flaw flaw, uint8_t *start, uint32_t length, unsigned int right)
 {
@@ -96,7 +96,7 @@ attempt_local(const struct kind *kind, enum flaw flaw)
 {
 	struct ibv_send_wr request = rdma_request(kind->opcode, kind->length);
 
-	/* Every region can be read. */
+	/* Every memory region allows local reads, so that right cannot be missing. */
 	if (flaw == NO_RIGHT && kind->local_right == 0)
 		return;
 	rdma.sge.lkey = flawed_key(flaw, rdma.near.memory, kind->length, kind->local_right);

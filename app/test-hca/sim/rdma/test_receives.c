@@ -228,7 +228,7 @@ a_datagram_needs_the_qkey_and_brings_its_header(void **state)
 	rdma_run(request, IBV_WC_SUCCESS);
 	rdma_expect_untouched();
 	assert_int_equal(rdma_counter("rx_roce_dropped"), dropped + 1);
-	/* This stands for the sender's own. */
+	/* A Q_Key with the top bit set stands for the sending queue pair's own. */
 	request.wr.ud.remote_qkey = 0x80000000;
 	rdma_run(request, IBV_WC_SUCCESS);
 	completion = rdma_expect(&rdma.far, IBV_WC_SUCCESS);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Each rule of RDMA send queues, broken: its message, and the status that libmlx5 reads. */
+/*
+ * Breaks each rule of RDMA send queues, and checks the message and the status that libmlx5 reads.
+ */
 
 #include "rdma_rig.h"
 
@@ -44,7 +46,7 @@ good_write(void)
 	return with_pointer(with_remote(MLX5_OPCODE_RDMA_WRITE), 100);
 }
 
-/* The WQE was made for the ring's start, to which this returns. */
+/* The WQE must be made for index 0 of the ring. The queue is left at index 0 again. */
 static void
 expect_broken(struct rig_wqe wqe, enum ibv_wc_status status, const char *rule)
 {
@@ -230,7 +232,7 @@ requests_ahead_of_a_broken_one_complete_first(void **state)
 	rig_write(&wqe);
 	wqe = rdma_wqe(MLX5_OPCODE_TSO, 0);
 	rig_write(&wqe);
-	/* This one asks for the first error only. */
+	/* This WQE asks for a CQE on the first error only. */
 	wqe = with_byte(good_write(), FLAGS_BYTE, 1 << 2);
 	rig_post(&wqe);
 	rig_step_expecting_rule("SQ", 1, "no operation of this queue");

@@ -245,7 +245,7 @@ an_unreliable_sender_fails_alone_and_resumes(void **state)
 		rdma_run(rdma_request(IBV_WR_SEND, 100), IBV_WC_SUCCESS);
 		assert_int_equal(rdma_expect(&rdma.far, IBV_WC_SUCCESS).opcode, IBV_WC_RECV);
 
-		/* What is posted in SQE is flushed, however soon the state ends. */
+		/* A request posted in the state SQE is flushed, however soon that state ends. */
 		rdma_post(&rdma.far, rdma_request(IBV_WR_SEND, 100));
 		rdma_move(rdma.far.qp, IBV_QPS_RTS);
 		rdma_post(&rdma.far, rdma_request(IBV_WR_SEND, 100));

@@ -24,7 +24,7 @@ range(unsigned int rights)
 					 rights};
 }
 
-/* At the far end, with a new tag. */
+/* Binds the window at the far end, with a new tag in its key. */
 static void
 post_bind(struct ibv_mw *window, struct ibv_mw_bind_info info)
 {
@@ -272,7 +272,7 @@ a_list_joins_its_entries(void **state)
 	rdma_add_pointer(&wqe, rdma.near.memory, LENGTH, rdma.near.mr->lkey);
 	rdma_run_wqe(wqe, IBV_WC_SUCCESS);
 
-	/* As an lkey, it gathers them again. */
+	/* Used as an lkey, the same key gathers the list's entries again. */
 	wqe = rdma_wqe(MLX5_OPCODE_RDMA_WRITE, 0);
 	rdma_add_remote(&wqe, rdma.far.memory + OFFSET, rdma.far.mr->rkey);
 	rdma_add_pointer(&wqe, NULL, LENGTH, key);

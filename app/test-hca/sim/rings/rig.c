@@ -19,7 +19,7 @@ static const uint8_t tcp_headers[RIG_HEADERS_SIZE] =
 	"\x45\x00\x00\x56\x00\x01\x00\x00\x40\x06\x00\x00\xc6\x12\x00\x01\xc6\x12\x00\x02"
 	"\x00\x01\x00\x02\x00\x00\x00\x00\x00\x00\x00\x00\x50\x10\x20\x00\x00\x00\x00\x00";
 
-/* Shared like DPDK's hugepages, so that another process can write the rings. */
+/* The memory is shared, like DPDK's hugepages, so that another process can write the rings. */
 static void *
 allocate(size_t size, void *unused)
 {

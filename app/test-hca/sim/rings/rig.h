@@ -44,7 +44,7 @@ extern struct rig {
 	struct ibv_wq *wq; /* if a test sets it, the RQ that rules name */
 } rig;
 
-/* A WQE in the making. Tests spoil a good one. */
+/* A WQE before it is copied into the ring. Most tests take a good one and corrupt a field. */
 struct rig_wqe {
 	uint8_t bytes[1024];
 };
@@ -60,14 +60,14 @@ void rig_expect_pcie(long to_device, long to_host);
 
 struct ibv_qp *rig_create_qp(struct ibv_pd *pd);
 
-/* Through RESET to RTS, with the rings back at their start. */
+/* Takes the queue pair through RESET to RTS, which puts the rings back at their start. */
 void rig_restart(void);
 
 /* A signalled WQE for the buffer's frame: the header inline, the rest by pointer. */
 struct rig_wqe rig_wqe(uint8_t opcode, uint16_t header_size);
 struct mlx5_wqe_data_seg *rig_last_pointer(struct rig_wqe *wqe);
 
-/* The three steps of sending, and all of them. */
+/* Sending writes the WQE, the doorbell record and the doorbell register. rig_post() does all. */
 void rig_write(const struct rig_wqe *wqe);
 void rig_write_record(void);
 void rig_write_register(void);

@@ -93,7 +93,7 @@ next_send_time(void)
 	return be64toh(cqe->timestamp);
 }
 
-/* A loaded machine only makes frames later, so the bound holds there too. */
+/* A busy machine only delays frames, so this lower bound on their time holds there too. */
 static void
 no_frame_leaves_early(void **state)
 {
@@ -234,7 +234,7 @@ TEST_SUITE(events)
 		RIG_TEST(link_changes_are_events),
 		RIG_TEST(an_overrun_fails_the_cq_and_its_queues),
 		RIG_TEST(an_overrun_fails_a_queue_pair),
-		/* Last, as the port does not come back. */
+		/* This test runs last, because an unplugged port does not come back. */
 		RIG_TEST(an_unplugged_port_only_lets_go),
 	};
 

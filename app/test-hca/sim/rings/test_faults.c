@@ -27,7 +27,7 @@ teardown(void **state)
 	return rig_teardown(state);
 }
 
-/* Each has a buffer waiting. */
+/* Sends frames, each with a receive buffer posted for it. */
 static void
 send_frames(unsigned int frames)
 {
@@ -209,7 +209,7 @@ a_dead_device_can_be_opened_afresh(void **state)
 	struct ibv_flow_attr outranking = {.size = sizeof(outranking), .port = 1};
 	struct ibv_context *dead = rig.context;
 
-	/* It would take the new context's frames if it outlived the device. */
+	/* This flow rule would take the new context's frames if it outlived the device. */
 	assert_non_null(ibv_create_flow(rig.qp, &outranking));
 	inject("die,at=wqe,after=1");
 	send_frames(2);
@@ -288,7 +288,7 @@ TEST_SUITE(faults)
 		FAULT_TEST(a_dead_device_can_be_opened_afresh),
 		FAULT_TEST(a_hostile_device_reads_late),
 		FAULT_TEST(bad_requests_are_refused),
-		/* Last, as the port does not come back. */
+		/* This test runs last, because an unplugged port does not come back. */
 		FAULT_TEST(an_unplugged_device_stays_away),
 	};
 

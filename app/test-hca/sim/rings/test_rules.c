@@ -233,7 +233,10 @@ missing_doorbell(void **state)
 	rig_step();
 	rig_expect_completion(&rig.send_cq, MLX5_CQE_REQ, 0);
 
-	/* The register's old value would be right again. */
+	/*
+	 * After a restart the doorbell register's old value matches the first WQE, but must not
+	 * count.
+	 */
 	rig_restart();
 	rig_write(&wqe);
 	rig_write_record();

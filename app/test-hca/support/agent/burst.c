@@ -59,7 +59,7 @@ checked_burst(size_t size)
 	return size;
 }
 
-/* The size of the nth burst, from a list that repeats. */
+/* Returns the size of the nth burst. The list of sizes repeats. */
 static uint16_t
 burst_size(json_t *sizes, size_t nth)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Commands about what the kernel's netdev rules, and about a port's events. */
+/* Commands about the settings that the kernel's netdev owns, and about a port's events. */
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -155,7 +155,7 @@ cmd_module_read(json_t *args, json_t *reply)
 	return ret;
 }
 
-/* It calls back into the driver, as applications do. */
+/* This callback calls into the driver, as those of applications do. */
 static int
 on_event(uint16_t port, enum rte_eth_event_type type, void *unused __rte_unused,
 	 void *result __rte_unused)

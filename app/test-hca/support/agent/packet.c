@@ -98,7 +98,7 @@ free_foreign_buffer(void *data __rte_unused, void *buffer)
 	free(buffer);
 }
 
-/* Without an address the data lies in libc's heap too. */
+/* If no address is given, the data lies in libc's heap, next to the shared information. */
 static void
 attach_external_buffer(struct rte_mbuf *mbuf, void *address, uint16_t size)
 {

@@ -33,7 +33,7 @@ struct packet_recipe {
 	uint64_t ol_flags;
 	uint64_t tx_offload;
 	uint16_t vlan_tci;
-	/* What the first mbuf says, which a test may make a lie. */
+	/* The first mbuf gets these values, which a test may make wrong on purpose. */
 	uint32_t pkt_len;
 	uint16_t nb_segs;
 };
@@ -41,7 +41,7 @@ struct packet_recipe {
 void packet_recipe_parse(struct packet_recipe *recipe, json_t *packet);
 void packet_recipe_free(struct packet_recipe *recipe);
 struct rte_mbuf *packet_build(const struct packet_recipe *recipe);
-/* All three, for a recipe that is used once. */
+/* Parses a recipe, builds its packet and frees the recipe. */
 struct rte_mbuf *packet_from_json(json_t *packet);
 
 json_t *packet_describe(const struct rte_mbuf *packet);

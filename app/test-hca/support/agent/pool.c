@@ -124,7 +124,7 @@ cmd_pool_exhaust(json_t *args, json_t *reply __rte_unused)
 	return 0;
 }
 
-/* All of them, unless a pool or a count is given. */
+/* Gives back the mbufs that pool_exhaust took: all of them, unless a pool or a count is given. */
 static int
 cmd_pool_return(json_t *args, json_t *reply __rte_unused)
 {

@@ -51,7 +51,7 @@ struct bytes {
 
 /* The caller frees `data`. */
 struct bytes bytes_from_hex(const char *hex);
-/* There must be exactly `size` of them. */
+/* Decodes the text into place. It must hold exactly `size` bytes. */
 void bytes_into(const char *hex, void *place, size_t size);
 json_t *bytes_to_hex(const uint8_t *data, size_t length);
 

@@ -30,7 +30,7 @@ struct request_parts {
 
 void request_parse(struct rte_pmd_hca_request *request, struct request_parts *parts,
 		   json_t *fields);
-/* Frees its mbuf. */
+/* Describes a message, and frees its mbuf. */
 json_t *message_describe(const struct rte_pmd_hca_message *message);
 
 #endif

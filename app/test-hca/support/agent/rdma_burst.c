@@ -86,7 +86,7 @@ cmd_qp_post(json_t *args, json_t *reply __rte_unused)
 	}
 	for (; taken < count; taken++)
 		rte_pktmbuf_free(requests[taken].mbuf);
-	/* The queue must have copied it. */
+	/* The driver must have copied what the requests point to, so wiping it does no harm. */
 	explicit_bzero(parts, count * sizeof(*parts));
 	free(parts);
 	free(requests);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The Python side of hca-agent. agent/agent.h describes the protocol."""
+"""The Python side of hca-agent. support/agent/agent.h describes the protocol."""
 
 import functools
 import json

@@ -19,7 +19,7 @@
 #define PORT 1
 #define MAX_SEGMENTS 4
 
-/* Each may depend on those before it. */
+/* An object may depend on those of the kinds that are listed before its own. */
 enum kind {
 	KIND_MR,
 	KIND_CQ,

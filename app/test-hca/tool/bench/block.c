@@ -8,7 +8,9 @@
 #include "tool/commands.h"
 #include "hca_sim.h"
 
-/* In lock-step nothing happens by waiting: a driver that moves nothing this often is stuck. */
+/*
+ * A driver that moves nothing in this many calls is stuck, since waiting cannot help in lock-step.
+ */
 #define MAX_IDLE_CALLS 16
 /* A TSO burst is a few packets but many frames, which are received in bursts of the usual size. */
 #define TSO_RX_BURST 32

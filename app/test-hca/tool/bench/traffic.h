@@ -36,7 +36,7 @@ struct bench_traffic {
 	struct rte_mbuf_ext_shared_info external_info;
 };
 
-/* Decides every byte of a packet. RSS brings it back on the queue that sent it. */
+/* These values decide every byte of a packet. RSS brings it back on the queue that sent it. */
 struct bench_packet {
 	const struct port *port;
 	uint16_t queue;

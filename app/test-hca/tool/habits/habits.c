@@ -54,7 +54,7 @@ configuration(const struct habit *habit, const struct rte_eth_dev_info *info)
 	};
 
 	if (habit->newer) {
-		/* With no hash type. */
+		/* The newer Pktgen asks for RSS without naming a hash type. */
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_CHECKSUM |
 				       (habit->jumbo ? RTE_ETH_RX_OFFLOAD_SCATTER : 0);

@@ -205,7 +205,7 @@ burst_send(struct play *play, struct frame_label *due)
 	return count;
 }
 
-/* Strangers' frames are normal on a real link. */
+/* A real link also carries other hosts' frames, which must be ignored. */
 static bool
 is_ours(const struct rte_mbuf *mbuf)
 {
@@ -286,7 +286,7 @@ bursts_exchange(struct play *play)
 		if (ret < 0)
 			return ret;
 	}
-	/* Pktgen calls it at every stop, and ignores the result. */
+	/* Pktgen makes this call at every stop, and ignores the result. */
 	rte_eth_tx_done_cleanup(play->cable->sender, 0, 0);
 	return counters_check(play);
 }

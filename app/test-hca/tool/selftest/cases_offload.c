@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Cases on a frame's bytes, and on what the adapter says of them. */
+/* Cases that check a frame's bytes, and the metadata that the adapter reports for it. */
 
 #include <rte_udp.h>
 
@@ -134,7 +134,9 @@ rx_checksum(struct bed *bed)
 	add_protocols(bed, (struct shape){.payload = 101});
 	add_protocols(bed, (struct shape){.payload = 101, .network_sum = SUM_WRONG});
 	add_protocols(bed, (struct shape){.payload = 101, .transport_sum = SUM_WRONG});
-	/* In turn too, so that no packet can inherit its neighbour's verdict. */
+	/*
+	 * The kinds also alternate, to catch a packet that inherits its neighbour's checksum flags.
+	 */
 	for (unsigned int i = 0; i < 64; i++) {
 		struct shape shape = udp_shape(101);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Cases on queues that overflow, stop, sleep or are paced. Strangers may add to an Rx counter. */
+/* Cases on queues that overflow, stop, sleep or are paced. Other hosts may add to Rx counters. */
 
 #include <rte_cycles.h>
 #include <rte_interrupts.h>
@@ -28,7 +28,7 @@ await_counter(const struct bed *bed, struct rte_eth_stats *stats, const uint64_t
 	return 0;
 }
 
-/* Once these have arrived, so has everything before them that ever will. */
+/* Sends a run of packets. Once it has arrived, no earlier packet can still be on its way. */
 static int
 exchange_run(struct bed *bed)
 {
@@ -51,7 +51,7 @@ index_wrap(struct bed *bed)
 	return 0;
 }
 
-/* One length would fit a buffer, and the other would not. */
+/* Of the two lengths above the MTU, one would fit an Rx buffer and the other would not. */
 static int
 oversize(struct bed *bed)
 {
@@ -147,7 +147,7 @@ rx_interrupt(struct bed *bed)
 	return ret;
 }
 
-/* Only too fast is wrong, since a busy machine may be as slow as it likes. */
+/* Only a rate above the limit fails, because a busy machine may send at any lower one. */
 static int
 rate_limit(struct bed *bed)
 {

@@ -104,7 +104,7 @@ change_table(void *opaque)
 	struct table_changer *changer = opaque;
 	cpu_set_t any_cpu;
 
-	/* A new thread would share the one core that sends. */
+	/* Without this, a new thread would inherit the affinity of the one core that sends. */
 	memset(&any_cpu, 0xff, sizeof(any_cpu));
 	pthread_setaffinity_np(pthread_self(), sizeof(any_cpu), &any_cpu);
 	for (unsigned int shift = TABLE_CHANGES; shift > 0 && changer->result == 0; shift--) {
@@ -330,7 +330,7 @@ no_echo(struct bed *bed)
 	return echoes == 0 ? 0 : fail(EIO, "the sender received %u of its own frames", echoes);
 }
 
-/* The blocks of ids between these have masks of every length. */
+/* The ranges of VLAN ids between the allowed ones need masks of every length to be dropped. */
 static int
 vlan_filter(struct bed *bed)
 {

@@ -41,7 +41,7 @@ struct outcome {
 };
 
 struct mode_report {
-	/* As the first case found them. */
+	/* The burst modes, as the first case found them. */
 	struct rte_eth_burst_mode rx, tx;
 	unsigned int counts[VERDICTS];
 	struct outcome outcomes[MAX_CASES];
@@ -147,7 +147,10 @@ run_modes(void)
 
 		if (!is_chosen(mode->name, only_mode))
 			continue;
-		/* It is refused after --force-max-simd-bitwidth. The report names what ran. */
+		/*
+		 * This call fails after --force-max-simd-bitwidth. That is harmless: the report
+		 * names what ran.
+		 */
 		rte_vect_set_max_simd_bitwidth(mode->portable ? RTE_VECT_SIMD_DISABLED : widest);
 		fprintf(stderr, "test-hca: testing the mode %s\n", mode->name);
 		for (unsigned int index = 0; index < case_count; index++)

@@ -45,7 +45,7 @@ struct parcel {
 	uint16_t queue, segs, first_len;
 };
 
-/* What is 0 has its default: one Rx queue, MTU 1500 and DESCRIPTORS. */
+/* A case's port settings. A field of 0 has its default: one Rx queue, MTU 1500, DESCRIPTORS. */
 struct setup {
 	uint64_t rx_offloads, tx_offloads; /* The case is skipped without them. */
 	uint64_t rss_types;
@@ -71,7 +71,7 @@ struct bed {
 	uint32_t timeout_s;
 	char note[TEXT_LEN];
 
-	/* Ids rise through the whole run. Frames from before the case are strangers. */
+	/* Ids rise through the whole run, so frames left from an earlier case can be ignored. */
 	uint32_t case_id, first_id;
 	uint32_t count, sent;
 	uint64_t frames_due, frames_arrived; /* of the parcels that must arrive */
@@ -127,7 +127,7 @@ int bed_send(struct bed *bed);
 int bed_exchange(struct bed *bed);
 /* Receives what waits, and checks its bytes. */
 int bed_poll(struct bed *bed);
-/* Proves that frames cross the cable, and starts the case's books. */
+/* Proves that frames cross the cable, and then starts counting for the case. */
 int bed_try_cable(struct bed *bed);
 
 uint64_t bed_deadline(const struct bed *bed);

@@ -98,7 +98,7 @@ flip_bits(const struct parcel *parcel, uint8_t *bytes)
 	}
 }
 
-/* Ours differ only in the group bit and the last byte. */
+/* Our frames' destination addresses differ only in the group bit and the last byte. */
 bool
 is_stranger(const struct rte_mbuf *mbuf)
 {
@@ -285,7 +285,7 @@ bed_try_cable(struct bed *bed)
 
 	bed_clear(bed);
 	bed->case_id = bed->first_id;
-	/* Once the latest has arrived, no earlier one can still upset a counter. */
+	/* Once the latest trial frame has arrived, no earlier one can still change a counter. */
 	while (bed->count == 0 || bed->parcels[bed->count - 1].frames == 0) {
 		uint64_t retry = rte_get_timer_cycles() +
 				 rte_get_timer_hz() * CABLE_RETRY_MS / MS_PER_S * (bed->count + 1);

@@ -7,7 +7,7 @@
 #include "maker.h"
 #include "reference.h"
 
-/* Cuts within the headers are the hard ones. */
+/* Many segments end within this many bytes, because cuts in the headers are the hard case. */
 #define NEAR_THE_START 24u
 
 static struct rte_mbuf *

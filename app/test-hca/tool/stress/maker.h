@@ -20,11 +20,13 @@
 
 #define PACKET_KEPT 61
 
-/* One for each thread. */
+/* Each thread needs a maker of its own. */
 struct packet_maker {
 	struct pools *pools;
-	bool for_mlx5; /* Steer round its faults, in ways that leave the frames the same. */
-	/* Our references to shared segments. Some go before the driver's, and some after. */
+	bool for_mlx5; /* Avoids net_mlx5's bugs, and leaves the frames the same. */
+	/*
+	 * Our references to shared segments. We drop some before the driver does, and some after.
+	 */
 	struct rte_mbuf *kept[PACKET_KEPT];
 	unsigned int next_kept;
 	bool freed_early; /* A pool gave out an mbuf that was still in use. */

@@ -57,7 +57,7 @@ pools_free(struct pools *pools)
 	rte_free(pools->pinned_memory);
 }
 
-/* A count would miss a leak that a double free makes up for. */
+/* Each mbuf is checked, because a leak and a double free would cancel out in a count. */
 static int
 check_full(struct rte_mempool *pool)
 {

@@ -7,7 +7,7 @@
 
 #include <rte_mbuf.h>
 
-/* Each pool outlasts rings with this many descriptors in all. */
+/* Each pool is large enough for rings with this many descriptors in all. */
 #define POOL_DESCRIPTORS 4096
 #define POOL_MBUFS 6143
 

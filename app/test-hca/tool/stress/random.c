@@ -50,7 +50,10 @@ print_totals(const struct totals *totals, const char *tx_mode)
 static int
 play_episode(struct trial *trial)
 {
-	/* Setting up is slow, so episodes grow, until many see their 16-bit counters wrap. */
+	/*
+	 * Setting ports up is slow, so episodes get longer, until many of them wrap the 16-bit
+	 * counters.
+	 */
 	uint32_t longest = 8 + RTE_MIN(trial->totals.episodes / 2, UINT64_C(400));
 	uint32_t rounds = dice_between(&trial->plan, 2, longest);
 
@@ -117,7 +120,7 @@ random_run(void)
 	static struct trial trial;
 	int ret = trial_init(&trial);
 
-	/* After a failure mbufs may be free twice over, so nothing is put away. */
+	/* After a failure some mbufs may have been freed twice, so no clean-up is attempted. */
 	TRY(ret);
 	ret = play(&trial);
 	if (ret < 0) {

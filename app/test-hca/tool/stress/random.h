@@ -26,7 +26,9 @@ enum destination {
 	TO_RULE
 };
 
-/* Where an event may lose packets. None may at both ends, so that the books are exact. */
+/*
+ * Where an event may lose packets. No event loses at both ends, so the counters can be predicted.
+ */
 enum loss {
 	NO_LOSS,
 	SENDER_LOSS,
@@ -66,7 +68,7 @@ struct round {
 	uint32_t max_tx_burst, max_rx_burst, step_one_in, poll_one_in;
 	uint64_t frames, bytes; /* received */
 	struct books opening;
-	/* Packets before this one may have met the former steering. */
+	/* Packets with a lower id may have been steered by the earlier settings. */
 	uint32_t steered_from;
 	struct steering former;
 	bool queue_will_fail;
@@ -80,7 +82,10 @@ struct totals {
 };
 
 struct trial {
-	/* Both drivers must meet the same plan, however differently they pace the bursts. */
+	/*
+	 * There are two streams, so that both drivers get the same plan however they pace the
+	 * bursts.
+	 */
 	struct dice plan, pace;
 	bool lossless, mlx5;
 
@@ -125,7 +130,7 @@ __rte_format_printf(1, 2) int inject(const char *format, ...);
 int round_play(struct trial *trial, uint32_t count);
 /* Runs the adapter and the queues until nothing is under way. */
 int traffic_settle(struct trial *trial);
-/* Sends a burst across the adapter's death. */
+/* Sends a burst while the adapter dies. */
 int traffic_die(struct trial *trial);
 
 /* random_judge.c */

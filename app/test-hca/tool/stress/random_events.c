@@ -168,7 +168,7 @@ poll_rarely(struct trial *trial)
 	return 0;
 }
 
-/* From now on received mbufs are kept too. */
+/* Takes every free mbuf from the Rx pool. From now on, received mbufs are held back too. */
 static int
 empty_the_pool(struct trial *trial)
 {

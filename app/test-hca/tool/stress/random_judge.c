@@ -10,7 +10,7 @@
 
 #include "random.h"
 
-/* What a packet says of itself. Fields whose flag is off are 0. */
+/* A received mbuf's metadata. A field whose flag is off is 0. */
 struct metadata {
 	uint64_t flags;
 	uint32_t type, hash, mark;
@@ -149,7 +149,7 @@ judge_packet(struct trial *trial, uint16_t queue, const struct rte_mbuf *mbuf)
 	return trial->mlx5 ? 0 : judge_metadata(trial, index, metadata_of(mbuf, queue));
 }
 
-/* Adds those of a port's extended statistics that the books have a column for. */
+/* Adds to the books those of a port's extended statistics that they have a field for. */
 static int
 add_xstats(uint16_t port, struct books *books)
 {

@@ -17,7 +17,10 @@ choose_settings(struct trial *trial)
 	uint32_t room, segs;
 
 	*settings = (struct settings){.rx_offloads = RTE_ETH_RX_OFFLOAD_RSS_HASH};
-	/* Below 1280 the kernel drops IPv6, and afterwards sends frames as it takes it up again. */
+	/*
+	 * Below MTU 1280 the kernel turns IPv6 off, and sends frames of its own when it comes back
+	 * on.
+	 */
 	settings->mtu = DICE_PICK(dice, 1280, 1500, 1500, 1500, 2030, 2031, 9000);
 	settings->tx_queues = DICE_PICK(dice, 1, 1, 2, 3, MAX_QUEUES);
 	settings->rx_queues = DICE_PICK(dice, 1, 1, 2, 3, MAX_QUEUES);

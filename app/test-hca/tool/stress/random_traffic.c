@@ -8,7 +8,7 @@
 
 #include "random.h"
 
-/* Longer than any stall. In lock-step nothing else happens by waiting. */
+/* This many idle turns outlast any stall fault. In lock-step, waiting longer cannot help. */
 #define MAX_IDLE_TURNS 2000
 #define QUIET_TURNS 3
 /* Only the repair of a queue runs on another thread. */
@@ -29,7 +29,10 @@ receive(struct trial *trial, uint16_t queue, uint16_t most)
 		return fail(EIO, "a burst of %u gave %u packets", most, count);
 	for (uint16_t i = 0; i < count; i++) {
 		TRY(judge_packet(trial, queue, burst[i]));
-		/* The next packet in this mbuf must inherit nothing. */
+		/*
+		 * The mbuf's fields are spoilt, to catch a driver that does not set them for the
+		 * next packet.
+		 */
 		rte_pktmbuf_adj(burst[i], 1);
 		burst[i]->packet_type = UINT32_MAX;
 		if (trial->hoarding && !dice_one_in(&trial->pace, 4))
@@ -59,7 +62,9 @@ visit_queues(struct trial *trial)
 	return received;
 }
 
-/* Takes no step and rolls no dice, so the run does not depend on how long this takes. */
+/*
+ * This neither steps the adapter nor draws random numbers, so its duration cannot change the run.
+ */
 static int
 await_repair(struct trial *trial)
 {
@@ -209,7 +214,7 @@ send_until(struct trial *trial, uint32_t until)
 	return 0;
 }
 
-/* The guide to test-hca lists these faults. */
+/* Changes a shape so that it avoids the bugs of net_mlx5 that the guide to test-hca lists. */
 static void
 spare_mlx5(struct shape *shape, const struct settings *settings)
 {
@@ -255,7 +260,10 @@ round_play(struct trial *trial, uint32_t count)
 
 	plan_round(trial, count);
 	if (dice_one_in(&trial->plan, 8)) {
-		/* The opening books stay zero, so the audit checks the reset. */
+		/*
+		 * The expected counters start at zero, so the audit also checks that this reset
+		 * works.
+		 */
 		MUST(rte_eth_xstats_reset(trial->pair.sender));
 		MUST(rte_eth_xstats_reset(trial->pair.receiver));
 		MUST(rte_eth_stats_reset(trial->pair.sender));

@@ -21,7 +21,7 @@
 #define VXLAN_VNI_IS_VALID 0x08000000
 #define DISCARD_PORT 9
 #define ADDRESSES_LEN (2 * (size_t)RTE_ETHER_ADDR_LEN)
-/* The source address is 02, the Tx queue and the packet's id. */
+/* The source MAC address holds the byte 02, then the Tx queue, and then the packet's id. */
 #define QUEUE_AT 7
 #define ID_AT 8
 #define PAYLOAD_STARTS 4093

@@ -98,7 +98,10 @@ choose_kind(struct dice *dice)
 	return shape;
 }
 
-/* Mostly short, for speed. Thresholds lie at the ends, and round multiples of 64 bytes. */
+/*
+ * Most payloads are short, for speed. Many lie where drivers have thresholds: at the shortest and
+ * longest lengths, and near multiples of 64 bytes.
+ */
 static uint32_t
 choose_payload(struct dice *dice, uint32_t headers, uint32_t max_len)
 {
@@ -145,7 +148,7 @@ choose_lengths(struct shape_source *source, struct shape *shape)
 	shape->payload = (frames - 1) * shape->mss + last;
 }
 
-/* One that differs from its neighbours in a single respect is the likeliest to slip through. */
+/* A packet that differs from its neighbours in one respect is the likeliest to fool a fast path. */
 static struct shape
 choose_odd_one(struct shape_source *source)
 {
@@ -169,7 +172,7 @@ choose_odd_one(struct shape_source *source)
 	return shape;
 }
 
-/* Makes the rest of the shape such that the defect is one. */
+/* Adjusts the rest of the shape, so that its defect really makes the packet unsendable. */
 static void
 fit_defect(const struct shape_source *source, struct shape *shape)
 {

@@ -28,7 +28,7 @@ enum checksum {
 	SUM_WRONG
 };
 
-/* The adapter knows those up to GRE, and has to be told of the others. */
+/* The adapter parses the tunnels up to GRE itself. For the others, the WQE must give offsets. */
 enum tunnel {
 	NO_TUNNEL,
 	VXLAN,
@@ -114,7 +114,7 @@ shape_frames(const struct shape *shape)
 	return shape->mss == 0 || shape->payload == 0 ? 1 : (shape->payload - 1u) / shape->mss + 1;
 }
 
-/* Of all its frames. */
+/* Returns the bytes in all of the shape's frames. */
 static inline uint32_t
 shape_bytes(const struct shape *shape)
 {

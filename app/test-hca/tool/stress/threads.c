@@ -38,7 +38,7 @@ struct worker {
 	uint16_t queue;
 	struct shape_source source;
 	struct packet_maker maker;
-	/* Shapes before received have arrived, and those before sent have been taken. */
+	/* Shapes before `received` have arrived, and the driver has taken those before `sent`. */
 	struct shape shapes[WINDOW];
 	_Atomic uint32_t received;
 	uint32_t sent, next_frame, in_flight;
