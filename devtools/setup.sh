@@ -99,7 +99,6 @@ done
 
 install_packages "${groups[@]}"
 mkdir -p "$out"
-[[ " ${groups[*]} " != *" test "* ]] || fetch_pyverbs_tests "$out/pyverbs"
 
 sdk=
 if ! dpdk_has_driver_headers; then
@@ -112,6 +111,7 @@ fi
 # Two scripts at once would run two ninjas in one folder.
 exec 9>"$out/setup.lock"
 flock 9
+[[ " ${groups[*]} " != *" test "* ]] || fetch_pyverbs_tests "$out/pyverbs"
 if [[ $out == "$BUILD/variants/arm64" ]]; then
 	fetch_arm64_sysroot "$SYSROOT"
 	[[ -e $out/build.ninja ]] || arm64_cross_file "$SYSROOT" >"$SYSROOT.ini"

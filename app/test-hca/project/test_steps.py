@@ -116,6 +116,17 @@ def test_a_failed_step_fails_the_run_and_no_other_step(checkout, jobs, fail, ste
     assert checkout.found("^gcovr")
 
 
+def test_ending_the_run_ends_the_background(checkout):
+    """The linter in the background holds a pipe open, and the demo then ends test.sh."""
+    pipe = checkout.root / "pipe"
+    os.mkfifo(pipe)
+    (checkout.root / "bin/shellcheck").write_text(f"#!/bin/sh\nexec sleep 100 >'{pipe}'\n")
+    (checkout.root / "devtools/demo.sh").write_text(
+        f"#!/bin/sh\nexec <'{pipe}'\nkill $PPID\ntimeout 50 cat && echo ended >>\"$CALLS\"\n")
+    checkout.run("test.sh", "--all")
+    assert checkout.found("^ended")
+
+
 @pytest.mark.parametrize("arguments, status", [([], 0), (["--no-skips"], 1)])
 def test_no_skips_holds_for_both_kinds_of_test(checkout, arguments, status):
     assert checkout.run("test.sh", *arguments, FAIL="*skipped.py*").returncode == status
