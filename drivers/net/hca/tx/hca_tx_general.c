@@ -17,11 +17,11 @@
 #include "tx/hca_txq.h"
 
 /* Makes the range around this address the recent one, if there is such a range. */
-static __rte_noinline bool
-find_lkey(struct hca_txq *txq, struct rte_mbuf *seg, uintptr_t addr)
+static __rte_always_inline bool
+find_lkey(struct hca_txq *txq, uintptr_t addr)
 {
-	return hca_lkey_cache_load(&txq->lkeys, addr) ||
-	       hca_lkey_cache_load_pool(&txq->lkeys, seg, addr);
+	return likely(hca_lkey_covers(&txq->lkeys.recent, addr, 1)) ||
+	       hca_lkey_cache_load(&txq->lkeys, addr);
 }
 
 /* Writes the Ethernet segment and the inline header, DS by DS since they may wrap. */
@@ -115,8 +115,8 @@ post_packet(struct hca_txq *txq, struct rte_mbuf *m)
 		while (len != 0) {
 			uint32_t part;
 
-			if (unlikely(!hca_lkey_covers(&txq->lkeys.recent, addr, 1)) &&
-			    !find_lkey(txq, seg, addr))
+			if (unlikely(!find_lkey(txq, addr)) &&
+			    !hca_lkey_cache_load_pool(&txq->lkeys, seg, addr))
 				return drop_unregistered(txq, m, addr);
 			if (unlikely(ds == room))
 				return room < HCA_WQE_MAX_DS ? -ENOSPC
