@@ -55,16 +55,24 @@ hca_dev_configure(struct rte_eth_dev *dev)
 	return ret;
 }
 
-/* Undoes any part of a start. */
+/*
+ * Undoes any part of a start. If the adapter will not let go of some buffers, the port stays
+ * started, and the next call carries on.
+ */
 int
 hca_dev_stop(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
+	int ret;
 
 	HCA_LOCK_PORT(dev);
-	hca_tx_queues_stop(dev);
+	ret = hca_tx_queues_stop(dev);
+	if (ret != 0)
+		return ret;
 	hca_rules_uninstall(&port->rules);
-	hca_rx_queues_stop(dev);
+	ret = hca_rx_queues_stop(dev);
+	if (ret != 0)
+		return ret;
 	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
 	port->started = false;
 	return 0;

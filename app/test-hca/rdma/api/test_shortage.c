@@ -217,13 +217,71 @@ dpdks_memory_runs_out(void **state __rte_unused)
 	}
 }
 
+static void
+a_queue_pair_that_the_adapter_keeps_keeps_its_mbufs(void **state __rte_unused)
+{
+	struct rte_mempool *pool = rte_pktmbuf_pool_create("kept", 63, 0, 0, 1024, SOCKET_ID_ANY);
+	const struct rig_pair pair =
+		rig_pair_open((struct rte_pmd_hca_qp_conf){.receive = {pool, RECEIVES, 0}});
+
+	rte_pmd_hca_qp_destroy(pair.near.qp);
+	assert_int_equal(rte_mempool_in_use_count(pool), RECEIVES);
+	rig_fault("command,destroy=1,count=0");
+	rte_pmd_hca_qp_destroy(pair.far.qp);
+	rig_fault("clear");
+	assert_true(rig_logged("will not let go"));
+	assert_int_equal(rte_mempool_in_use_count(pool), RECEIVES);
+}
+
+static void
+a_shared_queue_that_the_adapter_keeps_can_be_destroyed_later(void **state __rte_unused)
+{
+	const struct footprint before = footprint();
+	struct rte_pmd_hca_srq *srq = shared_queue(rig.ports[FAR], true);
+	const long held = footprint().mbufs;
+
+	rig_fault("command,destroy=1,count=0");
+	assert_int_equal(rte_pmd_hca_srq_destroy(srq), -ENOMEM);
+	rig_fault("clear");
+	assert_int_equal(footprint().mbufs, held);
+	assert_int_equal(rte_pmd_hca_srq_destroy(srq), 0);
+	expect_footprint(before);
+}
+
+static void
+a_stale_link_is_neither_sent_nor_freed(void **state __rte_unused)
+{
+	const struct rig_pair pair = rig_pair_open((struct rte_pmd_hca_qp_conf){0});
+
+	/* The first request takes the general path, and the second a run. */
+	for (int i = 0; i < 2; i++) {
+		struct rte_mbuf *m = rig_mbuf(rig.pool, exposed, sizeof(exposed), sizeof(exposed));
+		struct rte_mbuf *tail = rig_mbuf(rig.pool, exposed, 8, 8);
+		struct rte_pmd_hca_message message;
+
+		m->next = tail;
+		rig_post(pair.near.qp,
+			 (struct rte_pmd_hca_request){.mbuf = m, .flags = RTE_PMD_HCA_COMPLETE});
+		message = rig_far_message(&pair);
+		assert_int_equal(message.length, sizeof(exposed));
+		rte_pktmbuf_free(message.mbuf);
+		rig_expect_completion(pair.near.qp, 0, RTE_PMD_HCA_SUCCESS);
+		rte_pktmbuf_free(tail);
+	}
+	rig_pair_close(&pair);
+}
+
 TEST_SUITE(shortage)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(each_command_of_a_life_fails_in_turn),
 		RIG_TEST(each_command_of_a_connect_fails_in_turn),
 		RIG_TEST(a_failed_abort_can_be_repeated),
+		RIG_TEST(a_shared_queue_that_the_adapter_keeps_can_be_destroyed_later),
+		RIG_TEST(a_stale_link_is_neither_sent_nor_freed),
 		RIG_TEST(dpdks_memory_runs_out),
+		/* Last, because it leaves memory behind. */
+		RIG_TEST(a_queue_pair_that_the_adapter_keeps_keeps_its_mbufs),
 	};
 
 	return RIG_RUN(tests);

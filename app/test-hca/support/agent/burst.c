@@ -155,31 +155,38 @@ cmd_rx(json_t *args, json_t *reply)
 	return 0;
 }
 
+static void
+keep_packet(struct rte_mbuf *packet)
+{
+	rte_pktmbuf_refcnt_update(packet, 1);
+	kept[kept_count++] = packet;
+}
+
 /* One Tx burst. What the driver does not take is freed. */
 static int
 cmd_tx(json_t *args, json_t *reply)
 {
 	struct rte_mbuf *burst[BURST_MAX];
 	struct packet_recipe *recipes;
-	int port, queue, keep = 0;
+	int port, queue, keep = 0, late = 0;
 	uint16_t count, sent;
 	json_t *packets;
 
-	unpack(args, "{si si so s?b}", "port", &port, "queue", &queue, "packets", &packets, "keep",
-	       &keep);
+	unpack(args, "{si si so s?b s?b}", "port", &port, "queue", &queue, "packets", &packets,
+	       "keep", &keep, "late", &late);
 	count = checked_burst(json_array_size(packets));
 	if (keep && kept_count + count > RTE_DIM(kept))
 		return -ENOSPC;
 	recipes = parse_recipes(packets);
 	for (uint16_t i = 0; i < count; i++) {
 		burst[i] = packet_build(&recipes[i]);
-		if (keep) {
-			rte_pktmbuf_refcnt_update(burst[i], 1);
-			kept[kept_count++] = burst[i];
-		}
+		if (keep && !late)
+			keep_packet(burst[i]);
 	}
 	free_recipes(recipes, count);
 	sent = agent_tx_burst(port, queue, burst, count);
+	for (uint16_t i = 0; keep && late && i < sent; i++)
+		keep_packet(burst[i]);
 	rte_pktmbuf_free_bulk(&burst[sent], count - sent);
 	answer(reply, "{si}", "sent", sent);
 	return 0;

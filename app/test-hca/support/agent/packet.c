@@ -50,19 +50,20 @@ void
 packet_recipe_parse(struct packet_recipe *recipe, json_t *packet)
 {
 	int l2 = 0, l3 = 0, l4 = 0, mss = 0, outer_l2 = 0, outer_l3 = 0, vlan_tci = 0;
-	int pkt_len = -1, nb_segs = -1;
+	int pkt_len = -1, nb_segs = -1, stale_next = 0;
 	json_t *segments, *flags = NULL;
 	size_t total = 0;
 	const char *hex;
 
-	unpack(packet, "{ss so s?o s?i s?i s?i s?i s?i s?i s?i s?i s?i}", "data", &hex, "segments",
-	       &segments, "flags", &flags, "l2_len", &l2, "l3_len", &l3, "l4_len", &l4, "tso_segsz",
-	       &mss, "outer_l2_len", &outer_l2, "outer_l3_len", &outer_l3, "vlan_tci", &vlan_tci,
-	       "pkt_len", &pkt_len, "nb_segs", &nb_segs);
+	unpack(packet, "{ss so s?o s?i s?i s?i s?i s?i s?i s?i s?i s?i s?b}", "data", &hex,
+	       "segments", &segments, "flags", &flags, "l2_len", &l2, "l3_len", &l3, "l4_len", &l4,
+	       "tso_segsz", &mss, "outer_l2_len", &outer_l2, "outer_l3_len", &outer_l3, "vlan_tci",
+	       &vlan_tci, "pkt_len", &pkt_len, "nb_segs", &nb_segs, "stale_next", &stale_next);
 	recipe->frame = bytes_from_hex(hex);
 	recipe->ol_flags = flags_from_names(flags, rte_get_tx_ol_flag_name);
 	recipe->tx_offload = rte_mbuf_tx_offload(l2, l3, l4, mss, outer_l3, outer_l2, 0);
 	recipe->vlan_tci = vlan_tci;
+	recipe->stale_next = stale_next;
 	recipe->segment_count = json_array_size(segments);
 	recipe->pkt_len = pkt_len < 0 ? recipe->frame.length : (size_t)pkt_len;
 	recipe->nb_segs = nb_segs < 0 ? recipe->segment_count : (size_t)nb_segs;
@@ -141,6 +142,10 @@ packet_build(const struct packet_recipe *recipe)
 		data += tail->data_len;
 		tail->next = build_segment(&recipe->segments[i], data);
 		tail = tail->next;
+	}
+	if (recipe->stale_next) {
+		tail->next = take_mbuf(recipe->segments[0].pool);
+		rte_pktmbuf_free(tail->next);
 	}
 	head->nb_segs = recipe->nb_segs;
 	head->pkt_len = recipe->pkt_len;

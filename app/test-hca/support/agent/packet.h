@@ -36,6 +36,7 @@ struct packet_recipe {
 	/* The first mbuf gets these values, which a test may make wrong on purpose. */
 	uint32_t pkt_len;
 	uint16_t nb_segs;
+	int stale_next; /* The last segment still links to an mbuf that has been freed. */
 };
 
 void packet_recipe_parse(struct packet_recipe *recipe, json_t *packet);

@@ -150,17 +150,24 @@ hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_r
 	return ret;
 }
 
-void
+bool
 hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives)
 {
+	bool destroyed = true;
+
 	/* One that the kernel will not destroy can still raise events. */
 	if (qp->sq.handle != NULL && qp->sq.handle->qp != NULL)
 		qp->sq.handle->qp->qp_context = NULL;
 	if (qp->xrc_target != NULL)
 		qp->xrc_target->qp_context = NULL;
 	HCA_DESTROY(ibv_destroy_qp, qp->xrc_target);
+	if (qp->sq.handle != NULL && qp->sq.handle->qp != NULL) {
+		destroyed = HCA_TRY_DESTROY(ibv_destroy_qp, qp->sq.handle->qp) == 0;
+		qp->sq.handle->qp = NULL;
+	}
 	hca_sq_destroy(&qp->sq);
 	HCA_DESTROY(ibv_destroy_cq, receives->verbs_cq);
+	return destroyed;
 }
 
 static int
@@ -360,9 +367,14 @@ hca_srq_create(struct hca_device *device, struct hca_receive_ring *ring, uint32_
 	return ret;
 }
 
-void
+int
 hca_srq_destroy(struct hca_receive_ring *ring)
 {
-	HCA_DESTROY(ibv_destroy_srq, ring->srq);
+	int ret = ring->srq != NULL ? HCA_TRY_DESTROY(ibv_destroy_srq, ring->srq) : 0;
+
+	if (ret != 0)
+		return ret;
+	ring->srq = NULL;
 	HCA_DESTROY(ibv_destroy_cq, ring->verbs_cq);
+	return 0;
 }

@@ -89,7 +89,8 @@ hca_qp_failure(const struct hca_qp *qp)
 /* Creating leaves nothing behind if it fails. Events refer to *qp, so it must not move. */
 int hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_ring *receives,
 		  const struct hca_qp_conf *conf);
-void hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives);
+/* Returns whether the adapter has let go, which the kernel may refuse. */
+bool hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives);
 /* From any state: the adapter lets go of both rings, which restart at 0. The CQs go on. */
 int hca_qp_reset(const struct hca_qp *qp);
 /* Moves a queue pair that was reset to the state in which receives may be posted. */
@@ -105,7 +106,8 @@ void hca_qp_take_event(const struct ibv_async_event *event);
 /* Its WQEs are linked in order from 0. */
 int hca_srq_create(struct hca_device *device, struct hca_receive_ring *ring, uint32_t receives,
 		   uint32_t pointers, bool xrc);
-void hca_srq_destroy(struct hca_receive_ring *ring);
+/* If the kernel refuses, the queue stays as it is. */
+int hca_srq_destroy(struct hca_receive_ring *ring);
 /* Closes the domain that the first XRC queue opened. */
 void hca_xrc_domain_close(struct hca_device *device);
 

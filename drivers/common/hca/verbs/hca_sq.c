@@ -127,21 +127,33 @@ hca_sq_flush(const struct hca_sq *sq)
 }
 
 int
-hca_sq_reset(const struct hca_sq *sq)
+hca_sq_halt(const struct hca_sq *sq)
 {
 	struct ibv_qp_init_attr init_attr;
 	struct ibv_qp_attr attr;
-	int ret;
 
 	/*
 	 * The kernel must tell the firmware which state the queue leaves, and learns of an error
 	 * state only from a query.
 	 */
 	(void)ibv_query_qp(sq->handle->qp, &attr, IBV_QP_STATE, &init_attr);
-	ret = qp_move(sq->handle->qp, IBV_QPS_RESET);
-	if (ret == 0)
-		ret = qp_enable(sq->handle->qp);
+	return qp_move(sq->handle->qp, IBV_QPS_RESET);
+}
+
+int
+hca_sq_resume(const struct hca_sq *sq)
+{
+	int ret = qp_enable(sq->handle->qp);
+
 	return ret != 0 || sq->rate_kbps == 0 ? ret : qp_limit_rate(sq->handle->qp, sq->rate_kbps);
+}
+
+int
+hca_sq_reset(const struct hca_sq *sq)
+{
+	int ret = hca_sq_halt(sq);
+
+	return ret != 0 ? ret : hca_sq_resume(sq);
 }
 
 int

@@ -22,6 +22,9 @@ void hca_sq_destroy(struct hca_sq *sq);
 int hca_sq_flush(const struct hca_sq *sq);
 /* The adapter lets go of all WQEs and restarts at index 0, while the CQ's index goes on. */
 int hca_sq_reset(const struct hca_sq *sq);
+/* The two halves of a reset. The adapter has let go once the first has succeeded. */
+int hca_sq_halt(const struct hca_sq *sq);
+int hca_sq_resume(const struct hca_sq *sq);
 /* A rate of 0 lifts the limit. The limit outlasts a reset. */
 int hca_sq_limit_rate(struct hca_sq *sq, uint32_t kbps);
 /* Returns how many bytes of a frame the device needs inside the WQE. */

@@ -42,12 +42,15 @@ hca_verbs_check(int ret, const char *what)
 	return hca_verbs_error(what);
 }
 
-/* Nobody can act on a failed destroy, and a firmware command can fail in passing. */
-#define HCA_DESTROY(verb, object)                                   \
-	do {                                                        \
-		if ((object) != NULL && verb(object) != 0)          \
-			(void)hca_verbs_check(verb(object), #verb); \
-		(object) = NULL;                                    \
+/* It tries twice, because a firmware command can fail in passing. Gives 0 or negative errno. */
+#define HCA_TRY_DESTROY(verb, object) (verb(object) == 0 ? 0 : hca_verbs_check(verb(object), #verb))
+
+/* For when nobody can act on a failure. Closing the device takes away what is left. */
+#define HCA_DESTROY(verb, object)                            \
+	do {                                                 \
+		if ((object) != NULL)                        \
+			(void)HCA_TRY_DESTROY(verb, object); \
+		(object) = NULL;                             \
 	} while (0)
 
 #endif /* HCA_VERBS_H */

@@ -6,6 +6,7 @@
 #include "rdma/hca_rdma.h"
 #include "rdma/hca_rdma_close.h"
 #include "rdma/hca_rdma_region.h"
+#include "rdma/hca_rdma_srq.h"
 #include "verbs/hca_qp.h"
 
 void
@@ -27,7 +28,8 @@ hca_rdma_close(struct hca_port *port)
 	while (!LIST_EMPTY(&objects->qps))
 		rte_pmd_hca_qp_destroy(LIST_FIRST(&objects->qps));
 	while (!LIST_EMPTY(&objects->srqs))
-		rte_pmd_hca_srq_destroy(LIST_FIRST(&objects->srqs));
+		if (rte_pmd_hca_srq_destroy(LIST_FIRST(&objects->srqs)) != 0)
+			hca_rdma_forget_srq(LIST_FIRST(&objects->srqs));
 	while (!LIST_EMPTY(&objects->regions))
 		hca_rdma_drop_region(LIST_FIRST(&objects->regions));
 }

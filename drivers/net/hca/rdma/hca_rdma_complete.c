@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "hca_atomic.h"
+#include "hca_mbuf.h"
 #include "hca_port.h"
 #include "rte_pmd_hca.h"
 #include "hw/hca_cqe.h"
@@ -29,6 +30,8 @@ hca_rdma_free_mbufs(struct rte_pmd_hca_qp *qp, uint32_t first_wqebb, uint32_t en
 			*held = NULL;
 		}
 		qp->held -= count;
+		for (unsigned int i = 0; i < count; i++)
+			hca_cut_stale_tail(batch[i]);
 		rte_pktmbuf_free_bulk(batch, count);
 	}
 }

@@ -168,17 +168,22 @@ rte_pmd_hca_qp_create(uint16_t port_id, const struct rte_pmd_hca_qp_conf *conf,
 HCA_EXPORT void
 rte_pmd_hca_qp_destroy(struct rte_pmd_hca_qp *qp)
 {
+	bool halted;
+
 	if (qp == NULL)
 		return;
 	HCA_LOCK(&qp->port->lock);
-	/*
-	 * The flush gives back a shared receive that the queue pair has begun. It also makes the
-	 * queue pair harmless if destroying it fails.
-	 */
-	if (qp->connected && !qp->port->removed)
-		(void)hca_qp_flush(&qp->verbs);
-	hca_qp_destroy(&qp->verbs, &qp->receives.ring);
-	hca_rdma_free_mbufs(qp, qp->verbs.sq.ci, qp->verbs.sq.pi);
+	/* The flush gives back a shared receive that the queue pair has begun. */
+	halted = !qp->connected || qp->port->removed || hca_qp_flush(&qp->verbs) == 0;
+	if (hca_qp_destroy(&qp->verbs, &qp->receives.ring) || halted) {
+		hca_rdma_free_mbufs(qp, qp->verbs.sq.ci, qp->verbs.sq.pi);
+		hca_receives_free_posted(&qp->receives);
+	} else {
+		HCA_LOG(ERR,
+			"the adapter will not let go of queue pair 0x%x, so its mbufs stay in use; "
+			"reset the port to end it",
+			qp->verbs.number);
+	}
 	hca_receives_fini(&qp->receives);
 	LIST_REMOVE(qp, next);
 	hca_rdma_leave(qp->port);

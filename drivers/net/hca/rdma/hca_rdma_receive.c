@@ -89,11 +89,13 @@ hca_receives_init(struct hca_port *port, struct hca_receives *receives)
 	return 0;
 }
 
-static void
-free_posted(struct hca_receives *receives)
+void
+hca_receives_free_posted(struct hca_receives *receives)
 {
 	const unsigned int count = receives->ring.slots * receives->pointers;
 
+	if (receives->mbufs == NULL)
+		return;
 	rte_pktmbuf_free_bulk(receives->mbufs, count);
 	memset(receives->mbufs, 0, count * sizeof(void *));
 }
@@ -101,8 +103,6 @@ free_posted(struct hca_receives *receives)
 void
 hca_receives_fini(struct hca_receives *receives)
 {
-	if (receives->mbufs != NULL)
-		free_posted(receives);
 	rte_free(receives->mbufs);
 }
 
@@ -154,7 +154,7 @@ hca_receives_clear(struct hca_receives *receives)
 		return;
 	cq->ci += count_waiting(receives, &message);
 	hca_cq_release(cq, cq->ci);
-	free_posted(receives);
+	hca_receives_free_posted(receives);
 	receives->pi = receives->ci = HCA_WQE_ORIGIN;
 }
 

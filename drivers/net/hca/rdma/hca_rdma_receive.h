@@ -13,6 +13,8 @@
 int hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
 		      uint32_t datagram_mtu, struct hca_receives *receives);
 int hca_receives_init(struct hca_port *port, struct hca_receives *receives);
+/* Only once the adapter has let go of them. hca_receives_fini() frees no mbuf. */
+void hca_receives_free_posted(struct hca_receives *receives);
 void hca_receives_fini(struct hca_receives *receives);
 void hca_receives_refill(struct hca_receives *receives);
 bool hca_receives_hold_message(const struct hca_receives *receives);

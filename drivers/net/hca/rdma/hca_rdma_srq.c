@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Creating and destroying shared receive queues. */
-
 #include <rte_malloc.h>
 
 #include "hca_log.h"
@@ -10,6 +8,7 @@
 #include "rdma/hca_rdma.h"
 #include "rdma/hca_rdma_port.h"
 #include "rdma/hca_rdma_receive.h"
+#include "rdma/hca_rdma_srq.h"
 #include "verbs/hca_qp.h"
 
 static int
@@ -63,10 +62,20 @@ rte_pmd_hca_srq_create(uint16_t port_id, const struct rte_pmd_hca_receive_conf *
 	return 0;
 }
 
+void
+hca_rdma_forget_srq(struct rte_pmd_hca_srq *srq)
+{
+	hca_receives_fini(&srq->receives);
+	LIST_REMOVE(srq, next);
+	hca_rdma_leave(srq->port);
+	rte_free(srq);
+}
+
 HCA_EXPORT int
 rte_pmd_hca_srq_destroy(struct rte_pmd_hca_srq *srq)
 {
 	const struct rte_pmd_hca_qp *qp;
+	int ret;
 
 	if (srq == NULL)
 		return 0;
@@ -79,11 +88,11 @@ rte_pmd_hca_srq_destroy(struct rte_pmd_hca_srq *srq)
 			return -EBUSY;
 		}
 	}
-	hca_srq_destroy(&srq->receives.ring);
-	hca_receives_fini(&srq->receives);
-	LIST_REMOVE(srq, next);
-	hca_rdma_leave(srq->port);
-	rte_free(srq);
+	ret = hca_srq_destroy(&srq->receives.ring);
+	if (ret != 0 && !srq->port->removed)
+		return ret;
+	hca_receives_free_posted(&srq->receives);
+	hca_rdma_forget_srq(srq);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <roce_frame.h>
 
+#include "hca_mbuf.h"
 #include "rte_pmd_hca.h"
 #include "hw/hca_wqe.h"
 #include "hw/hca_wqe_rdma.h"
@@ -127,6 +128,8 @@ point_at_mbuf(struct rte_pmd_hca_qp *qp, struct pointers *pointers, struct rte_m
 {
 	int ret = 0;
 
+	if (m != NULL)
+		hca_cut_stale_tail(m);
 	for (; m != NULL && ret == 0; m = m->next) {
 		uintptr_t addr = rte_pktmbuf_mtod(m, uintptr_t);
 

@@ -165,7 +165,6 @@ create_ring(struct rte_eth_dev *dev, struct hca_rxq *rxq, const struct hca_rq_co
 	rxq->rq = rq;
 	rxq->ring_conf = *conf;
 	rxq->strides = (struct hca_rx_strides){.area = area, .mask = rxq->nb_desc - 1u};
-	rxq->spoiled = false;
 	rxq->log_segs = rte_log2_u32(conf->segs_per_wqe);
 	rxq->direct = area == NULL && rxq->log_segs == 0;
 	rxq->room = room_in(rxq, area != NULL ? rxq->max_segs : conf->segs_per_wqe);
@@ -186,7 +185,7 @@ fit_rings(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	if (segs < 0)
 		return segs;
 	conf = choose_ring(dev, rxq, (unsigned int)segs);
-	if (!rxq->spoiled && conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
+	if (conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
 	    conf.channel == had->channel)
 		return 0;
 	return create_ring(dev, rxq, &conf);
@@ -253,25 +252,28 @@ hca_rx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 	return 0;
 }
 
-/*
- * Takes every buffer back. If the adapter refuses the reset, that is safe only for a queue that no
- * rule feeds any more.
- */
+/* Takes every buffer back, unless the adapter refuses the reset and may still write to them. */
 static int
-halt(struct rte_eth_dev *dev, struct hca_rxq *rxq, bool unreachable)
+halt(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
 	int ret;
 
 	if (hca_queue_state(&rxq->state) == HCA_QUEUE_STOPPED)
 		return 0;
 	ret = hca_port(dev)->removed ? 0 : hca_rq_reset(&rxq->rq);
-	if (ret != 0 && !unreachable) {
-		/* The adapter may be half way, and the event thread can finish that. */
+	/* A firmware command can fail in passing. */
+	if (ret != 0)
+		ret = hca_rq_reset(&rxq->rq);
+	if (ret != 0) {
+		HCA_PORT_LOG(ERR, dev,
+			     "the adapter will not stop Rx queue %u, which keeps its mbufs; try "
+			     "the stop again",
+			     rxq->info.queue_id);
+		/* The adapter may be half way, and the interrupt thread can finish that. */
 		hca_queue_set_state(&rxq->state, HCA_QUEUE_FAILED);
 		hca_request_repair(dev->data->port_id);
 		return ret;
 	}
-	rxq->spoiled = ret != 0;
 	hca_queue_set_state(&rxq->state, HCA_QUEUE_STOPPED);
 	hca_rxq_clear(rxq, HCA_RX_STOPPED);
 	dev->data->rx_queue_state[rxq->info.queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;
@@ -290,7 +292,11 @@ hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	 * On a running port the queue is stopped already. Rules keep its empty ring until another
 	 * starts.
 	 */
-	halt(dev, rxq, true);
+	if (halt(dev, rxq) != 0) {
+		/* The buffers are lost for good, because the adapter may write to them at any time.
+		 */
+		rxq->strides.area = NULL;
+	}
 	hca_stats_retire_rxq(dev, queue);
 	hca_rq_handle_put(rxq->rq.handle);
 	rte_free(rxq->strides.area);
@@ -368,6 +374,9 @@ hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue)
 
 	HCA_LOCK_PORT(dev);
 	ret = hca_check_present(dev);
+	/* A start that failed may have been unable to stop the queue again. */
+	if (ret == 0)
+		ret = halt(dev, rxq);
 	if (ret == 0)
 		ret = fit_rings(dev, rxq);
 	if (ret == 0)
@@ -385,7 +394,7 @@ int
 hca_rx_queue_stop(struct rte_eth_dev *dev, uint16_t queue)
 {
 	HCA_LOCK_PORT(dev);
-	return halt(dev, dev->data->rx_queues[queue], false);
+	return halt(dev, dev->data->rx_queues[queue]);
 }
 
 int
@@ -404,13 +413,18 @@ hca_rx_queues_start(struct rte_eth_dev *dev)
 	return ret;
 }
 
-void
+int
 hca_rx_queues_stop(struct rte_eth_dev *dev)
 {
-	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
-		if (dev->data->rx_queues[i] != NULL)
-			halt(dev, dev->data->rx_queues[i], true);
+	int error = 0;
+
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
+		int ret = dev->data->rx_queues[i] != NULL ? halt(dev, dev->data->rx_queues[i]) : 0;
+
+		error = error != 0 ? error : ret;
+	}
 	dev->data->scattered_rx = 0;
+	return error;
 }
 
 static int

@@ -81,7 +81,7 @@ hca_tx_point_groups(const struct hca_txq *txq, struct hca_tx_run *run, struct hc
 	}
 	for (size_t lane = 0; lane < HCA_LANES; lane++)
 		run->bytes += bytes[lane];
-	run->careful =
+	run->careful |=
 		any((odd_rearm & HCA_REARM_REFCNT) | (all_flags & HCA_MBUF_ATTACHED) | odd_pool);
 	return (unsigned int)i;
 }

@@ -3,6 +3,7 @@
 #include <rte_ethdev.h>
 
 #include "hca_log.h"
+#include "hca_mbuf.h"
 #include "hca_queue.h"
 #include "hw/hca_cqe.h"
 #include "hw/hca_decode.h"
@@ -151,7 +152,8 @@ hca_txq_refuse(struct hca_txq *txq, struct rte_mbuf **pkts, uint16_t n)
 		return 0;
 	/* This will not get better, and some applications retry until all is taken. */
 	txq->counters[HCA_TX_REMOVED] += n;
-	rte_pktmbuf_free_bulk(pkts, n);
+	for (uint16_t i = 0; i < n; i++)
+		hca_free_packet(pkts[i]);
 	return n;
 }
 

@@ -6,6 +6,7 @@
 
 #include "hca_frame.h"
 #include "hca_log.h"
+#include "hca_mbuf.h"
 #include "hca_queue.h"
 #include "hw/hca_ring.h"
 #include "hw/hca_wqe.h"
@@ -60,7 +61,7 @@ drop_unregistered(struct hca_txq *txq, struct rte_mbuf *m, uintptr_t addr)
 			"rte_extmem_register() and rte_dev_dma_map()",
 			txq->info.port_id, txq->info.queue_id, addr);
 	txq->counters[HCA_TX_UNREGISTERED]++;
-	rte_pktmbuf_free(m);
+	hca_free_packet(m);
 	return 0;
 }
 
@@ -78,7 +79,7 @@ drop_invalid(struct hca_txq *txq, struct rte_mbuf *m, int error)
 					  : "check its lengths against its headers, the MTU and "
 					    "nb_seg_max");
 	txq->counters[HCA_TX_INVALID]++;
-	rte_pktmbuf_free(m);
+	hca_free_packet(m);
 	return 0;
 }
 

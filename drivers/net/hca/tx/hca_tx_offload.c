@@ -243,6 +243,8 @@ plan_header(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 static int
 measure(const struct rte_mbuf *m, struct hca_tx_plan *plan)
 {
+	const uint32_t pkt_len = m->pkt_len;
+
 	plan->segs = m->nb_segs;
 	if (plan->segs - 1 >= HCA_TX_MAX_SEGS)
 		return -EINVAL;
@@ -253,7 +255,9 @@ measure(const struct rte_mbuf *m, struct hca_tx_plan *plan)
 			return -EINVAL;
 		plan->len += m->data_len;
 	}
-	return plan->len < RTE_ETHER_HDR_LEN || m->next != NULL ? -EINVAL : 0;
+	/* If the lengths agree, a further segment is a stale link and no part of the packet. */
+	return plan->len < RTE_ETHER_HDR_LEN || (m->next != NULL && plan->len != pkt_len) ? -EINVAL
+											  : 0;
 }
 
 int

@@ -41,7 +41,7 @@ copy_small(const struct hca_txq *txq, struct hca_tx_run *run, struct rte_mbuf **
 	};
 	struct rte_mbuf **next = pkts, **last = pkts + n;
 	union hca_wqe_seg *seg = *at;
-	bool careful = false;
+	bool careful = !txq->fast_free;
 
 	for (; next != last && hca_tx_run_admits(&small, *next); next++) {
 		const struct rte_mbuf *m = *next;

@@ -33,6 +33,7 @@ hca_tx_run_open(struct hca_txq *txq, struct hca_tx_run *run, struct rte_mbuf **p
 
 	*run = (struct hca_tx_run){
 		.requests = requests,
+		.careful = !txq->fast_free,
 		.min_len = HCA_TX_MIN_POINTED,
 		.max_len = txq->max_len,
 		.checksums = (uint8_t)checksums,

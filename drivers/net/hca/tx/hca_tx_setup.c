@@ -112,6 +112,7 @@ hca_tx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 		.deferred_start = conf->tx_deferred_start != 0,
 	};
 	txq->state = HCA_QUEUE_STOPPED;
+	txq->fast_free = (txq->info.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE) != 0;
 	txq->mask = size - 1;
 	txq->checkpoints = (struct hca_tx_checkpoint *)&txq->mbufs[size];
 	txq->signal_every = signal_interval(size);
@@ -181,47 +182,73 @@ write_off_unsent(struct hca_txq *txq, enum hca_tx_counter counter)
 								: HCA_TX_COMPLETION_ERRORS);
 }
 
-static void
+/* Returns whether the adapter is done with all that was posted: it is sent, or given up. */
+static bool
+drain(struct hca_txq *txq, uint64_t deadline)
+{
+	if (settle(txq, deadline))
+		return true;
+	if (hca_sq_flush(&txq->sq) != 0)
+		return false;
+	settle(txq, deadline_in(FLUSH_MS));
+	return true;
+}
+
+/* If the adapter may still read the mbufs, they stay where they are and the queue runs on. */
+static int
 halt(struct rte_eth_dev *dev, struct hca_txq *txq, uint64_t deadline)
 {
-	enum hca_queue_state state = hca_queue_state(&txq->state);
-	bool gone = hca_port(dev)->removed;
+	const enum hca_queue_state state = hca_queue_state(&txq->state);
+	const bool gone = hca_port(dev)->removed;
+	bool drained;
+	int ret;
 
 	if (state == HCA_QUEUE_STOPPED)
-		return;
-	if (state == HCA_QUEUE_RUNNING && !settle(txq, deadline) && hca_sq_flush(&txq->sq) == 0)
-		settle(txq, deadline_in(FLUSH_MS));
+		return 0;
+	drained = state != HCA_QUEUE_RUNNING || gone || drain(txq, deadline);
+	ret = gone ? -EIO : hca_sq_halt(&txq->sq);
+	if (ret != 0 && !drained) {
+		HCA_PORT_LOG(ERR, dev,
+			     "the adapter will not stop Tx queue %u, which keeps its mbufs; try "
+			     "the stop again",
+			     txq->info.queue_id);
+		return ret;
+	}
 	/* A queue that failed has written its packets off already. */
 	if (txq->sq.ci != txq->sq.pi)
 		write_off_unsent(txq, gone ? HCA_TX_REMOVED : HCA_TX_STOPPED);
-	txq->spoiled = gone || hca_sq_reset(&txq->sq) != 0;
+	txq->spoiled = ret != 0 || hca_sq_resume(&txq->sq) != 0;
 	hca_queue_set_state(&txq->state, HCA_QUEUE_STOPPED);
 	hca_txq_clear(txq);
 	dev->data->tx_queue_state[txq->info.queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;
+	return 0;
 }
 
 /* The queues drain side by side. */
-static void
+static int
 stop_range(struct rte_eth_dev *dev, unsigned int first, unsigned int end)
 {
 	struct hca_txq **txqs = (struct hca_txq **)dev->data->tx_queues;
 	uint64_t deadline;
+	int error = 0;
 
 	for (unsigned int i = first; i < end; i++)
 		if (txqs[i] != NULL && hca_queue_state(&txqs[i]->state) == HCA_QUEUE_RUNNING)
 			hca_txq_signal_tail(txqs[i]);
 	deadline = deadline_in(DRAIN_MS);
-	for (unsigned int i = first; i < end; i++)
-		if (txqs[i] != NULL)
-			halt(dev, txqs[i], deadline);
+	for (unsigned int i = first; i < end; i++) {
+		int ret = txqs[i] != NULL ? halt(dev, txqs[i], deadline) : 0;
+
+		error = error != 0 ? error : ret;
+	}
+	return error;
 }
 
 int
 hca_tx_queue_stop(struct rte_eth_dev *dev, uint16_t queue)
 {
 	HCA_LOCK_PORT(dev);
-	stop_range(dev, queue, queue + 1u);
-	return 0;
+	return stop_range(dev, queue, queue + 1u);
 }
 
 void
@@ -232,7 +259,8 @@ hca_tx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	HCA_LOCK_PORT(dev);
 	if (txq == NULL)
 		return;
-	stop_range(dev, queue, queue + 1u);
+	/* Only a stopped queue is released, or an empty one after a start that failed. */
+	(void)stop_range(dev, queue, queue + 1u);
 	hca_stats_retire_txq(dev, queue);
 	hca_sq_destroy(&txq->sq);
 	rte_free(txq);
@@ -252,10 +280,10 @@ hca_tx_queues_start(struct rte_eth_dev *dev)
 	return ret;
 }
 
-void
+int
 hca_tx_queues_stop(struct rte_eth_dev *dev)
 {
-	stop_range(dev, 0, dev->data->nb_tx_queues);
+	return stop_range(dev, 0, dev->data->nb_tx_queues);
 }
 
 int

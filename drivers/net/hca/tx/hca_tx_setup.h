@@ -14,6 +14,6 @@ int hca_tx_queue_start(struct rte_eth_dev *dev, uint16_t queue);
 int hca_tx_queue_stop(struct rte_eth_dev *dev, uint16_t queue);
 int hca_set_queue_rate_limit(struct rte_eth_dev *dev, uint16_t queue, uint32_t mbps);
 int hca_tx_queues_start(struct rte_eth_dev *dev);
-void hca_tx_queues_stop(struct rte_eth_dev *dev);
+int hca_tx_queues_stop(struct rte_eth_dev *dev);
 
 #endif /* HCA_TX_SETUP_H */

@@ -73,6 +73,7 @@ struct hca_txq {
 	/* Which kind of eMPW ordinary packets go in, if any. */
 	bool pointer_runs, copy;
 	bool checksum;
+	bool fast_free;
 	bool spoiled; /* The ring could not be reset, so the next start makes a new one. */
 
 	struct hca_queue_info info;
