@@ -149,3 +149,9 @@ hca_rq_arm(const struct hca_rq *rq)
 {
 	hca_cq_arm(&rq->cq, rq->handle->events);
 }
+
+bool
+hca_rq_is_reachable(const struct hca_rq *rq)
+{
+	return rq->handle->refs > 1;
+}

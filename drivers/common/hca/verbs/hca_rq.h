@@ -30,6 +30,8 @@ void hca_rq_handle_put(struct hca_rq_handle *handle);
  * The queue ends ready and empty, so frames that arrive count as missed.
  */
 int hca_rq_reset(const struct hca_rq *rq);
+/* Whether an RQT still names the queue, so that frames can reach it. */
+bool hca_rq_is_reachable(const struct hca_rq *rq);
 int hca_rq_strip_vlan(const struct hca_rq *rq, bool on);
 
 /* Asks for one event on the queue's channel, which comes at once if a CQE waits. */

@@ -165,6 +165,7 @@ create_ring(struct rte_eth_dev *dev, struct hca_rxq *rxq, const struct hca_rq_co
 	rxq->rq = rq;
 	rxq->ring_conf = *conf;
 	rxq->strides = (struct hca_rx_strides){.area = area, .mask = rxq->nb_desc - 1u};
+	rxq->spoiled = false;
 	rxq->log_segs = rte_log2_u32(conf->segs_per_wqe);
 	rxq->direct = area == NULL && rxq->log_segs == 0;
 	rxq->room = room_in(rxq, area != NULL ? rxq->max_segs : conf->segs_per_wqe);
@@ -185,7 +186,7 @@ fit_rings(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	if (segs < 0)
 		return segs;
 	conf = choose_ring(dev, rxq, (unsigned int)segs);
-	if (conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
+	if (!rxq->spoiled && conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
 	    conf.channel == had->channel)
 		return 0;
 	return create_ring(dev, rxq, &conf);
@@ -261,10 +262,7 @@ halt(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	if (hca_queue_state(&rxq->state) == HCA_QUEUE_STOPPED)
 		return 0;
 	ret = hca_port(dev)->removed ? 0 : hca_rq_reset(&rxq->rq);
-	/* A firmware command can fail in passing. */
-	if (ret != 0)
-		ret = hca_rq_reset(&rxq->rq);
-	if (ret != 0) {
+	if (ret != 0 && hca_rq_is_reachable(&rxq->rq)) {
 		HCA_PORT_LOG(ERR, dev,
 			     "the adapter will not stop Rx queue %u, which keeps its mbufs; try "
 			     "the stop again",
@@ -274,6 +272,7 @@ halt(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 		hca_request_repair(dev->data->port_id);
 		return ret;
 	}
+	rxq->spoiled = ret != 0;
 	hca_queue_set_state(&rxq->state, HCA_QUEUE_STOPPED);
 	hca_rxq_clear(rxq, HCA_RX_STOPPED);
 	dev->data->rx_queue_state[rxq->info.queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;

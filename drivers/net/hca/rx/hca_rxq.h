@@ -93,6 +93,7 @@ struct hca_rxq {
 	struct hca_rq_conf ring_conf;
 	uint16_t max_segs;
 	uint16_t nb_desc;
+	bool spoiled; /* The ring could not be reset, so the next start makes a new one. */
 	struct hca_queue_info info;
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
