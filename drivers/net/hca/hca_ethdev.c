@@ -237,8 +237,10 @@ hca_ethdev_remove(struct rte_device *device)
 	/* A closed port is released already. */
 	if (dev == NULL)
 		return 0;
-	if (!hca_is_secondary && dev->data->dev_started)
-		rte_eth_dev_stop(dev->data->port_id);
+	/* Closing has stronger means than a stop, but ethdev closes no started port. */
+	if (!hca_is_secondary && dev->data->dev_started &&
+	    rte_eth_dev_stop(dev->data->port_id) != 0)
+		dev->data->dev_started = 0;
 	return rte_eth_dev_close(dev->data->port_id);
 }
 

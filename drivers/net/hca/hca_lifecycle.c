@@ -63,16 +63,14 @@ int
 hca_dev_stop(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
-	int ret;
+	int ret, rx_ret;
 
 	HCA_LOCK_PORT(dev);
 	ret = hca_tx_queues_stop(dev);
-	if (ret != 0)
-		return ret;
 	hca_rules_uninstall(&port->rules);
-	ret = hca_rx_queues_stop(dev);
-	if (ret != 0)
-		return ret;
+	rx_ret = hca_rx_queues_stop(dev);
+	if (ret != 0 || rx_ret != 0)
+		return ret != 0 ? ret : rx_ret;
 	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
 	port->started = false;
 	return 0;
@@ -144,6 +142,9 @@ close_device(struct rte_eth_dev *dev)
 		hca_rx_queue_release(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		hca_tx_queue_release(dev, i);
+	/* The stop may have failed, but no queue is left now. */
+	hca_memory_unfollow(&hca_port(dev)->device.memory, HCA_FOR_ETHERNET);
+	hca_port(dev)->started = false;
 	hca_rx_intr_release(dev);
 	hca_rdma_close(hca_port(dev));
 	hca_device_close(&hca_port(dev)->device);

@@ -153,7 +153,7 @@ hca_qp_create(struct hca_device *device, struct hca_qp *qp, struct hca_receive_r
 bool
 hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives)
 {
-	bool destroyed = true;
+	bool destroyed;
 
 	/* One that the kernel will not destroy can still raise events. */
 	if (qp->sq.handle != NULL && qp->sq.handle->qp != NULL)
@@ -161,11 +161,7 @@ hca_qp_destroy(struct hca_qp *qp, struct hca_receive_ring *receives)
 	if (qp->xrc_target != NULL)
 		qp->xrc_target->qp_context = NULL;
 	HCA_DESTROY(ibv_destroy_qp, qp->xrc_target);
-	if (qp->sq.handle != NULL && qp->sq.handle->qp != NULL) {
-		destroyed = HCA_TRY_DESTROY(ibv_destroy_qp, qp->sq.handle->qp) == 0;
-		qp->sq.handle->qp = NULL;
-	}
-	hca_sq_destroy(&qp->sq);
+	destroyed = hca_sq_destroy(&qp->sq) == 0;
 	HCA_DESTROY(ibv_destroy_cq, receives->verbs_cq);
 	return destroyed;
 }

@@ -109,15 +109,18 @@ hca_sq_create(struct hca_device *device, struct hca_sq *sq, unsigned int wqebbs,
 	return ret;
 }
 
-void
+int
 hca_sq_destroy(struct hca_sq *sq)
 {
+	int ret;
+
 	if (sq->handle == NULL)
-		return;
-	HCA_DESTROY(ibv_destroy_qp, sq->handle->qp);
+		return 0;
+	ret = sq->handle->qp != NULL ? HCA_TRY_DESTROY(ibv_destroy_qp, sq->handle->qp) : 0;
 	HCA_DESTROY(ibv_destroy_cq, sq->handle->cq);
 	free(sq->handle);
 	sq->handle = NULL;
+	return ret;
 }
 
 int

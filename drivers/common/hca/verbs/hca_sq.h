@@ -15,8 +15,8 @@ int hca_sq_create(struct hca_device *device, struct hca_sq *sq, unsigned int wqe
 /* RDMA makes its own queue pair, between these two steps of hca_sq_create(). */
 int hca_sq_create_cq(struct hca_device *device, struct hca_sq *sq, unsigned int cqes);
 int hca_sq_read_layout(struct hca_sq *sq);
-/* It undoes any part of the above. */
-void hca_sq_destroy(struct hca_sq *sq);
+/* It undoes any part of the above. After an error the adapter may still use the queue. */
+int hca_sq_destroy(struct hca_sq *sq);
 
 /* Makes the adapter give up what is posted: it names the first such WQE in an error CQE. */
 int hca_sq_flush(const struct hca_sq *sq);

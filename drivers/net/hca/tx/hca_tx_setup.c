@@ -259,10 +259,13 @@ hca_tx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	HCA_LOCK_PORT(dev);
 	if (txq == NULL)
 		return;
-	/* Only a stopped queue is released, or an empty one after a start that failed. */
-	(void)stop_range(dev, queue, queue + 1u);
+	if (stop_range(dev, queue, queue + 1u) != 0)
+		write_off_unsent(txq, HCA_TX_STOPPED);
 	hca_stats_retire_txq(dev, queue);
-	hca_sq_destroy(&txq->sq);
+	/* If the adapter would neither stop the queue nor destroy it, its mbufs are lost for good.
+	 */
+	if (hca_sq_destroy(&txq->sq) == 0)
+		hca_txq_free_until(txq, txq->head);
 	rte_free(txq);
 }
 
