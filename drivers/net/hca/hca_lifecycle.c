@@ -130,6 +130,17 @@ open_device(struct rte_eth_dev *dev)
 	return ret;
 }
 
+static void
+finish_remains(struct hca_port *port)
+{
+	while (port->remains != NULL) {
+		const struct hca_remains *remains = port->remains;
+
+		port->remains = remains->next;
+		remains->finish(remains->queue);
+	}
+}
+
 /* Keeps what the application asked for: filters, rules, RSS and its mapped memory. */
 static void
 close_device(struct rte_eth_dev *dev)
@@ -148,6 +159,7 @@ close_device(struct rte_eth_dev *dev)
 	hca_rx_intr_release(dev);
 	hca_rdma_close(hca_port(dev));
 	hca_device_close(&hca_port(dev)->device);
+	finish_remains(hca_port(dev));
 	hca_port(dev)->removed = true;
 }
 

@@ -52,6 +52,7 @@ struct hca_port {
 	struct hca_events *events; /* NULL while the device is closed */
 	int repair_fd; /* Writing to it wakes the interrupt thread, while there are events. */
 	struct hca_rdma_objects rdma;
+	struct hca_remains *remains;
 	struct hca_channel channels[RTE_MAX_RXTX_INTR_VEC_ID];
 	/*
 	 * Copies of ethdev's queue arrays, for secondary processes: ethdev does not tell those when

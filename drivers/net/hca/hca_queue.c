@@ -16,3 +16,12 @@ hca_request_repair(uint16_t port_id)
 	else if (hca_port(dev)->events != NULL)
 		eventfd_write(hca_port(dev)->repair_fd, 1);
 }
+
+void
+hca_queue_finish_later(struct hca_queue_info *info, void (*finish)(void *), void *queue)
+{
+	struct hca_port *port = hca_port(&rte_eth_devices[info->port_id]);
+
+	info->remains = (struct hca_remains){port->remains, finish, queue};
+	port->remains = &info->remains;
+}

@@ -54,6 +54,14 @@ enum hca_tx_counter {
 
 #define HCA_MAX_COUNTERS 8
 
+/* What is left of a released queue whose buffers the adapter would not let go of. */
+struct hca_remains {
+	struct hca_remains *next;
+	void (*finish)(
+		void *queue); /* frees the buffers and the queue, once the device is closed */
+	void *queue;
+};
+
 /* The part of a queue that ordinary bursts do not read. */
 struct hca_queue_info {
 	uint16_t port_id;
@@ -61,6 +69,7 @@ struct hca_queue_info {
 	int socket;
 	uint64_t offloads;
 	bool deferred_start;
+	struct hca_remains remains;
 	uint64_t next_error_log, next_drop_log;
 	uint64_t reset_at[HCA_MAX_COUNTERS]; /* the counters at the last reset */
 };
@@ -90,5 +99,8 @@ hca_queue_step_state(RTE_ATOMIC(uint32_t) * state, enum hca_queue_state from,
 
 /* Wakes the interrupt thread of the primary process, to reset the port's failed queues. */
 void hca_request_repair(uint16_t port_id);
+
+/* Has finish(queue) called when the device is closed, which makes the kernel end every queue. */
+void hca_queue_finish_later(struct hca_queue_info *info, void (*finish)(void *), void *queue);
 
 #endif /* HCA_QUEUE_H */

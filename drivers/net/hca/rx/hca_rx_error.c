@@ -97,17 +97,23 @@ hca_rx_take_error(struct hca_rxq *rxq, unsigned int kind)
 }
 
 void
-hca_rxq_clear(struct hca_rxq *rxq, enum hca_rx_counter unread)
+hca_rxq_free_mbufs(struct hca_rxq *rxq)
 {
-	struct hca_rq *rq = &rxq->rq;
-
-	free_unscattered(rxq, rq->ci, rq->pi);
+	free_unscattered(rxq, rxq->rq.ci, rxq->rq.pi);
 	for (unsigned int i = 0; i < rxq->nb_desc; i++) {
 		if (i < rxq->strides.stock || (rxq->log_segs != 0 && rxq->mbufs[i] != NULL))
 			rte_mbuf_raw_free(rxq->mbufs[i]);
 		rxq->mbufs[i] = NULL;
 	}
 	rxq->strides.stock = 0;
+}
+
+void
+hca_rxq_clear(struct hca_rxq *rxq, enum hca_rx_counter unread)
+{
+	struct hca_rq *rq = &rxq->rq;
+
+	hca_rxq_free_mbufs(rxq);
 	for (;;) {
 		unsigned int kind =
 			rxq->session.left != 0 ? HCA_CQE_RECEIVED : hca_cq_kind(&rq->cq, rq->cq.ci);

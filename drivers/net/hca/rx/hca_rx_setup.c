@@ -279,10 +279,21 @@ halt(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	return 0;
 }
 
+static void
+finish_release(void *queue)
+{
+	struct hca_rxq *rxq = queue;
+
+	hca_rxq_free_mbufs(rxq);
+	rte_free(rxq->strides.area);
+	rte_free(rxq);
+}
+
 void
 hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 {
 	struct hca_rxq *rxq = dev->data->rx_queues[queue];
+	bool stopped;
 
 	HCA_LOCK_PORT(dev);
 	if (rxq == NULL)
@@ -291,15 +302,13 @@ hca_rx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 	 * On a running port the queue is stopped already. Rules keep its empty ring until another
 	 * starts.
 	 */
-	if (halt(dev, rxq) != 0) {
-		/* The buffers are lost for good, because the adapter may write to them at any time.
-		 */
-		rxq->strides.area = NULL;
-	}
+	stopped = halt(dev, rxq) == 0;
 	hca_stats_retire_rxq(dev, queue);
 	hca_rq_handle_put(rxq->rq.handle);
-	rte_free(rxq->strides.area);
-	rte_free(rxq);
+	if (stopped)
+		finish_release(rxq);
+	else
+		hca_queue_finish_later(&rxq->info, finish_release, rxq);
 }
 
 /*

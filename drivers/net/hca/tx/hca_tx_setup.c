@@ -251,22 +251,32 @@ hca_tx_queue_stop(struct rte_eth_dev *dev, uint16_t queue)
 	return stop_range(dev, queue, queue + 1u);
 }
 
+static void
+finish_release(void *queue)
+{
+	struct hca_txq *txq = queue;
+
+	hca_txq_free_until(txq, txq->head);
+	rte_free(txq);
+}
+
 void
 hca_tx_queue_release(struct rte_eth_dev *dev, uint16_t queue)
 {
 	struct hca_txq *txq = dev->data->tx_queues[queue];
+	bool stopped;
 
 	HCA_LOCK_PORT(dev);
 	if (txq == NULL)
 		return;
-	if (stop_range(dev, queue, queue + 1u) != 0)
+	stopped = stop_range(dev, queue, queue + 1u) == 0;
+	if (!stopped)
 		write_off_unsent(txq, HCA_TX_STOPPED);
 	hca_stats_retire_txq(dev, queue);
-	/* If the adapter would neither stop the queue nor destroy it, its mbufs are lost for good.
-	 */
-	if (hca_sq_destroy(&txq->sq) == 0)
-		hca_txq_free_until(txq, txq->head);
-	rte_free(txq);
+	if (hca_sq_destroy(&txq->sq) == 0 || stopped)
+		finish_release(txq);
+	else
+		hca_queue_finish_later(&txq->info, finish_release, txq);
 }
 
 int
