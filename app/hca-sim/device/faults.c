@@ -1,44 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <errno.h>
-
-#include "verbs/engine.h"
 #include "device/faults.h"
 
-static int
-announce(const struct inject_spec *spec)
-{
-	int ret = inject_needs_launcher(spec) ? wire_carry_out_plan() : 0;
-
-	TRACE("fault %s on ports %#x", inject_kind_name(spec->kind), spec->ports);
-	engine_watch_ports();
-	return ret;
-}
-
-int
-faults_add(const char *text)
-{
-	const struct wire_adapter *adapter = engine_adapter();
-	char message[INJECT_MESSAGE_SIZE];
-	struct inject_spec spec;
-	int ret;
-
-	if (adapter == NULL)
-		return -errno;
-	ret = inject_add_text(wire_plan(), text, adapter->settings.port_count, &spec, message);
-	if (ret < 0) {
-		report("error", "fault '%.60s': %s", text, message);
-		return ret;
-	}
-	return spec.occasions == 0 ? announce(&spec) : 0;
-}
-
 bool
-faults_take(enum inject_occasion occasion, uint32_t ports, struct inject_spec *due)
+faults_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
+	    struct inject_spec *due)
 {
-	if (!inject_take(wire_plan(), occasion, ports, due))
+	if (!inject_take(plan, occasion, ports, due))
 		return false;
-	announce(due);
+	device_host->fault_struck(due);
 	return true;
 }
 

@@ -8,18 +8,16 @@
 #include "device/port.h"
 #include "inject/plan.h"
 
-/* For hca_sim_fault(). Says what is wrong with a bad text. */
-int faults_add(const char *text);
-
 /* The slow part of faults_due(). */
-bool faults_take(enum inject_occasion occasion, uint32_t ports, struct inject_spec *due);
+bool faults_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
+		 struct inject_spec *due);
 
 /* Count an occasion. Returns whether a fault is due on it; one that lasts is then in force. */
 static inline bool
 faults_due(const struct port *port, enum inject_occasion occasion, struct inject_spec *due)
 {
 	return atomic_load_explicit(&port->plan->waiting[occasion], memory_order_relaxed) != 0 &&
-	       faults_take(occasion, 1U << port->index, due);
+	       faults_take(port->plan, occasion, 1U << port->index, due);
 }
 
 /* Find what holds the port back in the round that starts. */

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "device/memory.h"
@@ -21,46 +19,10 @@ static struct table mkeys;
 static uint8_t next_variant;
 
 int
-memory_check_mapped(const void *start, uint64_t length, bool writable)
-{
-	uint64_t next = (uintptr_t)start;
-	uint64_t end = next + length;
-	size_t line_size = 0;
-	char *line = NULL;
-	FILE *maps;
-
-	if (end <= next)
-		return -EINVAL;
-	maps = fopen("/proc/self/maps", "re");
-	if (maps == NULL)
-		return -errno;
-	/* Lines start "low-high rw", in order of address. */
-	while (next < end && getline(&line, &line_size, maps) > 0) {
-		char *rest;
-		uint64_t low = strtoull(line, &rest, 16);
-		uint64_t high = strtoull(rest + 1, &rest, 16);
-
-		if (high <= next)
-			continue;
-		if (low > next || rest[1] != 'r' || (writable && rest[2] != 'w'))
-			break;
-		next = high;
-	}
-	free(line);
-	fclose(maps);
-	return next >= end ? 0 : -EFAULT;
-}
-
-int
 memory_register(struct mkey *mkey)
 {
-	int ret = 0;
+	int ret = table_add(&mkeys, mkey);
 
-	if (mkey->kind == MKEY_REGION)
-		ret = memory_check_mapped(mkey->start, mkey->length,
-					  mkey->rights & ROCE_LOCAL_WRITE);
-	if (ret == 0)
-		ret = table_add(&mkeys, mkey);
 	if (ret < 0)
 		return ret;
 	mkey->key = ((uint32_t)ret + MKEY_FIRST_INDEX) << MKEY_INDEX_SHIFT | next_variant++;

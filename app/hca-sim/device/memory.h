@@ -56,10 +56,18 @@ struct access {
 	enum roce_right right;
 };
 
-/* Returns 0 if the kernel could pin the range, else a negative errno. */
-int memory_check_mapped(const void *start, uint64_t length, bool writable);
+/* A window begins free, and tied to no QP. */
+static inline struct mkey
+memory_new_window(enum mkey_kind kind)
+{
+	return (struct mkey){
+		.kind = kind, .rights = ROCE_LOCAL_READ, .free = true, .queue_number = ANY_QUEUE};
+}
 
-/* Sets region->key. The region must stay in place until it is deregistered. */
+/*
+ * Sets mkey->key. The mkey must stay in place until it is deregistered. The front end has checked
+ * that a region's memory exists, as the kernel does when it pins the pages.
+ */
 int memory_register(struct mkey *mkey);
 void memory_deregister(const struct mkey *mkey);
 

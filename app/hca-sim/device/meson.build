@@ -22,10 +22,11 @@ sim_transmit_sources = files('queues/transmit.c')
 sim_library_sources += sim_device_logic_sources + sim_transmit_sources + files(
         'faults.c',
         'port.c',
-        'queues/doorbell.c',
         'queues/inflight.c',
+        'queues/queue.c',
         'queues/rq.c',
         'queues/sq.c',
+        'steering/tir.c',
 )
 
 subdir('rdma')

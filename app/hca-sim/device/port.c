@@ -16,14 +16,18 @@
 #define STEP_EXCHANGES (1U << 16)
 #define THREAD_EXCHANGES 8
 
+const struct device_host *device_host;
+
 static struct port ports[WIRE_MAX_PORTS];
 static LIST_HEAD(, port) attached_ports;
 static unsigned int receive_budget = THREAD_BUDGET;
 static unsigned int handled;
 
 void
-ports_init(const struct model *model, struct inject_plan *plan, uint64_t clock_offset)
+ports_init(const struct device_host *host, const struct model *model, struct inject_plan *plan,
+	   uint64_t clock_offset)
 {
+	device_host = host;
 	LIST_INIT(&attached_ports);
 	for (unsigned int i = 0; i < WIRE_MAX_PORTS; i++)
 		ports[i] = (struct port){
@@ -43,7 +47,7 @@ attach(struct port *port)
 
 	if (port->endpoint != NULL)
 		return 0;
-	ret = wire_attach(port->index, &port->endpoint);
+	ret = device_host->attach(port->index, &port->endpoint);
 	if (ret == 0)
 		LIST_INSERT_HEAD(&attached_ports, port, link);
 	return ret;
@@ -56,7 +60,7 @@ detach_if_unused(struct port *port)
 	    !LIST_EMPTY(&port->qps))
 		return;
 	LIST_REMOVE(port, link);
-	wire_detach(port->endpoint);
+	device_host->detach(port->endpoint);
 	port->endpoint = NULL;
 }
 
@@ -118,17 +122,6 @@ port_remove_qp(struct qp *qp)
 	detach_if_unused(qp->port);
 }
 
-static struct rss_result
-hash(const struct tir *tir, const struct arrival *arrival)
-{
-	const struct layers *layers = &arrival->layers;
-
-	if (tir->rss == NULL || (tir->hash_inner && layers->tunnel == TUNNEL_NONE))
-		return (struct rss_result){0};
-	return rss_hash(tir->rss, arrival->frame,
-			tir->hash_inner ? &layers->inner : &layers->outer);
-}
-
 static void
 deliver(const struct flow_entry *entry, struct arrival *arrival)
 {
@@ -145,9 +138,7 @@ deliver(const struct flow_entry *entry, struct arrival *arrival)
 		if (flow->tir == tir)
 			continue;
 		tir = flow->tir;
-		arrival->rss = hash(tir, arrival);
-		arrival->tunnel_offloads = tir->tunnel_offloads;
-		rq_receive(tir->rqt[arrival->rss.hash & tir->rqt_mask], arrival);
+		tir_receive(tir, arrival);
 	}
 }
 
@@ -158,7 +149,7 @@ receive(struct port *port)
 		const struct flow_entry *entry = NULL;
 		struct arrival arrival;
 
-		arrival.frame = wire_peek(port->endpoint, &arrival.length);
+		arrival.frame = device_host->peek(port->endpoint, &arrival.length);
 		if (arrival.frame == NULL)
 			break;
 		layers_parse(arrival.frame, arrival.length, &arrival.layers);
@@ -167,10 +158,10 @@ receive(struct port *port)
 		if (arrival.length >= ETH_HEADER_SIZE)
 			entry = steering_match(&port->steering, arrival.frame, &arrival.layers);
 		if (entry == NULL) {
-			wire_pass_on(port->endpoint);
+			device_host->release_frame(port->endpoint, FRAME_NO_RULE);
 		} else {
 			deliver(entry, &arrival);
-			wire_consume(port->endpoint);
+			device_host->release_frame(port->endpoint, FRAME_TAKEN);
 		}
 	}
 }
@@ -193,9 +184,10 @@ overflow_stalled_ports(void)
 	uint32_t length;
 
 	LIST_FOREACH(port, &attached_ports, link) {
-		if (port->stalled[INJECT_RX] && wire_peek(port->endpoint, &length) != NULL &&
-		    wire_is_crowded(port->endpoint)) {
-			wire_discard(port->endpoint);
+		if (port->stalled[INJECT_RX] &&
+		    device_host->peek(port->endpoint, &length) != NULL &&
+		    device_host->is_crowded(port->endpoint)) {
+			device_host->release_frame(port->endpoint, FRAME_DISCARDED);
 			port->plan->frames_lost++;
 		}
 	}
@@ -222,14 +214,14 @@ make_room(void)
 void
 port_send(struct port *port, const uint8_t *frame, uint32_t length)
 {
-	while (wire_send(port->endpoint, frame, length) == -EAGAIN)
+	while (device_host->send(port->endpoint, frame, length) == -EAGAIN)
 		make_room();
 }
 
 void
 port_loop_back(struct port *port, const uint8_t *frame, uint32_t length)
 {
-	while (wire_loop_back(port->endpoint, frame, length) == -EAGAIN)
+	while (device_host->loop_back(port->endpoint, frame, length) == -EAGAIN)
 		make_room();
 }
 
@@ -268,7 +260,7 @@ read_doorbells(struct port *port, bool lockstep)
 	}
 	LIST_FOREACH(sq, &port->send_queues, link)
 		if (sq->advanced)
-			doorbell_clear(&sq->doorbell);
+			device_host->clear_doorbell(&sq->doorbell);
 	return advanced;
 }
 
@@ -283,7 +275,7 @@ count_round(void)
 	LIST_FOREACH(port, &attached_ports, link)
 		served |= 1U << port->index;
 	if (served != 0)
-		faults_take(INJECT_AT_ROUND, served, &due);
+		faults_take(LIST_FIRST(&attached_ports)->plan, INJECT_AT_ROUND, served, &due);
 }
 
 /*
@@ -328,7 +320,7 @@ ports_run(bool lockstep, uint64_t now)
 	}
 	/* A change of MTU or link made before a doorbell must apply to its frames. */
 	if (posted || lockstep)
-		wire_sync();
+		device_host->sync();
 	LIST_FOREACH(port, &attached_ports, link) {
 		LIST_FOREACH(sq, &port->send_queues, link) {
 			/* It may receive too, which changes handled. */
@@ -340,7 +332,7 @@ ports_run(bool lockstep, uint64_t now)
 	}
 	ports_receive();
 	exchange_rdma(lockstep ? STEP_EXCHANGES : THREAD_EXCHANGES);
-	wire_publish_counters();
+	device_host->publish_counters();
 	LIST_FOREACH(port, &attached_ports, link) {
 		LIST_FOREACH(rq, &port->receive_queues, link) {
 			rq_end_round(rq);

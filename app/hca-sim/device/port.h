@@ -5,18 +5,11 @@
 #ifndef HCA_SIM_PORT_H
 #define HCA_SIM_PORT_H
 
+#include "device/host.h"
 #include "device/queues/rq.h"
 #include "device/queues/sq.h"
 #include "device/steering/steering.h"
-
-/* Where a rule sends frames: one queue, or a table of them indexed by the hash. */
-struct tir {
-	struct rq **rqt;
-	uint32_t rqt_mask;
-	const struct rss *rss; /* NULL for no hash */
-	bool hash_inner;
-	bool tunnel_offloads;
-};
+#include "device/steering/tir.h"
 
 struct port {
 	unsigned int index;
@@ -37,7 +30,8 @@ struct port {
 };
 
 /* Forget every queue and rule. */
-void ports_init(const struct model *model, struct inject_plan *plan, uint64_t clock_offset);
+void ports_init(const struct device_host *host, const struct model *model, struct inject_plan *plan,
+		uint64_t clock_offset);
 
 struct port *port_get(unsigned int index);
 

@@ -40,4 +40,7 @@ int engine_step(void);
 /* The program is about to unmap the range. A card would hold the pages; the model lets go. */
 void engine_forget_memory(const void *start, size_t length);
 
+/* Arm the fault that the text names, or say what is wrong with the text. Locked. */
+int engine_add_fault(const char *text);
+
 #endif /* HCA_SIM_ENGINE_H */

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_library_sources += files('engine.c')
+sim_library_sources += files('doorbell.c', 'engine.c', 'mappings.c')
 
 subdir('preload')
 subdir('uverbs')

@@ -352,12 +352,16 @@ wire_mac_value(const uint8_t mac[WIRE_MAC_LEN])
 }
 
 static inline void
-wire_port_mac(const struct wire_port *port, uint8_t mac[WIRE_MAC_LEN])
+wire_mac_bytes(uint64_t value, uint8_t mac[WIRE_MAC_LEN])
 {
-	uint64_t value = port->mac;
-
 	for (int i = 0; i < WIRE_MAC_LEN; i++)
 		mac[i] = (uint8_t)(value >> (8 * (WIRE_MAC_LEN - 1 - i)));
+}
+
+static inline void
+wire_port_mac(const struct wire_port *port, uint8_t mac[WIRE_MAC_LEN])
+{
+	wire_mac_bytes(port->mac, mac);
 }
 
 #endif /* HCA_SIM_WIRE_H */

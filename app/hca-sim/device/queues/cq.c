@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "device/memory.h"
 #include "device/queues/cq.h"
 #include "device/queues/hostile.h"
-#include "device/memory.h"
 #include "inject/random.h"
 
 #define OWNER_BIT 1

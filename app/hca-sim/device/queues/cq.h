@@ -155,6 +155,20 @@ struct cq {
 /* In this process, so that nobody has to search for one in every round. */
 extern uint32_t cq_overruns;
 
+/* Whether the adapter takes a new CQ's number of entries and their size. */
+static inline bool
+cq_size_is_valid(const struct cq *cq)
+{
+	return cq->size <= MODEL_MAX_CQ_ENTRIES &&
+	       (cq->stride == sizeof(struct cqe) || cq->stride == 2 * sizeof(struct cqe));
+}
+
+static inline bool
+cq_mini_format_is_offered(const struct model *model, enum cq_mini_format format)
+{
+	return format != CQ_MINI_CHECKSUM_AND_STRIDE || model->striding_rq;
+}
+
 /* Write a completion now. The queue is named if a rule turns out to be broken. */
 void cq_complete(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Doorbell registers. They are plain memory, so only lock-step can watch them. */
+/* The doorbell registers of a send queue. The host watches them, and only in lock-step. */
 
 #ifndef HCA_SIM_DOORBELL_H
 #define HCA_SIM_DOORBELL_H
@@ -9,7 +9,10 @@
 
 #define UAR_PAGE_SIZE 4096
 
-/* The UAR page of a send queue. The program may have mapped it write-combining or non-cached. */
+/*
+ * The UAR page of a send queue. The program may have mapped it write-combining or non-cached, so
+ * it has two views. The device only compares the first, to learn which queues share a page.
+ */
 struct doorbell {
 	uint8_t *views[2]; /* the second may be NULL */
 };
@@ -19,10 +22,5 @@ enum doorbell_finding {
 	DOORBELL_SILENT,
 	DOORBELL_WRONG_VALUE,
 };
-
-/* Whether the page has been told about the WQE since doorbell_clear(). */
-enum doorbell_finding doorbell_check(const struct doorbell *doorbell, const uint8_t *last_wqe);
-
-void doorbell_clear(const struct doorbell *doorbell);
 
 #endif /* HCA_SIM_DOORBELL_H */

@@ -8,8 +8,8 @@
 #include <endian.h>
 #include <sys/queue.h>
 
-#include "device/queues/cq.h"
 #include "device/memory.h"
+#include "device/queues/cq.h"
 
 enum queue_state {
 	QUEUE_RESET,
@@ -34,6 +34,18 @@ struct queue {
 	bool unmapped; /* the rings or the port are gone */
 	uint16_t consumer;
 };
+
+/* Returns 0 if the device can use a ring of any kind and its record, or else a negative errno. */
+int ring_check(const void *ring, uint32_t entries, uint32_t stride, const _Atomic uint32_t *record);
+
+/* Like ring_check(), and also holds a new SQ or RQ to the adapter's limits. */
+int queue_check(const struct queue *queue);
+
+/* Whether a command may move the queue to the state. Only a reset leads out of the error state. */
+bool queue_may_enter(const struct queue *queue, enum queue_state state);
+
+/* A ready queue fails once its CQ has overrun. Returns whether it has failed in this call. */
+bool queue_fail_on_cq_overrun(struct queue *queue);
 
 static inline uint16_t
 queue_read_record(const struct queue *queue)

@@ -5,10 +5,23 @@
 #include <netinet/tcp.h>
 #include <sys/param.h>
 
-#include "device/packet/checksum.h"
 #include "device/faults.h"
+#include "device/packet/checksum.h"
 #include "device/queues/rq.h"
 #include "device/queues/wqe.h"
+
+int
+rq_check_strides(const struct model *model, uint32_t log_size, uint32_t log_per_wqe,
+		 uint32_t wqe_size)
+{
+	if (!model->striding_rq)
+		return -EOPNOTSUPP;
+	if (log_size < MODEL_MIN_LOG_STRIDE_SIZE || log_size > MODEL_MAX_LOG_STRIDE_SIZE ||
+	    log_per_wqe < MODEL_MIN_LOG_STRIDES || log_per_wqe > MODEL_MAX_LOG_STRIDES ||
+	    wqe_size <= STRIDING_HEADER_SIZE)
+		return -EINVAL;
+	return 0;
+}
 
 void
 rq_use_strides(struct rq *rq, uint32_t size, uint32_t per_wqe)
@@ -316,14 +329,14 @@ lose_on_request(struct rq *rq, uint32_t length)
 		if (!faults_due(queue->port, INJECT_AT_FRAME, &due))
 			return false;
 		if (queue->unmapped) {
-			wire_count_out_of_buffer(queue->port->endpoint);
+			device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
 			return true;
 		}
 		if (due.kind != INJECT_RX_ERROR && due.kind != INJECT_OVERSIZE)
 			return false;
 		if (due.silent) {
 			queue->port->plan->frames_lost++;
-			wire_count_too_long_for_wqe(queue->port->endpoint);
+			device_host->count_drop(queue->port->endpoint, RQ_DROP_TOO_LONG);
 			return true;
 		}
 		rq->frames_to_lose = due.run;
@@ -363,13 +376,13 @@ find_wqe(struct rq *rq)
 
 	if (queue->state != QUEUE_READY || queue->unmapped) {
 		TRACE("%s: not ready, dropped a frame", queue->name.text);
-		wire_count_out_of_buffer(queue->port->endpoint);
+		device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
 		return false;
 	}
 	posted = queue_read_record(queue) - queue->consumer;
 	if (posted == 0) {
 		TRACE("%s: out of buffers, dropped a frame", queue->name.text);
-		wire_count_out_of_buffer(queue->port->endpoint);
+		device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
 		return false;
 	}
 	if (posted > queue->size) {

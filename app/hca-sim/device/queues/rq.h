@@ -5,9 +5,9 @@
 #ifndef HCA_SIM_RQ_H
 #define HCA_SIM_RQ_H
 
+#include "device/packet/tunnel.h"
 #include "device/queues/queue.h"
 #include "device/steering/rss.h"
-#include "device/packet/tunnel.h"
 
 /* What precedes the pointers of a striding WQE. */
 #define STRIDING_HEADER_SIZE 16
@@ -39,7 +39,11 @@ struct arrival {
 	uint32_t flow_tag;
 };
 
-/* Call before the queue is ready. */
+/* Returns 0 if the adapter offers a striding RQ of this shape, or else a negative errno. */
+int rq_check_strides(const struct model *model, uint32_t log_size, uint32_t log_per_wqe,
+		     uint32_t wqe_size);
+
+/* Make the RQ a striding one. Call this before the queue is ready. */
 void rq_use_strides(struct rq *rq, uint32_t size, uint32_t per_wqe);
 
 /* Entering the error state flushes the posted WQEs at once. */

@@ -30,6 +30,17 @@ sq_set_state(struct sq *sq, enum queue_state state)
 	inflight_reset(&sq->inflight);
 }
 
+int
+sq_limit_rate(struct sq *sq, uint32_t kbit_per_second)
+{
+	if (kbit_per_second > MODEL_MAX_RATE_KBPS)
+		return -EINVAL;
+	if (!sq->queue.port->model->packet_pacing)
+		return -EOPNOTSUPP;
+	sq->pacer = (struct pacer){.kbit_per_second = kbit_per_second};
+	return 0;
+}
+
 bool
 sq_read_record(struct sq *sq)
 {
@@ -68,7 +79,7 @@ sq_check_doorbell(struct sq *sq, bool page_shared)
 {
 	uint16_t last = last_posted_wqe(sq);
 	enum doorbell_finding finding =
-		doorbell_check(&sq->doorbell, queue_entry(&sq->queue, last));
+		device_host->check_doorbell(&sq->doorbell, queue_entry(&sq->queue, last));
 
 	/* Unannounced WQEs wait for a later doorbell, as on a card. */
 	if (finding == DOORBELL_SILENT)
@@ -88,8 +99,8 @@ sq_accept_late_doorbell(struct sq *sq)
 {
 	if (sq->queue.unmapped)
 		return;
-	if (doorbell_check(&sq->doorbell, queue_entry(&sq->queue, last_posted_wqe(sq))) ==
-	    DOORBELL_RUNG) {
+	if (device_host->check_doorbell(
+		    &sq->doorbell, queue_entry(&sq->queue, last_posted_wqe(sq))) == DOORBELL_RUNG) {
 		sq_trust_record(sq);
 		sq->advanced = true;
 	}

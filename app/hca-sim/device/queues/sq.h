@@ -26,6 +26,9 @@ struct sq {
 /* Entering the error state flushes the posted WQEs at once. */
 void sq_set_state(struct sq *sq, enum queue_state state);
 
+/* A rate of 0 is no limit. Returns 0, or a negative errno if the adapter cannot keep the rate. */
+int sq_limit_rate(struct sq *sq, uint32_t kbit_per_second);
+
 /* Returns whether software has posted WQEs since the last call. */
 bool sq_read_record(struct sq *sq);
 

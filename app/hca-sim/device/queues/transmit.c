@@ -3,8 +3,8 @@
 #include <net/ethernet.h>
 
 #include "device/packet/checksum.h"
-#include "device/queues/transmit.h"
 #include "device/packet/tso.h"
+#include "device/queues/transmit.h"
 
 /* The device lock makes these safe to share. */
 static uint8_t gathered[WQE_MAX_SIZE + MODEL_MAX_TSO_PAYLOAD];

@@ -5,9 +5,9 @@
 #ifndef HCA_SIM_WQE_H
 #define HCA_SIM_WQE_H
 
-#include "device/packet/bytes.h"
 #include "device/memory.h"
 #include "device/model.h"
+#include "device/packet/bytes.h"
 #include "device/packet/tunnel.h"
 
 #define WQEBB_SIZE 64

@@ -53,15 +53,16 @@ dispatch_frame(struct port *port, const struct arrival *arrival)
 		return false;
 	qp = find_qp(port, number);
 	if (qp == NULL) {
-		wire_pass_on_rdma(port->endpoint);
+		device_host->release_frame(port->endpoint, FRAME_NO_QP);
 		return true;
 	}
 	ret = roce_frame_parse(arrival->frame, arrival->length, &packet);
 	if (ret == 0)
 		qp_receive(qp, &packet);
 	else
-		wire_count_rdma(port->endpoint,
-				ret == -EILSEQ ? WIRE_RDMA_BAD_ICRC : WIRE_RDMA_MALFORMED, 1);
-	wire_consume(port->endpoint);
+		device_host->count_rdma(port->endpoint,
+					ret == -EILSEQ ? WIRE_RDMA_BAD_ICRC : WIRE_RDMA_MALFORMED,
+					1);
+	device_host->release_frame(port->endpoint, FRAME_TAKEN);
 	return true;
 }

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 #include "device/faults.h"
-#include "device/rdma/qp.h"
 #include "device/rdma/path.h"
+#include "device/rdma/qp.h"
 
 static int
 address_datagram(const struct qp *qp, struct request *request, struct violation *violation)

@@ -12,6 +12,7 @@ sim_library_sources += sim_rdma_logic_sources + files(
         'fetch.c',
         'path.c',
         'qp.c',
+        'qp_state.c',
         'rdma_rq.c',
 )
 sim_library_deps += roce_dep

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "device/rdma/qp.h"
 #include "device/rdma/path.h"
+#include "device/rdma/qp.h"
 
 /* So that one long message lets the others' frames, and the answers to it, in between. */
 #define FRAMES_PER_TURN 256
@@ -112,11 +112,16 @@ raise_event(void *context, enum roce_event event)
 {
 	struct qp *qp = context;
 
+	if (event == ROCE_EVENT_DRAINED) {
+		qp->draining = false;
+		if (!qp->announce_drained)
+			return;
+	}
 	if (event != ROCE_EVENT_LAST_WQE || qp->srq != NULL)
 		qp->raise(qp, event);
 }
 
-static const struct roce_host host = {
+static const struct roce_host transport_host = {
 	.map = map,
 	.take_receive = take_receive,
 	.complete = qp_complete,
@@ -126,6 +131,15 @@ static const struct roce_host host = {
 	.invalidate = invalidate,
 	.find_srq = find_srq,
 };
+
+int
+qp_use_srq(struct qp *qp, struct rdma_rq *srq)
+{
+	if (srq->xrc_domain != 0)
+		return -EINVAL;
+	qp->srq = srq;
+	return 0;
+}
 
 int
 qp_open(struct qp *qp)
@@ -138,7 +152,7 @@ qp_open(struct qp *qp)
 		.max_segments = WQE_MAX_DS,
 		.max_inline = WQE_MAX_SIZE,
 		.shared_receives = qp->srq != NULL,
-		.host = &host,
+		.host = &transport_host,
 		.context = qp,
 	};
 	int ret = roce_qp_create(&config, &qp->roce);
@@ -232,7 +246,7 @@ static void
 count(struct qp *qp, enum wire_rdma_counter counter, uint64_t value, uint64_t *counted)
 {
 	if (value != *counted)
-		wire_count_rdma(qp->port->endpoint, counter, value - *counted);
+		device_host->count_rdma(qp->port->endpoint, counter, value - *counted);
 	*counted = value;
 }
 
@@ -293,7 +307,7 @@ qp_receive(struct qp *qp, const struct roce_packet *packet)
 	const uint32_t whole_send = ROCE_IS_SEND | ROCE_IS_FIRST | ROCE_IS_LAST;
 
 	if (is_silent(qp)) {
-		wire_count_rdma(qp->port->endpoint, WIRE_RDMA_DROPPED, 1);
+		device_host->count_rdma(qp->port->endpoint, WIRE_RDMA_DROPPED, 1);
 		return;
 	}
 	if (qp->scatter_to_cqe && packet->length <= CQE_SCATTER_SIZE &&

@@ -23,10 +23,12 @@ struct qp {
 
 	struct roce_qp *roce;
 	struct roce_counters counted;
-	bool stopped;	     /* the device is dead or unplugged */
-	uint32_t fetched;    /* requests that have not completed */
-	bool early_reported; /* WQEs before RTS */
-	bool needs_fence;    /* the last WQE changed a key, and software has not seen it complete */
+	bool draining;	       /* the QP has entered SQD, and has not drained yet */
+	bool announce_drained; /* software wants an event when it has */
+	bool stopped;	       /* the device is dead or unplugged */
+	uint32_t fetched;      /* requests that have not completed */
+	bool early_reported;   /* WQEs before RTS */
+	bool needs_fence; /* the last WQE changed a key, and software has not seen it complete */
 	struct violation refusal; /* of the last access to local memory that failed */
 
 	/* While a packet arrives. */
@@ -55,7 +57,10 @@ qp_sends(const struct qp *qp)
 	return qp->sq.queue.ring != NULL;
 }
 
-/* pair.c. A queue pair must stay in place until it is closed. */
+/* Call before qp_open(). Returns 0, or -EINVAL for an XRC SRQ, which only packets can name. */
+int qp_use_srq(struct qp *qp, struct rdma_rq *srq);
+
+/* A QP must stay in place until it is closed. */
 int qp_open(struct qp *qp);
 void qp_close(struct qp *qp);
 

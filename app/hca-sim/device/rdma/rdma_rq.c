@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <errno.h>
+
 #include "device/rdma/rdma_rq.h"
 
 #define NEXT_INDEX 2
@@ -92,4 +94,19 @@ rdma_rq_take(struct rdma_rq *rdma_rq, struct roce_receive *receive)
 		rdma_rq->below_limit(rdma_rq);
 	}
 	return true;
+}
+
+bool
+srq_size_is_valid(uint32_t receives, uint32_t pointers)
+{
+	return receives < MODEL_MAX_QUEUE_DEPTH && pointers <= MODEL_MAX_SRQ_SCATTER_ENTRIES;
+}
+
+int
+srq_set_limit(struct rdma_rq *srq, uint32_t limit)
+{
+	if (limit >= srq->queue.size)
+		return -EINVAL;
+	srq->limit = limit;
+	return 0;
 }

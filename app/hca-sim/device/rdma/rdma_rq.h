@@ -34,4 +34,10 @@ uint32_t rdma_rq_posted(struct rdma_rq *rdma_rq);
 /* The receive's id is the WQE counter of its completion. */
 bool rdma_rq_take(struct rdma_rq *rdma_rq, struct roce_receive *receive);
 
+/* Whether the adapter offers an SRQ for so many receives, each with so many pointers. */
+bool srq_size_is_valid(uint32_t receives, uint32_t pointers);
+
+/* Arm below_limit(), or disarm it with 0. Returns 0, or -EINVAL if the SRQ cannot hold so many. */
+int srq_set_limit(struct rdma_rq *srq, uint32_t limit);
+
 #endif /* HCA_SIM_RDMA_RQ_H */

@@ -3,17 +3,13 @@
 #include <errno.h>
 #include <netinet/in.h>
 
-#include <rdma/mlx5-abi.h>
-
 #include "device/steering/rss.h"
 
-#define FIELDS_IPV4 (MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_DST_IPV4)
-#define FIELDS_IPV6 (MLX5_RX_HASH_SRC_IPV6 | MLX5_RX_HASH_DST_IPV6)
-#define FIELDS_TCP (MLX5_RX_HASH_SRC_PORT_TCP | MLX5_RX_HASH_DST_PORT_TCP)
-#define FIELDS_UDP (MLX5_RX_HASH_SRC_PORT_UDP | MLX5_RX_HASH_DST_PORT_UDP)
-#define FIELDS_SOURCE                                                                \
-	(MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_SRC_IPV6 | MLX5_RX_HASH_SRC_PORT_TCP | \
-	 MLX5_RX_HASH_SRC_PORT_UDP)
+#define FIELDS_IPV4 (RSS_SRC_IPV4 | RSS_DST_IPV4)
+#define FIELDS_IPV6 (RSS_SRC_IPV6 | RSS_DST_IPV6)
+#define FIELDS_TCP (RSS_SRC_PORT_TCP | RSS_DST_PORT_TCP)
+#define FIELDS_UDP (RSS_SRC_PORT_UDP | RSS_DST_PORT_UDP)
+#define FIELDS_SOURCE (RSS_SRC_IPV4 | RSS_SRC_IPV6 | RSS_SRC_PORT_TCP | RSS_SRC_PORT_UDP)
 
 enum hash_type {
 	HASH_TYPE_IPV4 = 1 << 2,

@@ -10,8 +10,19 @@
 #define RSS_KEY_SIZE 40
 #define RSS_MAX_INPUT (RSS_KEY_SIZE - 4)
 
+enum rss_field {
+	RSS_SRC_IPV4 = 1 << 0,
+	RSS_DST_IPV4 = 1 << 1,
+	RSS_SRC_IPV6 = 1 << 2,
+	RSS_DST_IPV6 = 1 << 3,
+	RSS_SRC_PORT_TCP = 1 << 4,
+	RSS_DST_PORT_TCP = 1 << 5,
+	RSS_SRC_PORT_UDP = 1 << 6,
+	RSS_DST_PORT_UDP = 1 << 7,
+};
+
 struct rss {
-	uint64_t fields; /* enum mlx5_rx_hash_fields */
+	uint64_t fields; /* bits of enum rss_field */
 	/* The hash is linear, so each half byte of input contributes a value known in advance. */
 	uint32_t nibbles[2 * RSS_MAX_INPUT][16];
 };

@@ -23,10 +23,10 @@
 #include <linux/sockios.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
+#include "device/port.h"
 #include "verbs/engine.h"
-#include "device/faults.h"
-#include "verbs/uverbs/object.h"
 #include "verbs/preload/netdev.h"
+#include "verbs/uverbs/object.h"
 #include "verbs/uverbs/uverbs.h"
 #include "wire/counters.h"
 
@@ -314,7 +314,7 @@ hca_sim_fault(const char *spec)
 	if (spec == NULL)
 		return -EINVAL;
 	engine_lock();
-	ret = faults_add(spec);
+	ret = engine_add_fault(spec);
 	engine_unlock();
 	return ret;
 }

@@ -61,10 +61,6 @@ user_pointer(uint64_t address)
 /* Whether the calling thread has CAP_NET_RAW. */
 bool command_may_use_raw_packets(void);
 
-/* Returns 0 if the kernel would take the ring and its doorbell record. */
-int command_check_ring(const void *ring, uint32_t entries, uint32_t stride,
-		       const _Atomic uint32_t *record);
-
 /* For a new QP. The library names a page or a thread domain's register, or is told a register. */
 int command_choose_doorbell(const struct command *command, struct doorbell *doorbell);
 

@@ -7,9 +7,9 @@
 
 #include <rdma/mlx5-abi.h>
 
-#include "verbs/engine.h"
 #include "device/port.h"
 #include "device/table.h"
+#include "verbs/engine.h"
 
 /* libmlx5 maps page (command << 8 | index). The file behind a context has them all. */
 #define CONTEXT_PAGE(command) ((uint32_t)(command) << 8)

@@ -187,13 +187,9 @@ static void
 fail_if_cut_off(struct object *object)
 {
 	for (size_t i = 0; i < 2 && object->queues[i] != NULL; i++) {
-		struct queue *queue = object->queues[i];
-
-		if (queue->cq->overrun && queue->state == QUEUE_READY) {
-			queue->state = QUEUE_ERROR;
+		if (queue_fail_on_cq_overrun(object->queues[i]))
 			announce_failure(object, object->type == OBJECT_WQ ? IBV_EVENT_WQ_FATAL
 									   : IBV_EVENT_QP_FATAL);
-		}
 	}
 }
 

@@ -2,6 +2,7 @@
 
 /* The commands for protection domains, memory regions and windows. */
 
+#include "verbs/mappings.h"
 #include "verbs/uverbs/rdma.h"
 
 #define ACCESS_NEEDING_LOCAL_WRITE (IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
@@ -87,7 +88,9 @@ command_reg_mr(const struct command *command)
 	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
 	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
 		return -EINVAL;
-	handle = add_mkey(pd, OBJECT_MR, &mkey);
+	handle = mappings_check(mkey.start, mkey.length, writable);
+	if (handle == 0)
+		handle = add_mkey(pd, OBJECT_MR, &mkey);
 	if (handle < 0)
 		return handle;
 	TRACE("lkey %#x: %llu bytes at %#llx, %s", mkey.key, request->length, request->hca_va,
@@ -112,12 +115,8 @@ command_alloc_mw(const struct command *command)
 	const struct ib_uverbs_alloc_mw *request = command->in;
 	struct ib_uverbs_alloc_mw_resp *response = command->out;
 	struct object *pd = object_find(command->context, OBJECT_PD, request->pd_handle);
-	struct mkey window = {
-		.kind = request->mw_type == IBV_MW_TYPE_1 ? MKEY_WINDOW_1 : MKEY_WINDOW_2,
-		.rights = ROCE_LOCAL_READ,
-		.free = true,
-		.queue_number = ANY_QUEUE,
-	};
+	struct mkey window = memory_new_window(request->mw_type == IBV_MW_TYPE_1 ? MKEY_WINDOW_1
+										 : MKEY_WINDOW_2);
 	int handle;
 
 	if (pd == NULL || (request->mw_type != IBV_MW_TYPE_1 && request->mw_type != IBV_MW_TYPE_2))

@@ -20,6 +20,17 @@
 	(MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_TUNNEL_OFFLOADS | MLX5_QP_FLAG_BFREG_INDEX | \
 	 MLX5_QP_FLAG_UAR_PAGE_INDEX)
 
+#define SAME_FIELD(name) \
+	static_assert((int)RSS_##name == (int)MLX5_RX_HASH_##name, "hash fields pass as they are")
+SAME_FIELD(SRC_IPV4);
+SAME_FIELD(DST_IPV4);
+SAME_FIELD(SRC_IPV6);
+SAME_FIELD(DST_IPV6);
+SAME_FIELD(SRC_PORT_TCP);
+SAME_FIELD(DST_PORT_TCP);
+SAME_FIELD(SRC_PORT_UDP);
+SAME_FIELD(DST_PORT_UDP);
+
 struct qp_object {
 	struct object object;
 	struct ib_uverbs_ex_create_qp created_as;
@@ -159,13 +170,16 @@ add_rss(const struct command *command, struct qp_object *qp)
 		object_find(command->context, OBJECT_RQT, qp->created_as.rwq_ind_tbl_handle);
 	bool tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
 	bool inner = driver->rx_hash_fields_mask & MLX5_RX_HASH_INNER;
+	uint64_t fields = driver->rx_hash_fields_mask & ~(uint64_t)MLX5_RX_HASH_INNER;
+	int ret;
 
 	if (driver->rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
-	    (driver->flags & ~MLX5_QP_FLAG_TUNNEL_OFFLOADS) || (inner && !tunnel_offloads) ||
-	    qp->created_as.create_flags != 0)
+	    (driver->flags & ~MLX5_QP_FLAG_TUNNEL_OFFLOADS) || qp->created_as.create_flags != 0)
 		return -EOPNOTSUPP;
-	if (table == NULL || driver->rx_key_len != RSS_KEY_SIZE ||
-	    (driver->rx_hash_fields_mask == 0 && table->size != 1))
+	ret = tir_check_hash(fields, inner, tunnel_offloads, table != NULL ? table->size : 0);
+	if (ret < 0)
+		return ret;
+	if (table == NULL || driver->rx_key_len != RSS_KEY_SIZE)
 		return -EINVAL;
 	qp->rss = malloc(sizeof(*qp->rss));
 	if (qp->rss == NULL)
@@ -180,8 +194,7 @@ add_rss(const struct command *command, struct qp_object *qp)
 	};
 	TRACE("QP %#x: hash fields %#llx over %u entries", object_number(&qp->object),
 	      driver->rx_hash_fields_mask, table->size);
-	return rss_init(qp->rss, driver->rx_hash_key,
-			driver->rx_hash_fields_mask & ~(uint64_t)MLX5_RX_HASH_INNER);
+	return rss_init(qp->rss, driver->rx_hash_key, fields);
 }
 
 static int
@@ -290,17 +303,6 @@ queue_state_in(enum ibv_qp_state state, enum ibv_qp_state ready_from)
 	return state >= ready_from ? QUEUE_READY : QUEUE_RESET;
 }
 
-static int
-limit_rate(struct qp_object *qp, uint32_t kbit_per_second)
-{
-	if (!qp->has_sq || kbit_per_second > MODEL_MAX_RATE_KBPS)
-		return -EINVAL;
-	if (!qp->sq.queue.port->model->packet_pacing)
-		return -EOPNOTSUPP;
-	qp->sq.pacer = (struct pacer){.kbit_per_second = kbit_per_second};
-	return 0;
-}
-
 /* The legacy request is the start of the extended one. */
 int
 command_modify_qp(const struct command *command)
@@ -322,7 +324,7 @@ command_modify_qp(const struct command *command)
 	if (!transition_allowed(current_state(qp), state, request->attr_mask))
 		return -EINVAL;
 	if (request->attr_mask & IBV_QP_RATE_LIMIT) {
-		int ret = limit_rate(qp, extended->rate_limit);
+		int ret = qp->has_sq ? sq_limit_rate(&qp->sq, extended->rate_limit) : -EINVAL;
 
 		if (ret < 0)
 			return ret;

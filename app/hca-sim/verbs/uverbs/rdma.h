@@ -34,8 +34,6 @@ struct rdma_qp_object {
 	struct ib_uverbs_qp_dest alt_dest;
 	uint32_t access_flags;
 	uint8_t alt_timeout;
-	bool draining;
-	bool announce_drained;
 };
 
 static inline uint32_t

@@ -26,10 +26,8 @@ raise_event(struct qp *hw, enum roce_event event)
 
 	if (event == ROCE_EVENT_MIGRATED)
 		qp->dest = qp->alt_dest;
-	if (event == ROCE_EVENT_DRAINED)
-		qp->draining = false;
-	if (event != ROCE_EVENT_DRAINED || qp->announce_drained)
-		events_raise(&qp->object, types[event]);
+
+	events_raise(&qp->object, types[event]);
 }
 
 static void
@@ -86,10 +84,9 @@ share_receives(struct rdma_qp_object *qp)
 	struct srq_object *srq =
 		object_find(qp->object.context, OBJECT_SRQ, qp->created_as.srq_handle);
 
-	if (srq == NULL || srq->rdma_rq.xrc_domain != 0)
+	if (srq == NULL || qp_use_srq(&qp->hw, &srq->rdma_rq) < 0)
 		return -EINVAL;
 	object_use(&qp->object, &srq->object);
-	qp->hw.srq = &srq->rdma_rq;
 	return 0;
 }
 

@@ -7,22 +7,7 @@
 #include "inject/random.h"
 #include "verbs/uverbs/command.h"
 
-/* The low bits of a ring's offset in its page do not reach a card. */
-#define RING_ALIGNMENT 64
 #define CQ_FLAGS_KNOWN (IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION | IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
-
-int
-command_check_ring(const void *ring, uint32_t entries, uint32_t stride,
-		   const _Atomic uint32_t *record)
-{
-	int ret;
-
-	if (entries == 0 || !powerof2(entries) || (uintptr_t)ring % RING_ALIGNMENT != 0 ||
-	    (uintptr_t)record % sizeof(*record) != 0)
-		return -EINVAL;
-	ret = memory_check_mapped(ring, (uint64_t)entries * stride, true);
-	return ret < 0 ? ret : memory_check_mapped(record, sizeof(*record), true);
-}
 
 int
 command_attach_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
@@ -45,12 +30,8 @@ int
 command_init_queue(struct queue *queue, const char *kind, struct object *owner, struct object *pd,
 		   struct cq_object *cq)
 {
-	int ret;
+	int ret = queue_check(queue);
 
-	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < DS_SIZE ||
-	    queue->stride > MODEL_MAX_RECEIVE_WQE_SIZE)
-		return -EINVAL;
-	ret = command_check_ring(queue->ring, queue->size, queue->stride, queue->record);
 	if (ret == 0)
 		ret = command_attach_queue(queue, kind, owner, pd, cq);
 	if (ret < 0)
@@ -80,11 +61,11 @@ choose_mini_format(struct cq *cq, const struct model *model, uint8_t format)
 		cq->mini_format = CQ_MINI_HASH;
 	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM)
 		cq->mini_format = CQ_MINI_CHECKSUM;
-	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX && model->striding_rq)
+	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
 		cq->mini_format = CQ_MINI_CHECKSUM_AND_STRIDE;
 	else
 		return -EOPNOTSUPP;
-	return 0;
+	return cq_mini_format_is_offered(model, cq->mini_format) ? 0 : -EOPNOTSUPP;
 }
 
 static int
@@ -113,10 +94,9 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	if (driver->cqe_comp_en &&
 	    choose_mini_format(&cq, context->port->model, driver->cqe_comp_res_format) < 0)
 		return -EOPNOTSUPP;
-	if (cq.size > MODEL_MAX_CQ_ENTRIES || (cq.stride != 64 && cq.stride != 128) ||
-	    request->comp_vector != 0)
+	if (!cq_size_is_valid(&cq) || request->comp_vector != 0)
 		return -EINVAL;
-	ret = command_check_ring(cq.ring, cq.size, cq.stride, cq.record);
+	ret = ring_check(cq.ring, cq.size, cq.stride, cq.record);
 	if (ret < 0)
 		return ret;
 	created = object_create(context, OBJECT_CQ, sizeof(*created), 0);
@@ -182,15 +162,10 @@ release_wq(struct object *object)
 static int
 check_strides(const struct model *model, const struct mlx5_ib_create_wq *driver)
 {
-	if (!model->striding_rq || driver->two_byte_shift_en)
+	if (driver->two_byte_shift_en)
 		return -EOPNOTSUPP;
-	if (driver->single_stride_log_num_of_bytes < MODEL_MIN_LOG_STRIDE_SIZE ||
-	    driver->single_stride_log_num_of_bytes > MODEL_MAX_LOG_STRIDE_SIZE ||
-	    driver->single_wqe_log_num_of_strides < MODEL_MIN_LOG_STRIDES ||
-	    driver->single_wqe_log_num_of_strides > MODEL_MAX_LOG_STRIDES ||
-	    1U << driver->rq_wqe_shift <= STRIDING_HEADER_SIZE)
-		return -EINVAL;
-	return 0;
+	return rq_check_strides(model, driver->single_stride_log_num_of_bytes,
+				driver->single_wqe_log_num_of_strides, 1U << driver->rq_wqe_shift);
 }
 
 int
@@ -250,16 +225,15 @@ command_create_wq(const struct command *command)
 static int
 change_wq_state(struct rq *rq, uint32_t state)
 {
-	enum queue_state from = rq->queue.state;
+	static const enum queue_state states[] = {
+		[IBV_WQS_RESET] = QUEUE_RESET,
+		[IBV_WQS_RDY] = QUEUE_READY,
+		[IBV_WQS_ERR] = QUEUE_ERROR,
+	};
 
-	if (state == IBV_WQS_RESET)
-		rq_set_state(rq, QUEUE_RESET);
-	else if (state == IBV_WQS_RDY && from != QUEUE_ERROR)
-		rq_set_state(rq, QUEUE_READY);
-	else if (state == IBV_WQS_ERR && from != QUEUE_RESET)
-		rq_set_state(rq, QUEUE_ERROR);
-	else
+	if (state > IBV_WQS_ERR || !queue_may_enter(&rq->queue, states[state]))
 		return -EINVAL;
+	rq_set_state(rq, states[state]);
 	TRACE("%s: to state %u", rq->queue.name.text, state);
 	return 0;
 }
@@ -300,11 +274,10 @@ command_create_rss_table(const struct command *command)
 	const struct ib_uverbs_ex_create_rwq_ind_table *request = command->in;
 	struct ib_uverbs_ex_create_rwq_ind_table_resp *response = command->out;
 	struct rqt_object *table;
-	uint32_t size;
+	int size = rqt_size(request->log_ind_tbl_size);
 
-	if (request->log_ind_tbl_size > MODEL_MAX_LOG_RQT_SIZE)
-		return -EINVAL;
-	size = 1U << request->log_ind_tbl_size;
+	if (size < 0)
+		return size;
 	if (command->in_length < sizeof(*request) + size * sizeof(request->wq_handles[0]))
 		return -EINVAL;
 	table = object_create(command->context, OBJECT_RQT,
@@ -312,7 +285,7 @@ command_create_rss_table(const struct command *command)
 	if (table == NULL)
 		return -ENOMEM;
 	table->size = size;
-	for (uint32_t i = 0; i < size; i++) {
+	for (int i = 0; i < size; i++) {
 		struct wq_object *wq =
 			object_find(command->context, OBJECT_WQ, request->wq_handles[i]);
 

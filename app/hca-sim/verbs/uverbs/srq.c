@@ -123,8 +123,7 @@ create_srq(const struct command *command, const struct ib_uverbs_create_xsrq *re
 
 	if (driver->flags != 0 || request->srq_type > IB_UVERBS_SRQT_XRC)
 		return -EOPNOTSUPP;
-	if (pd == NULL || request->max_wr >= MODEL_MAX_QUEUE_DEPTH ||
-	    request->max_sge > MODEL_MAX_SRQ_SCATTER_ENTRIES)
+	if (pd == NULL || !srq_size_is_valid(request->max_wr, request->max_sge))
 		return -EINVAL;
 	srq = object_create(command->context, OBJECT_SRQ, sizeof(*srq), 3);
 	if (srq == NULL)
@@ -144,7 +143,7 @@ create_srq(const struct command *command, const struct ib_uverbs_create_xsrq *re
 		.domain = object_number(pd),
 	};
 	queue_name_set(&queue->name, queue->port->index, "SRQ", queue->number);
-	ret = command_check_ring(queue->ring, queue->size, queue->stride, queue->record);
+	ret = ring_check(queue->ring, queue->size, queue->stride, queue->record);
 	if (ret == 0 && request->srq_type == IB_UVERBS_SRQT_XRC)
 		ret = join_xrc_domain(srq, request);
 	if (ret < 0) {
@@ -190,10 +189,7 @@ command_modify_srq(const struct command *command)
 		return -EINVAL;
 	if (request->attr_mask == 0)
 		return 0;
-	if (request->srq_limit >= srq->rdma_rq.queue.size)
-		return -EINVAL;
-	srq->rdma_rq.limit = request->srq_limit;
-	return 0;
+	return srq_set_limit(&srq->rdma_rq, request->srq_limit);
 }
 
 int

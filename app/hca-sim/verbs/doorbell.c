@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "device/queues/doorbell.h"
 #include "device/packet/bytes.h"
+#include "verbs/doorbell.h"
 
 /* A page has two registers, and BlueFlame alternates between the halves of each. */
 #define FIRST_REGISTER 0x800
