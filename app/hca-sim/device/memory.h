@@ -19,7 +19,7 @@
 /* What Linux gives a window. Longer lists need DevX. */
 #define WINDOW_ENTRIES 4
 
-/* A pointer segment of a WQE. */
+/* A pointer segment, decoded: struct mlx5_wqe_data_seg in rdma-core's mlx5dv.h. */
 struct pointer {
 	uint64_t address;
 	uint32_t length;
@@ -32,6 +32,7 @@ enum mkey_kind {
 	MKEY_WINDOW_2, /* the peer may invalidate it */
 };
 
+/* A memory key: a region or a window. Its number, `key`, is the lkey or rkey that names it. */
 struct mkey {
 	enum mkey_kind kind;
 	uint64_t length;
@@ -71,7 +72,7 @@ memory_new_window(enum mkey_kind kind)
 int memory_register(struct mkey *mkey);
 void memory_deregister(const struct mkey *mkey);
 
-/* Whatever the key's tag. */
+/* Finds the mkey by its index alone, and ignores the tag in the key's low byte. */
 struct mkey *memory_find(uint32_t key);
 
 /* The range is about to be unmapped, so peers lose their rights to every region that touches it. */

@@ -57,7 +57,7 @@ change_port(struct inject_port *port, const struct inject_spec *spec)
 		port->cable_cut = false;
 		break;
 	default:
-		/* It spoils one occasion, which is the business of whoever took it. */
+		/* Such a fault does not last: the caller that took it carries it out. */
 		break;
 	}
 }

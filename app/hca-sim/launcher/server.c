@@ -393,7 +393,7 @@ server_serve(void)
 	struct epoll_event events[WIRE_MAX_PROCESSES];
 	int count = epoll_wait(server.pending_fd, events, WIRE_MAX_PROCESSES, 0);
 
-	/* The dead go first, so that nobody is answered while their inboxes still take frames. */
+	/* Closed connections go first, so that no dead process's inbox takes frames. */
 	for (int i = 0; i < count; i++) {
 		if ((events[i].events & EPOLLHUP) != 0)
 			serve_event(&events[i]);

@@ -16,7 +16,7 @@ oldest_reply(const struct responder *responder)
 	return responder->reply_count - MIN(responder->reply_count, ROCE_MAX_READS);
 }
 
-/* Replies are answered in order, so the one that is `limit` back tells. */
+/* Replies go out in order, so there is room once the one `limit` places back has gone. */
 static bool
 has_room(struct responder *responder, uint8_t limit)
 {

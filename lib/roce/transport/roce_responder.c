@@ -244,7 +244,7 @@ take_unreliable(struct roce_qp *qp, const struct roce_packet *packet, uint32_t t
 	if (status == ROCE_SUCCESS)
 		return true;
 	responder->kind = 0;
-	/* What is the sender's fault, or nobody's, costs only the message. */
+	/* A bad request or a missing receive loses the message, and the QP goes on. */
 	if (status == NOT_READY || status == ROCE_REMOTE_INVALID_REQUEST ||
 	    status == ROCE_ACCESS_ERROR)
 		return false;

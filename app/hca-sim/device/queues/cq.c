@@ -136,7 +136,7 @@ publish(struct cq *cq, const struct cqe *cqe, uint32_t slots)
 		cq_release(cq);
 	memcpy(target, cqe, offsetof(struct cqe, op_own));
 	if (cq->manner->late) {
-		/* The last byte waits beside its place, so any number of completions can wait. */
+		/* op_own waits in the signature byte until cq_release() shows the CQE. */
 		target->signature = op_own;
 		cq->withheld += slots;
 	} else {

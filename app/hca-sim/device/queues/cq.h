@@ -58,7 +58,7 @@ enum header_type {
 	TYPE_FRAGMENT = 1 << 7,
 };
 
-/* Fields are big-endian. */
+/* A CQE, big-endian: struct mlx5_cqe64 in Linux's mlx5/device.h. */
 struct cqe {
 	uint8_t tunnel_info;
 	uint8_t unused_1;
@@ -94,6 +94,7 @@ struct cqe {
 static_assert(sizeof(struct cqe) == 64, "a CQE has 64 bytes");
 static_assert(offsetof(struct cqe, syndrome) == 55, "the syndrome is byte 55");
 
+/* A compressed CQE: struct mlx5_mini_cqe8 in Linux's mlx5/device.h. */
 struct mini_cqe {
 	union {
 		uint32_t hash;
@@ -152,7 +153,7 @@ struct cq {
 	uint16_t next_counter; /* that of a completion that could join them */
 };
 
-/* In this process, so that nobody has to search for one in every round. */
+/* How many CQs have overrun. While this stays the same, no round has to search for one. */
 extern uint32_t cq_overruns;
 
 /* Whether the adapter takes a new CQ's number of entries and their size. */

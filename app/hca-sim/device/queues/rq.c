@@ -277,7 +277,7 @@ deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
 	int ret = scatter(rq, frame, length, &violation);
 
 	if (ret == -EMSGSIZE) {
-		/* The sender's doing, so no rule is broken and the queue lives. */
+		/* A long frame is the sender's doing: no rule is broken, and the RQ goes on. */
 		complete_in_error(rq, SYNDROME_LENGTH, strides_for(rq, length));
 	} else if (ret < 0) {
 		fail(rq, &violation);

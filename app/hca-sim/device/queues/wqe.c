@@ -7,7 +7,8 @@
 
 #include "device/queues/wqe.h"
 
-/* Offsets of the Ethernet segment's fields within the WQE. */
+/* Offsets of the Ethernet segment's fields within the WQE: mlx5_wqe_eth_seg in mlx5_prm.h of DPDK.
+ */
 enum {
 	PARSER_OFFSETS = 16,
 	CHECKSUM_FLAGS = 20,

@@ -10,6 +10,7 @@
 #include "device/packet/bytes.h"
 #include "device/packet/tunnel.h"
 
+/* A send ring is made of WQE basic blocks (WQEBBs). A WQE's size, DS, counts 16-byte segments. */
 #define WQEBB_SIZE 64
 #define DS_SIZE 16
 #define DS_PER_WQEBB (WQEBB_SIZE / DS_SIZE)
@@ -49,7 +50,7 @@ enum wqe_checksum {
 	WQE_CHECKSUM_L4 = 0x80,
 };
 
-/* The control segment. */
+/* The control segment, decoded: struct mlx5_wqe_ctrl_seg in rdma-core's mlx5dv.h. */
 struct wqe_control {
 	uint32_t queue_number;
 	uint32_t immediate; /* or a key. In an Ethernet WQE newer cards read a TIS number here. */

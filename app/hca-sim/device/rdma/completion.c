@@ -2,6 +2,7 @@
 
 /* How the transport's completions become CQEs. */
 
+#include "device/rdma/completion.h"
 #include "device/rdma/qp.h"
 
 /* Offsets of the fields that only RDMA has. */

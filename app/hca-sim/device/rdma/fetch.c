@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "device/faults.h"
+#include "device/rdma/fetch.h"
 #include "device/rdma/path.h"
 #include "device/rdma/qp.h"
 
@@ -75,7 +76,7 @@ fetch_one(struct qp *qp)
 	}
 	if (id.syndrome != 0) {
 		request.work = (struct roce_request){.operation = ROCE_OP_LOCAL};
-		/* The fence was this one's to carry, and those behind it will be flushed. */
+		/* A failed WQE ends the need for a fence: the later WQEs are flushed. */
 		qp->needs_fence = false;
 	}
 	sq_advance(&qp->sq, &control);

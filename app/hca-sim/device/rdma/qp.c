@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "device/rdma/completion.h"
+#include "device/rdma/fetch.h"
 #include "device/rdma/path.h"
 #include "device/rdma/qp.h"
 
@@ -49,7 +51,7 @@ qp_find_rq(struct qp *qp, uint32_t srqn)
 	return qp->srq != NULL ? qp->srq : &qp->rq;
 }
 
-/* Software copies from the CQE without a check, so a bad key must take the way that finds it. */
+/* Software copies from a CQE unchecked, so a receive with a bad lkey must not scatter there. */
 static bool
 may_scatter(const struct qp *qp, const struct roce_receive *receive)
 {

@@ -75,12 +75,6 @@ void qp_receive(struct qp *qp, const struct roce_packet *packet);
 /* The queue that has the receives for this number, which only XRC uses. */
 struct rdma_rq *qp_find_rq(struct qp *qp, uint32_t srqn);
 
-/* fetch.c */
 #define QP_DEPTH 128 /* requests that the transport holds at most */
-unsigned int qp_fetch(struct qp *qp);
-enum roce_status qp_execute(void *context, const struct roce_request *request);
-
-/* completion.c */
-void qp_complete(void *context, const struct roce_completion *completion);
 
 #endif /* HCA_SIM_QP_H */

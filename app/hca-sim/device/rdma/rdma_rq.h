@@ -7,7 +7,7 @@
 
 #include "device/port.h"
 
-/* What precedes the pointers of a shared queue's WQE. */
+/* An SRQ's WQE begins with struct mlx5_wqe_srq_next_seg in rdma-core's mlx5dv.h. */
 #define SRQ_NEXT_SEG_SIZE 16
 
 struct rdma_rq {

@@ -15,7 +15,7 @@ enum {
 	OPMOD_64_BIT = 0x09,
 };
 
-/* Offsets within the address segment. */
+/* Offsets within the address segment: struct mlx5_wqe_av in rdma-core's mlx5dv.h. */
 enum {
 	ADDRESS_QUEUE = 8,
 	ADDRESS_PRIORITY = 12,

@@ -5,7 +5,8 @@
 
 #include "device/rdma/umr.h"
 
-/* Offsets within the WQE. */
+/* Offsets in the WQE: mlx5_wqe_umr_ctrl_seg and mlx5_wqe_mkey_context_seg in rdma-core's mlx5dv.h.
+ */
 enum {
 	CURRENT_MKEY = 12,
 	FLAGS = 16,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The WQEs that bind a memory window, give it a list, or invalidate it. */
+/* UMR (user-mode memory registration) WQEs, which bind a memory window, give it a list, or
+ * invalidate it. */
 
 #ifndef HCA_SIM_UMR_H
 #define HCA_SIM_UMR_H

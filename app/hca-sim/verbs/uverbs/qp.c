@@ -273,6 +273,7 @@ current_state(const struct qp_object *qp)
 	return qp->state;
 }
 
+/* These states of a raw packet QP are Linux's own: the adapter sees only its SQ and its RQ. */
 static bool
 transition_allowed(enum ibv_qp_state from, enum ibv_qp_state to, uint32_t attributes)
 {

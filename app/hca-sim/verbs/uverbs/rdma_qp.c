@@ -107,7 +107,7 @@ add_rings(const struct command *command, struct rdma_qp_object *qp)
 	return ret == 0 && qp->created_as.is_srq ? share_receives(qp) : ret;
 }
 
-/* Its handle stands in the place of the protection domain's. */
+/* For an XRC target, the request's pd_handle holds the handle of the XRC domain. */
 static int
 join_xrc_domain(struct rdma_qp_object *qp)
 {
