@@ -13,7 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launcher/command.h"
 #include "launcher/launcher.h"
+#include "launcher/report.h"
 
 #define EXIT_BY_SIGNAL 128
 #define TOLD_MAX 1024

@@ -5,7 +5,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "launcher/control.h"
+#include "launcher/faults.h"
 #include "launcher/launcher.h"
+#include "launcher/options.h"
+#include "launcher/report.h"
 
 static int
 unplug(unsigned int port)

@@ -2,6 +2,7 @@
 
 /* Keeps the addresses for which the embedded switch gives frames to a VF. */
 
+#include "launcher/eswitch.h"
 #include "launcher/launcher.h"
 
 static int

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "launcher/faults.h"
 #include "launcher/launcher.h"
+#include "launcher/report.h"
 
 #define NS_PER_SECOND 1000000000ULL
 #define COUNTS_BEFORE_WRAP 16ULL

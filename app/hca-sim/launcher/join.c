@@ -6,7 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "launcher/environment.h"
+#include "launcher/join.h"
 #include "launcher/launcher.h"
+#include "launcher/namespace.h"
+#include "launcher/report.h"
 #include "wire/control.h"
 
 /* `hca-sim ... & hca-sim --join $!` gets here before the first has made its adapter. */

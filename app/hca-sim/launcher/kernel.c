@@ -8,7 +8,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "launcher/kernel.h"
 #include "launcher/launcher.h"
+#include "launcher/report.h"
 #include "wire/cable.h"
 
 #define VLAN_TAG_LEN 4

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "launcher/namespace.h"
+#include "launcher/report.h"
 
 static int
 write_setting(const char *path, const char *text)

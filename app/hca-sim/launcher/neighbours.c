@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "launcher/neighbours.h"
+#include "launcher/netdev.h"
 #include "launcher/netlink.h"
 
 #define NEIGHBOUR_DISCOVERY_HOP_LIMIT 255

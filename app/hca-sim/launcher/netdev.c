@@ -18,8 +18,12 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "launcher/addresses.h"
+#include "launcher/eswitch.h"
 #include "launcher/launcher.h"
+#include "launcher/netdev.h"
 #include "launcher/netlink.h"
+#include "launcher/report.h"
 #include "wire/cable.h"
 #include "wire/inbox.h"
 

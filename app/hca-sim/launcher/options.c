@@ -8,6 +8,8 @@
 #include <string.h>
 
 #include "launcher/launcher.h"
+#include "launcher/options.h"
+#include "launcher/report.h"
 
 static const char usage[] =
 	"Usage: hca-sim [OPTION]... -- COMMAND...\n"

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "launcher/launcher.h"
+#include "launcher/report.h"
 
 #define MESSAGE_MAX (PATH_MAX + 256)
 

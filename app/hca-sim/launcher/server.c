@@ -12,7 +12,14 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "launcher/addresses.h"
+#include "launcher/folder.h"
+#include "launcher/kernel.h"
 #include "launcher/launcher.h"
+#include "launcher/neighbours.h"
+#include "launcher/netdev.h"
+#include "launcher/report.h"
+#include "launcher/server.h"
 #include "wire/cable.h"
 #include "wire/control.h"
 #include "wire/counters.h"

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "launcher/report.h"
+#include "launcher/sysfs.h"
 #include "wire/counters.h"
 
 #define VENDOR_ID 0x15b3

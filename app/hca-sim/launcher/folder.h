@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The temporary folder. */
+
+#ifndef HCA_SIM_LAUNCHER_FOLDER_H
+#define HCA_SIM_LAUNCHER_FOLDER_H
+
+#include "launcher/launcher.h"
+
+/* Make the temporary folder, and the process that removes it however the launcher ends. */
+int folder_create(char folder[WIRE_PATH_MAX]);
+/* This process used the adapter, so remove what net_mlx5 leaves in its name as well. */
+void folder_note_process(pid_t pid);
+void folder_remove(void);
+
+#endif /* HCA_SIM_LAUNCHER_FOLDER_H */
