@@ -5,21 +5,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "launcher/addresses.h"
-#include "launcher/command.h"
 #include "launcher/control.h"
-#include "launcher/environment.h"
 #include "launcher/faults.h"
-#include "launcher/folder.h"
-#include "launcher/join.h"
-#include "launcher/kernel.h"
 #include "launcher/launcher.h"
-#include "launcher/namespace.h"
-#include "launcher/netdev.h"
+#include "launcher/linux/addresses.h"
+#include "launcher/linux/kernel.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/linux/sysfs.h"
 #include "launcher/options.h"
+#include "launcher/process/command.h"
+#include "launcher/process/environment.h"
+#include "launcher/process/folder.h"
+#include "launcher/process/join.h"
+#include "launcher/process/namespace.h"
 #include "launcher/report.h"
 #include "launcher/server.h"
-#include "launcher/sysfs.h"
 
 /*
  * Each netdev is a veth. Its peer lies in a hidden namespace, which only the launcher's sockets

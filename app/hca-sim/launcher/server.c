@@ -12,12 +12,12 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "launcher/addresses.h"
-#include "launcher/folder.h"
-#include "launcher/kernel.h"
 #include "launcher/launcher.h"
-#include "launcher/neighbours.h"
-#include "launcher/netdev.h"
+#include "launcher/linux/addresses.h"
+#include "launcher/linux/kernel.h"
+#include "launcher/linux/neighbours.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/process/folder.h"
 #include "launcher/report.h"
 #include "launcher/server.h"
 #include "wire/cable.h"

@@ -10,11 +10,11 @@
 
 #include "support/check.h"
 #include "launcher/launcher.h"
-#include "launcher/netlink.h"
+#include "launcher/linux/addresses.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/linux/netlink.h"
+#include "launcher/linux/sysfs.h"
 #include "launcher/report.h"
-#include "launcher/netdev.h"
-#include "launcher/addresses.h"
-#include "launcher/sysfs.h"
 
 #define HCA0 WIRE_NETDEV_IFINDEX
 #define HCA1 (WIRE_NETDEV_IFINDEX + 1)

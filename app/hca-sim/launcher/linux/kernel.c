@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "launcher/kernel.h"
 #include "launcher/launcher.h"
+#include "launcher/linux/kernel.h"
 #include "launcher/report.h"
 #include "wire/cable.h"
 

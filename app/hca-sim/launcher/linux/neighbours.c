@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
-#include "launcher/neighbours.h"
-#include "launcher/netdev.h"
-#include "launcher/netlink.h"
+#include "launcher/linux/neighbours.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/linux/netlink.h"
 
 #define NEIGHBOUR_DISCOVERY_HOP_LIMIT 255
 /* RFC 4291: a solicited-node group is ff02::1:ff00:0 with the last bytes of an address. */

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launcher/environment.h"
-#include "launcher/join.h"
 #include "launcher/launcher.h"
-#include "launcher/namespace.h"
+#include "launcher/process/environment.h"
+#include "launcher/process/join.h"
+#include "launcher/process/namespace.h"
 #include "launcher/report.h"
 #include "wire/control.h"
 

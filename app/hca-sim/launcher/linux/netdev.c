@@ -18,11 +18,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "launcher/addresses.h"
-#include "launcher/eswitch.h"
 #include "launcher/launcher.h"
-#include "launcher/netdev.h"
-#include "launcher/netlink.h"
+#include "launcher/linux/addresses.h"
+#include "launcher/linux/eswitch.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/linux/netlink.h"
 #include "launcher/report.h"
 #include "wire/cable.h"
 #include "wire/inbox.h"

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/command.h"
 #include "launcher/launcher.h"
+#include "launcher/process/command.h"
 #include "launcher/report.h"
 
 #define EXIT_BY_SIGNAL 128

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "launcher/netlink.h"
+#include "launcher/linux/netlink.h"
 
 #include <errno.h>
 #include <string.h>

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/folder.h"
 #include "launcher/launcher.h"
+#include "launcher/process/folder.h"
 #include "launcher/report.h"
 
 /* DPDK's sockets lie in the folder, and a socket's path has at most 107 bytes. */

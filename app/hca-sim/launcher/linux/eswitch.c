@@ -2,8 +2,8 @@
 
 /* Keeps the addresses for which the embedded switch gives frames to a VF. */
 
-#include "launcher/eswitch.h"
 #include "launcher/launcher.h"
+#include "launcher/linux/eswitch.h"
 
 static int
 position_of(const struct address_list *list, uint64_t mac)

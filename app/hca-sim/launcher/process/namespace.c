@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
-#include "launcher/namespace.h"
+#include "launcher/process/namespace.h"
 #include "launcher/report.h"
 
 static int

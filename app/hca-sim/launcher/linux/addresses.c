@@ -7,12 +7,12 @@
 #include <net/if.h>
 #include <string.h>
 
-#include "launcher/addresses.h"
 #include "launcher/launcher.h"
-#include "launcher/netdev.h"
-#include "launcher/netlink.h"
+#include "launcher/linux/addresses.h"
+#include "launcher/linux/netdev.h"
+#include "launcher/linux/netlink.h"
+#include "launcher/linux/sysfs.h"
 #include "launcher/report.h"
-#include "launcher/sysfs.h"
 
 /* Interfaces, and addresses, that are looked at on one port. Far more than a table holds. */
 #define SURVEY_SIZE 256

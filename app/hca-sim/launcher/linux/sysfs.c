@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
+#include "launcher/linux/sysfs.h"
 #include "launcher/report.h"
-#include "launcher/sysfs.h"
 #include "wire/counters.h"
 
 #define VENDOR_ID 0x15b3

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launcher/environment.h"
 #include "launcher/launcher.h"
+#include "launcher/process/environment.h"
 #include "launcher/report.h"
 
 /* Through a link, because LD_PRELOAD cannot hold a path with a space or a colon. */
