@@ -2,13 +2,15 @@
 
 #include "device/model.h"
 
+#define L2_INLINE 18
+
 static const struct model models[] = {
 	[WIRE_MODEL_CX4] =
 		{
 			.name = "cx4",
 			.pci_device = 0x1013,
 			.firmware = {12, 28, 2006},
-			.min_inline = 18,
+			.min_inline = L2_INLINE,
 		},
 	[WIRE_MODEL_CX5] =
 		{
@@ -26,4 +28,20 @@ const struct model *
 model_get(enum wire_model generation)
 {
 	return &models[generation];
+}
+
+struct model
+model_configure(const struct wire_settings *settings)
+{
+	struct model model = models[settings->model];
+
+	model.real_time_stamps = settings->real_time_stamps;
+	model.inline_mode = settings->inline_mode;
+	/* These two features leave the headers out of the WQE. */
+	if (settings->inline_mode != WIRE_INLINE_DEFAULT) {
+		model.min_inline = L2_INLINE;
+		model.enhanced_mpw = false;
+		model.vlan_insertion = false;
+	}
+	return model;
 }

@@ -31,6 +31,8 @@ struct model {
 	uint16_t pci_device;
 	uint16_t firmware[3];
 	uint8_t min_inline;
+	enum wire_inline_mode inline_mode; /* what is needed beyond those bytes */
+	bool real_time_stamps;
 	bool enhanced_mpw;
 	bool vlan_insertion;
 	bool packet_pacing;
@@ -38,5 +40,7 @@ struct model {
 };
 
 const struct model *model_get(enum wire_model generation);
+/* The generation, as the other settings vary it. */
+struct model model_configure(const struct wire_settings *settings);
 
 #endif /* HCA_SIM_MODEL_H */

@@ -29,6 +29,17 @@ struct port {
 	LIST_ENTRY(port) link;
 };
 
+/* What a CQE says of this round. Real time has seconds in its upper half, nanoseconds below. */
+static inline uint64_t
+port_timestamp(const struct port *port)
+{
+	const uint64_t second = 1000000000;
+
+	if (port->model->real_time_stamps)
+		return port->now / second << 32 | port->now % second;
+	return port->now + port->clock_offset;
+}
+
 /* Forget every queue and rule. */
 void ports_init(const struct device_host *host, const struct model *model, struct inject_plan *plan,
 		uint64_t clock_offset);

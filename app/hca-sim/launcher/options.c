@@ -21,6 +21,10 @@ static const char usage[] =
 	"\n"
 	"  --ports N              1 to 16 ports (default 2)\n"
 	"  --model cx4|cx5        the adapter's generation (default cx5)\n"
+	"  --inline-mode default|l2|ip|tcp-udp\n"
+	"                         the headers that each WQE must hold inline\n"
+	"  --real-time-stamps     firmware that stamps completions only in real time\n"
+	"  --linux 6.1|6.12       the kernel whose max_qp_wr is reported (default 6.1)\n"
 	"  --vf                   make each port a virtual function\n"
 	"  --wire cross|loop|tap  cable ports 0-1, 2-3 and so on (default); or return a port's\n"
 	"                         frames to it; or end each cable at an interface wireN\n"
@@ -51,6 +55,9 @@ static const char usage[] =
 static const struct option long_options[] = {
 	{"ports", required_argument, NULL, 'n'},
 	{"model", required_argument, NULL, 'm'},
+	{"inline-mode", required_argument, NULL, 'i'},
+	{"real-time-stamps", no_argument, NULL, 'R'},
+	{"linux", required_argument, NULL, 'k'},
 	{"vf", no_argument, NULL, 'v'},
 	{"wire", required_argument, NULL, 'w'},
 	{"pcap", required_argument, NULL, 'p'},
@@ -70,6 +77,8 @@ static const struct option long_options[] = {
 
 /* Each in the order of its enum. */
 static const char models[] = "cx4|cx5";
+static const char inline_modes[] = "default|l2|ip|tcp-udp";
+static const char kernels[] = "6.1|6.12";
 static const char cablings[] = "cross|loop|tap";
 static const char compressions[] = "longest|never|mixed";
 static const char link_layers[] = "ethernet|infiniband";
@@ -145,6 +154,17 @@ parse_option(int option, const char *value, struct options *options)
 	case 'm':
 		ret = parse_choice("--model", value, strlen(value), models);
 		settings->model = ret;
+		break;
+	case 'i':
+		ret = parse_choice("--inline-mode", value, strlen(value), inline_modes);
+		settings->inline_mode = ret;
+		break;
+	case 'k':
+		ret = parse_choice("--linux", value, strlen(value), kernels);
+		settings->linux_6_12 = ret > 0;
+		break;
+	case 'R':
+		settings->real_time_stamps = true;
 		break;
 	case 'w':
 		ret = parse_choice("--wire", value, strlen(value), cablings);

@@ -19,6 +19,7 @@
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static atomic_uint lock_waiters;
 static const struct wire_adapter *adapter;
+static struct model model;
 static LIST_HEAD(, engine_client) clients;
 static bool thread_started;
 
@@ -141,8 +142,8 @@ engine_adapter(void)
 	}
 	adapter = opened;
 	report_tracing = adapter->settings.trace;
-	ports_init(&host, model_get(adapter->settings.model), wire_plan(),
-		   adapter->settings.clock_offset);
+	model = model_configure(&adapter->settings);
+	ports_init(&host, &model, wire_plan(), adapter->settings.clock_offset);
 	return adapter;
 }
 

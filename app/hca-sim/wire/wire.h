@@ -72,6 +72,14 @@ enum wire_compress {
 	WIRE_COMPRESS_MIXED,
 };
 
+/* Which headers a WQE must hold inline, if not what the generation asks for. */
+enum wire_inline_mode {
+	WIRE_INLINE_DEFAULT,
+	WIRE_INLINE_L2,
+	WIRE_INLINE_IP,
+	WIRE_INLINE_TCP_UDP,
+};
+
 /* Services that the adapter refuses, as bits. */
 enum wire_refuse {
 	WIRE_REFUSE_IOCTL = 1 << 0,
@@ -86,9 +94,12 @@ struct wire_settings {
 	enum wire_model model;
 	enum wire_cabling cabling;
 	enum wire_compress compress;
+	enum wire_inline_mode inline_mode;
 	uint32_t refuse;
-	bool infiniband; /* the ports report that link layer */
-	bool vf;	 /* the ports are virtual functions */
+	bool linux_6_12;       /* max_qp_wr is computed as in that kernel */
+	bool real_time_stamps; /* the firmware has no free-running ones */
+	bool infiniband;       /* the ports report that link layer */
+	bool vf;	       /* the ports are virtual functions */
 	bool lockstep;
 	bool trace;
 	/* What the counters and the clock show beyond the truth, to start short of their wraps. */

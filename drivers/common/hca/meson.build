@@ -10,6 +10,7 @@ hca_common_sources = files(
         'memory/hca_lkey_cache.c',
         'memory/hca_memory.c',
         'memory/hca_memory_follow.c',
+        'verbs/hca_context.c',
         'verbs/hca_counter.c',
         'verbs/hca_cq.c',
         'verbs/hca_device.c',

@@ -20,7 +20,7 @@ rx_queue_offloads(const struct hca_caps *caps)
 
 	if (caps->strip_vlan)
 		offloads |= RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
-	if (caps->clock_khz != 0)
+	if (caps->rx_timestamps)
 		offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 	if (caps->checksum)
 		offloads |= RTE_ETH_RX_OFFLOAD_CHECKSUM;
@@ -156,7 +156,8 @@ hca_rxq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_rxq_inf
 	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
 
 	info->mp = rxq->pool;
-	info->scattered_rx = dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len;
+	info->scattered_rx =
+		rxq->max_segs > 1 && dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len;
 	info->nb_desc = rxq->nb_desc;
 	info->rx_buf_size = rxq->buffers[0].len;
 	info->conf.rx_free_thresh = HCA_RX_REFILL;

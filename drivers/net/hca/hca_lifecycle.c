@@ -25,7 +25,6 @@ int
 hca_dev_configure(struct rte_eth_dev *dev)
 {
 	const struct rte_eth_conf *conf = &dev->data->dev_conf;
-	uint16_t mtu_before;
 	int ret;
 
 	HCA_LOCK_PORT(dev);
@@ -34,19 +33,18 @@ hca_dev_configure(struct rte_eth_dev *dev)
 		HCA_PORT_LOG(ERR, dev, "DCB and loopback modes are not offered; use RSS or none");
 		return -ENOTSUP;
 	}
-	mtu_before = (uint16_t)hca_port(dev)->netdev.mtu;
 	ret = hca_check_present(dev);
 	if (ret == 0)
 		ret = hca_link_configure(dev);
-	if (ret == 0)
-		ret = hca_mtu_set(dev, (uint16_t)conf->rxmode.mtu);
 	if (ret != 0)
 		return ret;
 	ret = hca_rx_intr_configure(dev);
 	if (ret == 0)
 		ret = hca_rss_configure(dev);
+	/* The MTU comes last, so that a failure leaves the netdev alone. */
+	if (ret == 0)
+		ret = hca_mtu_configure(dev);
 	if (ret != 0) {
-		hca_mtu_set(dev, mtu_before);
 		/* ethdev would release the queues next, but they must go before their channels. */
 		for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 			hca_rx_queue_release(dev, i);
@@ -199,6 +197,8 @@ hca_dev_reset(struct rte_eth_dev *dev)
 	ret = hca_device_find(port->args.kind, port->args.name, &id);
 	if (ret != 0)
 		return ret;
+	if (id.ifindex != port->device.id.ifindex)
+		hca_netdev_forget(dev);
 	hca_stats_follow(dev, &id);
 	ret = open_device(dev);
 	/* ethdev remembers a removal, and would turn every later error into EIO. */
@@ -213,6 +213,7 @@ hca_dev_close(struct rte_eth_dev *dev)
 	struct hca_port *port = hca_port(dev);
 
 	close_device(dev);
+	hca_netdev_restore(dev);
 	hca_flows_fini(dev);
 	hca_rules_fini(&port->rules);
 	hca_memory_fini(&port->device.memory);

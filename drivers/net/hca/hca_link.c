@@ -6,23 +6,34 @@
 #include "hca_queue.h"
 #include "linux/hca_ethtool.h"
 #include "linux/hca_netdev.h"
+#include "rdma/hca_rdma.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
+
+/* What Linux takes from a netdev's MTU for RoCE's headers (iboe_get_mtu). */
+#define ROCE_OVERHEAD 96u
 
 static void
 adopt_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 {
+	const struct hca_port *port = hca_port(dev);
+
 	dev->data->mtu = mtu;
 	/*
 	 * ethdev may be rearranging the queues of a stopped port, so those take the MTU as they
 	 * start.
 	 */
-	for (uint16_t i = 0; hca_port(dev)->started && i < dev->data->nb_tx_queues; i++) {
+	if (!port->started)
+		return;
+	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++) {
 		struct hca_txq *txq = dev->data->tx_queues[i];
 
 		if (txq != NULL)
 			HCA_WRITE_ONCE(uint32_t, txq->max_len, mtu + HCA_L2_OVERHEAD);
 	}
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+		if (dev->data->rx_queues[i] != NULL)
+			hca_rxq_set_limit(dev->data->rx_queues[i], hca_rx_limit(dev));
 }
 
 static uint32_t
@@ -31,28 +42,44 @@ speed_flag(uint32_t mbps)
 	return rte_eth_speed_bitflag(mbps, RTE_ETH_LINK_FULL_DUPLEX);
 }
 
+/* Our own changes are in port->netdev already, so any difference is an administrator's. */
+static int
+follow_netdev(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	const struct hca_netdev_state known = port->netdev;
+	struct hca_netdev_state state;
+	int ret = hca_netdev_get_state(port->device.id.ifindex, &state);
+
+	if (ret != 0)
+		return ret;
+	state.min_mtu = RTE_MAX(state.min_mtu, (uint32_t)RTE_ETHER_MIN_MTU);
+	if (state.max_mtu == 0 || state.max_mtu > UINT16_MAX - HCA_L2_OVERHEAD)
+		state.max_mtu = UINT16_MAX - HCA_L2_OVERHEAD;
+	port->netdev = state;
+	if (state.up != known.up)
+		port->found.up = state.up;
+	if (state.mtu != known.mtu) {
+		port->found.mtu = state.mtu;
+		adopt_mtu(dev, (uint16_t)RTE_MIN(state.mtu, state.max_mtu));
+	}
+	return 0;
+}
+
 static int
 read_netdev(struct rte_eth_dev *dev, struct rte_eth_link *link)
 {
 	struct hca_port *port = hca_port(dev);
 	struct hca_netdev_speed speed = {0};
-	struct hca_netdev_state state;
-	int ret = hca_netdev_get_state(port->device.id.ifindex, &state);
+	int ret = follow_netdev(dev);
 
 	if (ret != 0)
 		return hca_netdev_error(dev, ret, "read the interface");
-	state.min_mtu = RTE_MAX(state.min_mtu, (uint32_t)RTE_ETHER_MIN_MTU);
-	if (state.max_mtu == 0 || state.max_mtu > UINT16_MAX - HCA_L2_OVERHEAD)
-		state.max_mtu = UINT16_MAX - HCA_L2_OVERHEAD;
-	if (state.mtu != port->netdev.mtu)
-		adopt_mtu(dev, (uint16_t)RTE_MIN(state.mtu, state.max_mtu));
-	port->netdev = state;
-
 	(void)hca_netdev_get_speed(port->device.id.ifindex, &speed);
 	port->speeds |= speed_flag(speed.mbps);
 	for (size_t i = 0; i < RTE_DIM(speed.supported_mbps); i++)
 		port->speeds |= speed_flag(speed.supported_mbps[i]);
-	link->link_status = state.up && state.carrier;
+	link->link_status = port->netdev.up && port->netdev.carrier;
 	link->link_autoneg = speed.autoneg;
 	if (link->link_status)
 		link->link_speed = speed.mbps != 0 ? speed.mbps : RTE_ETH_SPEED_NUM_UNKNOWN;
@@ -98,9 +125,17 @@ hca_link_configure(struct rte_eth_dev *dev)
 static int
 set_link(struct rte_eth_dev *dev, bool up)
 {
-	int ret = hca_netdev_set_up(hca_port(dev)->device.id.ifindex, up);
+	struct hca_port *port = hca_port(dev);
+	int ret;
 
-	return ret != 0 ? hca_netdev_error(dev, ret, "change the link") : hca_netdev_refresh(dev);
+	HCA_LOCK_PORT(dev);
+	ret = follow_netdev(dev);
+	if (ret == 0)
+		ret = hca_netdev_set_up(port->device.id.ifindex, up);
+	if (ret != 0)
+		return hca_netdev_error(dev, ret, "change the link");
+	port->netdev.up = up;
+	return hca_netdev_refresh(dev);
 }
 
 int
@@ -131,6 +166,12 @@ hca_flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 	return 0;
 }
 
+static bool
+is_same_pause(const struct hca_netdev_pause *a, const struct hca_netdev_pause *b)
+{
+	return a->autoneg == b->autoneg && a->rx == b->rx && a->tx == b->tx;
+}
+
 int
 hca_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
@@ -139,9 +180,20 @@ hca_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 		.rx = conf->mode == RTE_ETH_FC_FULL || conf->mode == RTE_ETH_FC_RX_PAUSE,
 		.tx = conf->mode == RTE_ETH_FC_FULL || conf->mode == RTE_ETH_FC_TX_PAUSE,
 	};
-	int ret = hca_netdev_set_pause(hca_port(dev)->device.id.ifindex, &pause);
+	struct hca_port *port = hca_port(dev);
+	struct hca_netdev_pause before;
+	int ret;
 
-	return ret != 0 ? hca_netdev_error(dev, ret, "set flow control") : 0;
+	HCA_LOCK_PORT(dev);
+	ret = hca_netdev_get_pause(port->device.id.ifindex, &before);
+	if (ret == 0)
+		ret = hca_netdev_set_pause(port->device.id.ifindex, &pause);
+	if (ret != 0)
+		return hca_netdev_error(dev, ret, "set flow control");
+	if (!is_same_pause(&before, &port->own_pause))
+		port->found.pause = before;
+	port->own_pause = pause;
+	return 0;
 }
 
 int
@@ -179,28 +231,97 @@ check_running_queues(const struct rte_eth_dev *dev, unsigned int mtu)
 	return 0;
 }
 
-int
-hca_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
+/* The least MTU of the netdev that carries the packets of every RDMA queue pair. */
+static uint32_t
+rdma_floor(const struct hca_port *port)
+{
+	const struct rte_pmd_hca_qp *qp;
+	uint32_t floor = 0;
+
+	LIST_FOREACH(qp, &port->rdma.qps, next)
+		floor = RTE_MAX(floor, RTE_MAX(qp->mtu, qp->source.mtu) + ROCE_OVERHEAD);
+	return floor;
+}
+
+/* A larger MTU on the netdev does no harm, since the queues then enforce the port's. */
+static int
+change_mtu(struct rte_eth_dev *dev, uint16_t mtu, bool keep_found)
 {
 	struct hca_port *port = hca_port(dev);
+	uint32_t floor, target;
 	int ret;
 
 	HCA_LOCK_PORT(dev);
 	ret = check_running_queues(dev, mtu);
 	if (ret != 0)
 		return ret;
-	ret = hca_netdev_set_mtu(port->device.id.ifindex, mtu);
+	ret = follow_netdev(dev);
+	if (ret != 0)
+		return hca_netdev_error(dev, ret, "set the MTU");
+	floor = RTE_MAX(rdma_floor(port), keep_found ? port->found.mtu : 0);
+	target = RTE_MAX((uint32_t)mtu, RTE_MIN(floor, port->netdev.mtu));
+	ret = hca_netdev_set_mtu(port->device.id.ifindex, target);
 	if (ret == 0)
-		port->netdev.mtu = mtu;
-	else if (ret == -EPERM && mtu < port->netdev.mtu)
-		/*
-		 * An unprivileged program still works if the interface's MTU is larger than its
-		 * own.
-		 */
+		port->netdev.mtu = target;
+	else if (ret == -EPERM && target < port->netdev.mtu)
 		HCA_PORT_LOG(NOTICE, dev, "without CAP_NET_ADMIN the interface keeps its MTU of %u",
 			     port->netdev.mtu);
 	else
 		return hca_netdev_error(dev, ret, "set the MTU");
+	port->own_mtu = mtu;
 	adopt_mtu(dev, mtu);
 	return 0;
+}
+
+int
+hca_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
+{
+	return change_mtu(dev, mtu, false);
+}
+
+/*
+ * ethdev fills in 1500 for a program that has no wish. That is no reason to shrink the frames of
+ * the kernel, or of other programs' RDMA connections.
+ */
+int
+hca_mtu_configure(struct rte_eth_dev *dev)
+{
+	uint16_t mtu = (uint16_t)dev->data->dev_conf.rxmode.mtu;
+
+	return change_mtu(dev, mtu, mtu == RTE_ETHER_MTU);
+}
+
+static void
+report_restore(const struct rte_eth_dev *dev, int ret, const char *what)
+{
+	if (ret != 0 && ret != -ENODEV)
+		hca_netdev_error(dev, ret, what);
+}
+
+void
+hca_netdev_restore(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+	const unsigned int ifindex = port->device.id.ifindex;
+	struct hca_netdev_pause pause;
+
+	HCA_LOCK_PORT(dev);
+	if (follow_netdev(dev) != 0)
+		return;
+	if (!is_same_pause(&port->own_pause, &port->found.pause) &&
+	    hca_netdev_get_pause(ifindex, &pause) == 0 && is_same_pause(&pause, &port->own_pause))
+		report_restore(dev, hca_netdev_set_pause(ifindex, &port->found.pause),
+			       "put flow control back");
+	report_restore(dev, hca_netdev_set_mtu(ifindex, port->found.mtu), "put the MTU back");
+	report_restore(dev, hca_netdev_set_up(ifindex, port->found.up), "put the link back");
+}
+
+void
+hca_netdev_forget(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+
+	port->found.mtu = port->netdev.mtu = 0;
+	port->found.up = port->netdev.up = false;
+	port->found.pause = port->own_pause = (struct hca_netdev_pause){0};
 }

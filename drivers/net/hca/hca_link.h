@@ -18,5 +18,10 @@ int hca_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf);
 int hca_get_module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info);
 int hca_get_module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info);
 int hca_mtu_set(struct rte_eth_dev *dev, uint16_t mtu);
+int hca_mtu_configure(struct rte_eth_dev *dev);
+/* Undoes our changes to the netdev, except those that an administrator has overridden. */
+void hca_netdev_restore(struct rte_eth_dev *dev);
+/* For a port that gets a new netdev, on which there is nothing to undo. */
+void hca_netdev_forget(struct rte_eth_dev *dev);
 
 #endif /* HCA_LINK_H */

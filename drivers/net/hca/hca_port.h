@@ -14,6 +14,7 @@
 #include "flow/hca_flow.h"
 #include "flow/hca_rss.h"
 #include "flow/hca_rules.h"
+#include "linux/hca_ethtool.h"
 #include "linux/hca_netdev.h"
 #include "verbs/hca_cq.h"
 #include "verbs/hca_device.h"
@@ -40,6 +41,15 @@ struct hca_port {
 	/* Keeps the event thread and the application's control calls apart. */
 	pthread_mutex_t lock;
 	struct hca_netdev_state netdev;
+	/* The netdev as we found it or an administrator last set it, to be put back at close. */
+	struct {
+		uint32_t mtu;
+		bool up;
+		struct hca_netdev_pause pause;
+	} found;
+	/* What the application last set. */
+	struct hca_netdev_pause own_pause;
+	uint16_t own_mtu;
 	uint32_t speeds;  /* RTE_ETH_LINK_SPEED_* */
 	uint32_t opening; /* counts the times that the device was opened */
 	bool started;
@@ -66,6 +76,15 @@ static inline struct hca_port *
 hca_port(const struct rte_eth_dev *dev)
 {
 	return dev->data->dev_private;
+}
+
+/* The longest frame that Rx may deliver, if the adapter would let longer ones through. */
+static inline uint32_t
+hca_rx_limit(const struct rte_eth_dev *dev)
+{
+	uint32_t mtu = dev->data->mtu;
+
+	return mtu < hca_port(dev)->netdev.mtu ? mtu + HCA_L2_OVERHEAD : UINT32_MAX;
 }
 
 /*

@@ -261,7 +261,7 @@ reception(const struct rq *rq, const struct arrival *arrival)
 		cqe.header_types |= TYPE_VLAN_STRIPPED;
 		cqe.vlan_tci = htobe16(arrival->layers.outer.vlan_tci);
 	}
-	cqe.timestamp = htobe64(queue->port->now + queue->port->clock_offset);
+	cqe.timestamp = htobe64(port_timestamp(queue->port));
 	return cqe;
 }
 

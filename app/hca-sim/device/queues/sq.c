@@ -228,7 +228,7 @@ execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
 	}
 	inflight_release(&sq->inflight, queue, queue->consumer + wqebb_count(control));
 	cqe = completion(queue, control, CQE_SEND);
-	cqe.timestamp = htobe64(queue->port->now + queue->port->clock_offset);
+	cqe.timestamp = htobe64(port_timestamp(queue->port));
 	cq_complete(queue->cq, &cqe, &queue->name);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <net/ethernet.h>
 #include <netinet/in.h>
 #include <sys/param.h>
 
@@ -152,14 +153,45 @@ check_frame_length(uint64_t length, struct violation *violation)
 	return 0;
 }
 
+/* Whether the inline header ends before the headers do that the inline mode names. */
+static bool
+lacks_upper_headers(const uint8_t *header, uint32_t length, enum wire_inline_mode mode)
+{
+	/* The padding lets the parser find a header that is cut short. */
+	uint8_t padded[2 * WQE_MAX_SIZE] = {0};
+	struct headers headers;
+
+	memcpy(padded, header, length);
+	headers_parse(padded, sizeof(padded), &headers);
+	if (headers.l3 == 0)
+		return (headers.ethertype == ETH_P_IP || headers.ethertype == ETH_P_IPV6) &&
+		       length <= ETH_HEADER_SIZE + 2 * VLAN_TAG_SIZE;
+	if (headers.fragment)
+		return length < headers.l3 + IPV4_HEADER_SIZE;
+	if (headers.ip_payload == 0 || headers.ip_payload > length)
+		return true;
+	return mode == WIRE_INLINE_TCP_UDP &&
+	       (headers.payload > length ||
+		(headers.protocol == IPPROTO_TCP && headers.ip_payload + TCP_HEADER_SIZE > length));
+}
+
 static int
-check_send(const struct wqe *wqe, const struct model *model, struct violation *violation)
+check_send(const uint8_t *bytes, const struct wqe *wqe, const struct model *model,
+	   struct violation *violation)
 {
 	if (wqe->header_length < MIN(model->min_inline, wqe->length))
 		return violation_set(
 			violation, SYNDROME_BAD_WQE,
 			"%s needs the first %u bytes in the inline header, which has %u",
 			model->name, model->min_inline, wqe->header_length);
+	if (model->inline_mode >= WIRE_INLINE_IP && wqe->header_length < wqe->length &&
+	    lacks_upper_headers(bytes + INLINE_HEADER, wqe->header_length, model->inline_mode))
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "the inline mode needs the %s headers in the inline header, "
+				     "which has only %u bytes",
+				     model->inline_mode == WIRE_INLINE_IP ? "IP"
+									  : "IP and TCP or UDP",
+				     wqe->header_length);
 	return check_frame_length(wqe->length, violation);
 }
 
@@ -221,7 +253,7 @@ wqe_parse(const uint8_t *bytes, const struct model *model, struct wqe *wqe,
 	if (ret < 0)
 		return ret;
 	if (wqe->control.opcode == WQE_SEND)
-		return check_send(wqe, model, violation);
+		return check_send(bytes, wqe, model, violation);
 	if (wqe->control.opcode == WQE_TSO)
 		return check_tso(bytes, wqe, violation);
 	return check_enhanced_mpw(wqe, violation);

@@ -43,7 +43,7 @@ finish(struct qp *qp, const struct queue *queue, struct cqe *cqe,
 						      : "a buffer wraps the address space");
 	if (completion->status == ROCE_SUCCESS) {
 		cqe->byte_count = htobe32(completion->length);
-		cqe->timestamp = htobe64(qp->port->now + qp->port->clock_offset);
+		cqe->timestamp = htobe64(port_timestamp(qp->port));
 	} else {
 		qp->refusal.syndrome = 0;
 	}

@@ -23,6 +23,19 @@
 /* The longest that the adapter takes to acknowledge, in the code of an ACK timeout. */
 #define ACK_DELAY 16
 
+/* Linux 6.12 counts requests of the largest overhead, which take this many WQEBBs. */
+#define WQEBBS_PER_REQUEST 4
+
+static uint8_t
+inline_mode(const struct model *model)
+{
+	if (model->inline_mode == WIRE_INLINE_TCP_UDP)
+		return MLX5_USER_INLINE_MODE_TCP_UDP;
+	if (model->inline_mode == WIRE_INLINE_IP)
+		return MLX5_USER_INLINE_MODE_IP;
+	return model->min_inline != 0 ? MLX5_USER_INLINE_MODE_L2 : MLX5_USER_INLINE_MODE_NONE;
+}
+
 void
 context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_resp *response)
 {
@@ -41,9 +54,7 @@ context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_re
 		.cqe_version = 1,
 		.cmds_supp_uhw =
 			MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
-		.eth_min_inline = context->port->model->min_inline != 0
-					  ? MLX5_USER_INLINE_MODE_L2
-					  : MLX5_USER_INLINE_MODE_NONE,
+		.eth_min_inline = inline_mode(context->port->model),
 		.log_uar_size = 12,
 		.num_uars_per_page = 1,
 	};
@@ -54,6 +65,8 @@ context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_re
 		response->hca_core_clock_offset = CONTEXT_CLOCK_OFFSET;
 		response->clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1;
 	}
+	if (context->port->model->real_time_stamps)
+		response->comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_REAL_TIME_TS;
 }
 
 int
@@ -99,7 +112,8 @@ describe_core(const struct context *context, struct ib_uverbs_ex_query_device_re
 		.vendor_id = MELLANOX_OUI,
 		.vendor_part_id = model->pci_device + context->settings->vf,
 		.max_qp = MAX_OBJECTS,
-		.max_qp_wr = MODEL_MAX_QUEUE_DEPTH,
+		.max_qp_wr = MODEL_MAX_QUEUE_DEPTH /
+			     (context->settings->linux_6_12 ? WQEBBS_PER_REQUEST : 1),
 		.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RAW_IP_CSUM |
 				    IBV_DEVICE_MANAGED_FLOW_STEERING |
 				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_RC_RNR_NAK_GEN |

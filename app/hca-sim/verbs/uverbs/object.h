@@ -43,6 +43,7 @@ struct object {
 struct cq_object {
 	struct object object;
 	struct cq cq;
+	bool wants_free_running;     /* timestamps */
 	struct event_queue *channel; /* or NULL */
 	int channel_fd;		     /* the program's */
 };

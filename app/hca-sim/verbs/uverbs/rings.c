@@ -15,6 +15,9 @@ command_attach_queue(struct queue *queue, const char *kind, struct object *owner
 {
 	if (cq == NULL)
 		return -EINVAL;
+	/* This is Linux's get_ts_format(). */
+	if (cq->wants_free_running && owner->context->port->model->real_time_stamps)
+		return -EOPNOTSUPP;
 	queue->port = owner->context->port;
 	queue->cq = &cq->cq;
 	if (queue->number == 0)
@@ -89,7 +92,8 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	int ret;
 
 	if ((request->flags & ~CQ_FLAGS_KNOWN) ||
-	    (driver->flags & ~MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX))
+	    (driver->flags &
+	     ~(MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX | MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS)))
 		return -EOPNOTSUPP;
 	if (driver->cqe_comp_en &&
 	    choose_mini_format(&cq, context->port->model, driver->cqe_comp_res_format) < 0)
@@ -106,6 +110,7 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	queue_name_set(&cq.name, context->port->index, "CQ", driver_response->cqn);
 	cq.random = random_at(context->port->plan->seed, driver_response->cqn);
 	created->cq = cq;
+	created->wants_free_running = request->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	created->object.user_handle = request->user_handle;
 	if (request->comp_channel >= 0)
 		ret = events_attach_cq(created, request->comp_channel);

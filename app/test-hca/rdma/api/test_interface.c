@@ -15,17 +15,26 @@
 
 /* The interfaces exist only in hca-sim's network namespace. */
 static void
-change_address(const char *verb, const char *address, const char *interface)
+run_ip(const char *arguments)
 {
 	char line[128], *words[8] = {0};
 	int status;
 	pid_t pid;
 
-	snprintf(line, sizeof(line), "ip address %s %s dev %s", verb, address, interface);
+	snprintf(line, sizeof(line), "ip %s", arguments);
 	rte_strsplit(line, sizeof(line), words, RTE_DIM(words) - 1, ' ');
 	assert_int_equal(posix_spawnp(&pid, words[0], NULL, NULL, words, environ), 0);
 	assert_int_equal(waitpid(pid, &status, 0), pid);
 	assert_int_equal(status, 0);
+}
+
+static void
+change_address(const char *verb, const char *address, const char *interface)
+{
+	char arguments[100];
+
+	snprintf(arguments, sizeof(arguments), "address %s %s dev %s", verb, address, interface);
+	run_ip(arguments);
 }
 
 static struct rte_pmd_hca_qp_conf
@@ -108,11 +117,19 @@ a_connection_keeps_within_the_mtu(void **state __rte_unused)
 	const struct rig_pair pair = rig_pair_open((struct rte_pmd_hca_qp_conf){0});
 	const struct rig_pair datagrams =
 		rig_pair_open((struct rte_pmd_hca_qp_conf){.transport = RTE_PMD_HCA_UD});
-	const struct rte_pmd_hca_endpoint old = endpoint_of(pair.far.qp);
 	struct rte_eth_conf conf = {.rxmode.mtu = 700};
+	struct rte_pmd_hca_endpoint old;
 
 	assert_int_equal(info_of(pair.near.qp).mtu, 1024);
+	/* The port's own MTU may fall, but the interface goes on carrying the connection. */
 	assert_int_equal(rte_eth_dev_configure(rig.ports[NEAR], 1, 1, &conf), 0);
+	assert_int_equal(rte_eth_dev_set_mtu(rig.ports[NEAR], 600), 0);
+	reconnect(&pair);
+	assert_int_equal(info_of(pair.near.qp).mtu, 1024);
+	expect_working(&pair);
+
+	old = endpoint_of(pair.far.qp);
+	run_ip("link set hca0 mtu 700");
 	assert_int_equal(rte_pmd_hca_qp_abort(pair.near.qp, 0), 0);
 	EXPECT_REFUSAL(rte_pmd_hca_qp_connect(pair.near.qp, &old), EMSGSIZE,
 		       "exchange new records");
@@ -122,7 +139,7 @@ a_connection_keeps_within_the_mtu(void **state __rte_unused)
 	assert_int_equal(info_of(pair.far.qp).mtu, 512);
 	assert_int_equal(info_of(datagrams.near.qp).mtu, 512);
 	expect_working(&pair);
-	assert_int_equal(rte_eth_dev_set_mtu(rig.ports[NEAR], RTE_ETHER_MTU), 0);
+	run_ip("link set hca0 mtu 1500");
 }
 
 TEST_SUITE(interface)

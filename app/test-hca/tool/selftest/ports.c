@@ -36,7 +36,6 @@ device_describe(struct device *device, uint16_t port)
 	if (strcmp(info.driver_name, DRIVER) != 0)
 		return fail(ENOTSUP, "%s belongs to %s. Give --no-pci and two --vdev of " DRIVER,
 			    device->name, info.driver_name);
-	MUST(rte_eth_dev_get_mtu(port, &device->first_mtu));
 	rte_strlcpy(args, rte_dev_devargs(info.device)->args, sizeof(args));
 	for (char *arg = strtok_r(args, ",", &rest); arg != NULL;
 	     arg = strtok_r(NULL, ",", &rest)) {
@@ -165,23 +164,13 @@ bed_stop(struct bed *bed)
 	return pools_check_full(&bed->pools);
 }
 
-/* The MTU belongs to the kernel's interface, and would outlast us. */
 static int
 device_close(const struct device *device)
 {
-	const struct rte_eth_conf conf = {.rxmode.mtu = device->first_mtu};
 	uint16_t port;
-	int ret;
 
-	if (rte_eth_dev_get_port_by_name(device->name, &port) != 0)
-		return 0;
-	ret = rte_eth_dev_configure(port, 0, 1, &conf);
-	if (ret == 0)
-		ret = rte_eth_dev_set_mtu(port, device->first_mtu);
-	MUST(rte_eth_dev_close(port));
-	if (ret < 0)
-		return fail(-ret, "%s: cannot restore MTU %u. Set it with 'ip link'", device->name,
-			    device->first_mtu);
+	if (rte_eth_dev_get_port_by_name(device->name, &port) == 0)
+		MUST(rte_eth_dev_close(port));
 	return 0;
 }
 

@@ -58,7 +58,6 @@ struct setup {
 struct device {
 	char name[RTE_ETH_NAME_MAX_LEN];
 	char args[TEXT_LEN]; /* the user's, without those that a mode sets */
-	uint16_t first_mtu;
 };
 
 struct bed {

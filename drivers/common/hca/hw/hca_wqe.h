@@ -77,6 +77,9 @@ struct hca_ctrl_seg {
 #define HCA_ETH_INLINE_BYTES 2u
 /* The length of an Ethernet header with one VLAN tag. Inline, it takes exactly one more DS. */
 #define HCA_L2_INLINE 18u
+/* net_mlx5's figures for the IP and TCP/UDP modes. Each stands for all headers of its layer. */
+#define HCA_L3_INLINE 58u
+#define HCA_L4_INLINE 78u
 #define HCA_MAX_INLINE_HEADER 192u
 
 struct hca_eth_seg {

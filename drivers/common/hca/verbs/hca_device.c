@@ -9,8 +9,10 @@
 #include "hca_log.h"
 #include "hw/hca_wqe.h"
 #include "memory/hca_memory.h"
+#include "verbs/hca_context.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_qp.h"
+#include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
 #include "verbs/hca_verbs.h"
 
@@ -189,6 +191,32 @@ open_domains(struct hca_device *device)
 	return hca_memory_attach(&device->memory, device->pd);
 }
 
+/*
+ * Verbs blur two limits. Linux 6.12 gives max_qp_wr for requests of four WQEBBs, and libmlx5
+ * inlines 18 bytes in every mode that needs any.
+ */
+static int
+query_limits(struct hca_device *device)
+{
+	struct hca_context_limits limits;
+	/* This makes the first raw packet queue, so it also finds a missing privilege early. */
+	int probed = hca_sq_probe_min_inline(device), ret;
+
+	if (probed < 0)
+		return probed;
+	ret = hca_context_query(device->context->cmd_fd, &limits);
+	if (ret == 0) {
+		device->caps.max_ring = limits.max_ring;
+		device->caps.min_inline = limits.min_inline;
+	} else if (ret == -ENOTSUP) {
+		/* What the strictest mode needs is right in the others too. */
+		device->caps.min_inline = probed != 0 ? HCA_L4_INLINE : 0;
+	} else {
+		return hca_verbs_check(-ret, "query the context");
+	}
+	return 0;
+}
+
 int
 hca_device_open(struct hca_device *device)
 {
@@ -200,17 +228,13 @@ hca_device_open(struct hca_device *device)
 		ret = query_caps(device);
 	if (ret == 0)
 		ret = open_domains(device);
-	/*
-	 * This probe makes the first raw packet queue, so it also finds a missing privilege early.
-	 */
 	if (ret == 0)
-		ret = hca_sq_probe_min_inline(device);
-	if (ret < 0) {
+		ret = query_limits(device);
+	if (ret == 0 && device->caps.clock_khz != 0)
+		ret = hca_rq_probe_timestamps(device, &device->caps.rx_timestamps);
+	if (ret != 0)
 		hca_device_close(device);
-		return ret;
-	}
-	device->caps.min_inline = (uint32_t)ret;
-	return 0;
+	return ret;
 }
 
 void

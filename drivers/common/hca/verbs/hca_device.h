@@ -27,6 +27,7 @@ struct hca_caps {
 	uint64_t clock_khz;		       /* 0 without a clock that we can read */
 	bool parser_checksum;		       /* for tunnels that software describes */
 	bool parser_tso;
+	bool rx_timestamps; /* in ticks of that clock */
 	bool inner_rss;
 	bool checksum;
 	bool strip_vlan;

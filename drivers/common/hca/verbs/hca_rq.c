@@ -155,3 +155,35 @@ hca_rq_is_reachable(const struct hca_rq *rq)
 {
 	return rq->handle->refs > 1;
 }
+
+/*
+ * Linux gives an RQ free-running stamps if the firmware has them, and otherwise real-time ones
+ * without a word. Only for a CQ that asks for stamps does it refuse (get_rq_ts_format).
+ */
+int
+hca_rq_probe_timestamps(const struct hca_device *device, bool *free_running)
+{
+	/* With a second flag, libibverbs cannot fall back to a command that carries no flags. */
+	struct ibv_cq_init_attr_ex cq_attr = {
+		.cqe = 1,
+		.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+	};
+	struct ibv_wq_init_attr attr = {
+		.wq_type = IBV_WQT_RQ, .max_wr = 1, .max_sge = 1, .pd = device->pd};
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(device->context, &cq_attr);
+	struct ibv_wq *wq = NULL;
+	int ret = 0;
+
+	if (cq != NULL) {
+		attr.cq = ibv_cq_ex_to_cq(cq);
+		wq = ibv_create_wq(device->context, &attr);
+	}
+	*free_running = wq != NULL;
+	if (wq == NULL && errno != EOPNOTSUPP)
+		ret = hca_verbs_error("create a receive queue");
+	HCA_DESTROY(ibv_destroy_wq, wq);
+	HCA_DESTROY(ibv_destroy_cq, attr.cq);
+	return ret;
+}

@@ -37,5 +37,7 @@ int hca_rq_strip_vlan(const struct hca_rq *rq, bool on);
 /* Asks for one event on the queue's channel, which comes at once if a CQE waits. */
 void hca_rq_arm(const struct hca_rq *rq);
 void hca_rq_take_events(const struct hca_rq *rq);
+/* Finds out whether Rx timestamps are ticks of the clock that we can read. */
+int hca_rq_probe_timestamps(const struct hca_device *device, bool *free_running);
 
 #endif /* HCA_RQ_H */

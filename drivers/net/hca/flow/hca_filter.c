@@ -329,9 +329,14 @@ hca_filter_apply(struct rte_eth_dev *dev)
 void
 hca_filter_fini(struct rte_eth_dev *dev)
 {
+	struct hca_port *port = hca_port(dev);
+	struct hca_netdev_state now;
+
 	give_addresses_back(dev, true);
-	if (!hca_port(dev)->removed)
-		(void)ask_for_modes(dev, false, false);
+	/* The netdev outlives a device that has failed, but not one that was unplugged. */
+	if (hca_netdev_get_state(port->device.id.ifindex, &now) == -ENODEV)
+		port->filter.asked.promiscuous = port->filter.asked.all_multicast = false;
+	(void)ask_for_modes(dev, false, false);
 }
 
 static int

@@ -200,6 +200,46 @@ receive(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 	return (uint16_t)done;
 }
 
+/*
+ * For a port whose MTU is below the netdev's. It reads the lengths ahead, and leaves a burst that
+ * holds too long a frame to the general path.
+ */
+static __rte_noinline uint16_t
+receive_limited(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
+{
+	const struct hca_cq *cq = &rxq->rq.cq;
+	uint32_t ci = cq->ci, title = ci - rxq->session.next, left = rxq->session.left;
+	uint16_t ready;
+
+	if (!rxq->direct)
+		return hca_rx_general(rxq, pkts, n);
+	for (ready = 0; ready < n; ready++, ci++) {
+		rte_be32_t len = 0;
+
+		if (left == 0) {
+			unsigned int kind = hca_cq_kind(cq, ci);
+
+			if (!hca_cqe_ready(kind))
+				break;
+			hca_cqe_acquire();
+			len = hca_cq_slot(cq, ci)->byte_count;
+			if (kind == (HCA_CQE_RECEIVED | HCA_CQE_COMPRESSED)) {
+				title = ci;
+				left = rte_be_to_cpu_32(len);
+			} else if (kind != HCA_CQE_RECEIVED) {
+				return hca_rx_general(rxq, pkts, n);
+			}
+		}
+		if (left != 0) {
+			len = hca_cq_mini(cq, title, ci - title)->byte_count;
+			left--;
+		}
+		if (unlikely(rte_be_to_cpu_32(len) > rxq->max_len))
+			return hca_rx_general(rxq, pkts, n);
+	}
+	return receive(rxq, pkts, ready);
+}
+
 static uint16_t
 hca_rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t n)
 {
@@ -211,6 +251,8 @@ hca_rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t n)
 	if (rxq->session.left == 0 && !hca_cqe_ready(hca_cq_kind(&rxq->rq.cq, rxq->rq.cq.ci)) &&
 	    rxq->rq.pi - rxq->rq.ci > rxq->refill_at)
 		return 0;
+	if (unlikely(rxq->limited))
+		return receive_limited(rxq, pkts, n);
 	return rxq->direct ? receive(rxq, pkts, n) : hca_rx_general(rxq, pkts, n);
 }
 

@@ -126,17 +126,24 @@ take_chain(const struct hca_rxq *rxq, struct rte_mbuf **slots, const struct hca_
 	return head;
 }
 
-static __rte_always_inline void
+/* Returns how many packets it has delivered: none, if the frame exceeds the MTU. */
+static __rte_always_inline uint16_t
 deliver(struct hca_rxq *rxq, const struct hca_rx_meta *meta, rte_be32_t byte_count, rte_be32_t hash,
 	const struct hca_cqe *cqe, struct rte_mbuf **pkt)
 {
 	uint32_t len = rte_be_to_cpu_32(byte_count);
 
 	*pkt = take_chain(rxq, hca_rxq_wqe_mbufs(rxq, rxq->rq.ci++), meta, len, hash);
+	if (unlikely(len > rxq->max_len)) {
+		rte_pktmbuf_free(*pkt);
+		rxq->counters[HCA_RX_OVERSIZE]++;
+		return 0;
+	}
 	rxq->counters[HCA_RX_PACKETS]++;
 	rxq->counters[HCA_RX_BYTES] += len;
 	if (unlikely(meta->extra != 0))
 		hca_rx_finish(rxq, pkt, 1, meta->extra, cqe);
+	return 1;
 }
 
 uint16_t
@@ -156,8 +163,8 @@ hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 		if (rxq->session.left != 0) {
 			const struct hca_mini_cqe *mini = hca_rx_next_mini(rxq);
 
-			deliver(rxq, &rxq->session.meta, mini->byte_count, mini->rss_hash, NULL,
-				&pkts[done++]);
+			done += deliver(rxq, &rxq->session.meta, mini->byte_count, mini->rss_hash,
+					NULL, &pkts[done]);
 			hca_rx_pass_minis(rxq, 1);
 			continue;
 		}
@@ -168,7 +175,8 @@ hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 		if (kind == HCA_CQE_RECEIVED) {
 			struct hca_rx_meta meta = hca_rx_decode(rxq, cqe);
 
-			deliver(rxq, &meta, cqe->byte_count, cqe->rss_hash, cqe, &pkts[done++]);
+			done += deliver(rxq, &meta, cqe->byte_count, cqe->rss_hash, cqe,
+					&pkts[done]);
 			cq->ci++;
 		} else if (kind == (HCA_CQE_RECEIVED | HCA_CQE_COMPRESSED)) {
 			hca_rx_open_session(rxq, cqe);

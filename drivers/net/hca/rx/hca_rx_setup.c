@@ -77,6 +77,16 @@ room_in(const struct hca_rxq *rxq, unsigned int segs)
 	return room;
 }
 
+/* An MTU that an administrator has raised is followed only as far as the buffers go. */
+static unsigned int
+mtu_to_fit(const struct rte_eth_dev *dev, const struct hca_rxq *rxq)
+{
+	unsigned int room = room_in(rxq, rxq->max_segs), own = hca_port(dev)->own_mtu;
+	unsigned int most = room > own + HCA_L2_OVERHEAD ? room - HCA_L2_OVERHEAD : own;
+
+	return RTE_MIN((unsigned int)dev->data->mtu, most);
+}
+
 /* Returns the buffers that a frame needs at this MTU. */
 static int
 count_segs(const struct hca_rxq *rxq, unsigned int mtu)
@@ -180,7 +190,7 @@ static int
 fit_rings(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
 	const struct hca_rq_conf *had = &rxq->ring_conf;
-	int segs = count_segs(rxq, dev->data->mtu);
+	int segs = count_segs(rxq, mtu_to_fit(dev, rxq));
 	struct hca_rq_conf conf;
 
 	if (segs < 0)
@@ -393,6 +403,7 @@ hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue)
 		ret = rxq->strides.area != NULL ? post_strides(dev, rxq) : fill(dev, rxq);
 	if (ret != 0)
 		return ret;
+	hca_rxq_set_limit(rxq, hca_rx_limit(dev));
 	hca_queue_set_state(&rxq->state, HCA_QUEUE_RUNNING);
 	dev->data->rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STARTED;
 	return 0;
@@ -415,7 +426,7 @@ hca_rx_queues_start(struct rte_eth_dev *dev)
 
 		if (rxq != NULL && !rxq->info.deferred_start)
 			ret = hca_rx_queue_start(dev, i);
-		if (rxq != NULL && dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len)
+		if (rxq != NULL && mtu_to_fit(dev, rxq) + HCA_L2_OVERHEAD > rxq->buffers[0].len)
 			dev->data->scattered_rx = 1;
 	}
 	return ret;

@@ -76,7 +76,7 @@ take(struct hca_rxq *rxq, const struct hca_rx_meta *meta, uint32_t byte_count, r
 	struct rte_mbuf *m;
 	uint8_t *to;
 
-	if (unlikely(hca_is_filler(byte_count) || len > rxq->room)) {
+	if (unlikely(hca_is_filler(byte_count) || len > rxq->max_len)) {
 		rxq->counters[HCA_RX_OVERSIZE] += !hca_is_filler(byte_count);
 		strides->ci += hca_strides_of(byte_count);
 		return SKIPPED;
@@ -105,7 +105,8 @@ take_short(struct hca_rxq *rxq, const struct hca_mini_cqe *minis, struct rte_mbu
 	   unsigned int n)
 {
 	struct hca_rx_strides *strides = &rxq->strides;
-	const uint32_t first = strides->ci & strides->mask, room = rxq->buffers[0].len;
+	const uint32_t first = strides->ci & strides->mask;
+	const uint32_t room = RTE_MIN((uint32_t)rxq->buffers[0].len, rxq->max_len);
 	const uint8_t *data = strides->area + ((size_t)first << HCA_LOG_STRIDE);
 	struct rte_mbuf *const *stock = &rxq->mbufs[strides->stock];
 	const struct hca_mini_cqe *mini = minis;

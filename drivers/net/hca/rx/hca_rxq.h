@@ -71,6 +71,7 @@ struct hca_rxq {
 	struct hca_rx_session session;
 	RTE_ATOMIC(uint32_t) state; /* enum hca_queue_state */
 	bool direct;		    /* one mbuf per WQE, as the fast burst needs */
+	uint8_t limited;	    /* max_len is less than room */
 	uint32_t log_segs;
 	uint32_t refill_at; /* Refill when this many WQEs or fewer are posted. */
 	uint32_t flag_mask;
@@ -88,7 +89,8 @@ struct hca_rxq {
 	uint64_t counters[HCA_RX_COUNTERS];
 
 	struct hca_rx_strides strides;
-	uint32_t room; /* for the longest frame */
+	uint32_t room;	  /* for the longest frame */
+	uint32_t max_len; /* Longer frames are dropped. */
 	struct hca_rx_buffer buffers[HCA_RX_MAX_SEGS];
 	struct hca_rq_conf ring_conf;
 	uint16_t max_segs;
@@ -102,6 +104,14 @@ static __rte_always_inline struct rte_mbuf **
 hca_rxq_wqe_mbufs(struct hca_rxq *rxq, uint32_t wqe)
 {
 	return &rxq->mbufs[(wqe & rxq->rq.mask) << rxq->log_segs];
+}
+
+/* Another thread may be polling the queue. */
+static inline void
+hca_rxq_set_limit(struct hca_rxq *rxq, uint32_t limit)
+{
+	HCA_WRITE_ONCE(uint32_t, rxq->max_len, RTE_MIN(limit, rxq->room));
+	HCA_WRITE_ONCE(uint8_t, rxq->limited, limit < rxq->room);
 }
 
 static inline struct hca_data_seg *

@@ -215,6 +215,49 @@ plan_tso(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan
 	return txq->parser_tso ? describe_tunnel(&at, plan) : -ENOTSUP;
 }
 
+/* Where the IP header at l3 ends, or the TCP or UDP header after it, but at most len. */
+static __rte_noinline unsigned int
+upper_headers_end(const uint8_t *frame, unsigned int l3, unsigned int len, bool with_l4)
+{
+	const rte_be16_t type = hca_ether_type_at(frame, l3 - 2);
+	unsigned int end = l3 + sizeof(struct rte_ipv4_hdr);
+	int next;
+
+	if (type != RTE_BE16(RTE_ETHER_TYPE_IPV4) && type != RTE_BE16(RTE_ETHER_TYPE_IPV6))
+		return l3;
+	if (end > len)
+		return len;
+	if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4)) {
+		const struct rte_ipv4_hdr *ipv4 = (const void *)(frame + l3);
+
+		end = l3 + rte_ipv4_hdr_len(ipv4);
+		next = ipv4->next_proto_id;
+	} else {
+		end = l3 + sizeof(struct rte_ipv6_hdr);
+		next = frame[l3 + offsetof(struct rte_ipv6_hdr, proto)];
+		while (end + 2 <= len) {
+			size_t extension = 0;
+			int after = rte_ipv6_get_next_ext(frame + end, next, &extension);
+
+			if (after < 0 || next == IPPROTO_ESP)
+				break;
+			end += (unsigned int)extension;
+			if (next == IPPROTO_FRAGMENT &&
+			    (hca_ether_type_at(frame, RTE_MIN(end - 6, len - 2)) &
+			     RTE_BE16(RTE_IPV6_EHDR_FO_MASK)) != 0)
+				return RTE_MIN(end, len);
+			next = after;
+		}
+	}
+	if (with_l4 && next == IPPROTO_UDP)
+		end += sizeof(struct rte_udp_hdr);
+	else if (with_l4 && next == IPPROTO_TCP && end + sizeof(struct rte_tcp_hdr) <= len)
+		end += (((const struct rte_tcp_hdr *)(frame + end))->data_off >> 4) * 4u;
+	else if (with_l4 && next == IPPROTO_TCP)
+		return len;
+	return RTE_MIN(end, len);
+}
+
 static int
 plan_header(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan)
 {
@@ -229,8 +272,12 @@ plan_header(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 		/* "18 bytes" stands for all the L2 headers, however many. */
 		uint8_t copy[HCA_MAX_INLINE_HEADER + 1];
 		unsigned int available = RTE_MIN(plan->len, most + 1);
+		const uint8_t *frame = hca_read_head(m, available, copy);
 
-		len = l2_length(hca_read_head(m, available, copy), available);
+		len = l2_length(frame, available);
+		if (txq->min_inline >= HCA_L3_INLINE)
+			len = upper_headers_end(frame, len, available,
+						txq->min_inline >= HCA_L4_INLINE);
 		if (len > most)
 			return -EINVAL;
 		len = RTE_MAX(len, txq->min_inline - plan->tag_len);
