@@ -23,7 +23,7 @@
 #define BTH_ACK_REQUEST 0x80
 
 struct field {
-	uint32_t traits; /* any of which brings it */
+	uint32_t traits; /* an opcode with any of these traits has the field */
 	uint8_t wire_size;
 	uint8_t size;
 	uint16_t offset;
@@ -151,7 +151,10 @@ ipv4_checksum(const uint8_t *ip)
 	return ~(sum + (sum >> 16));
 }
 
-/* The ICRC of `length` bytes from the IP header on. What routers may change counts as ones. */
+/*
+ * The ICRC of `length` bytes from the IP header on. The fields that routers may change are taken as
+ * all ones.
+ */
 static uint32_t
 icrc_begin(const uint8_t *ip, size_t ip_length, size_t length)
 {
@@ -207,7 +210,7 @@ parse_ipv6(const uint8_t *ip, size_t room, struct roce_path *path)
 	if (room < ROCE_IPV6_HEADER + UDP_HEADER || ip[0] >> 4 != 6 || ip[6] != IPPROTO_UDP ||
 	    !is_roce_port(ip + ROCE_IPV6_HEADER))
 		return -ENOMSG;
-	/* Such a frame would pass for one from an IPv4 peer. */
+	/* An IPv4-mapped address is refused, as the frame would seem to come from an IPv4 peer. */
 	if (roce_gid_is_ipv4(ip + 8) || roce_gid_is_ipv4(ip + 24))
 		return -EBADMSG;
 	path->traffic_class = get(ip, 2) >> 4;
@@ -287,7 +290,7 @@ roce_frame_payload_offset(const struct roce_packet *packet)
 	       BASE_HEADER + extensions_length(packet->opcode);
 }
 
-/* Into zeroed memory, from the start of the frame to the end of the UDP header. */
+/* Write the Ethernet, IP and UDP headers. The frame's memory must be zeroed. */
 static void
 build_network(const struct roce_packet *packet, uint8_t *frame, size_t udp_length)
 {

@@ -41,7 +41,10 @@ enum roce_opcode {
 	ROCE_SEND_LAST_INVALIDATE = 0x16,
 	ROCE_SEND_ONLY_INVALIDATE,
 
-	/* Private, from the manufacturers' range, and for RC only: nobody else knows them. */
+	/*
+	 * The masked atomics are for RC only. Their opcodes are our own, from the manufacturers'
+	 * range, so no other implementation knows them.
+	 */
 	ROCE_MASKED_COMPARE_SWAP_32 = 0xc0,
 	ROCE_MASKED_COMPARE_SWAP_64,
 	ROCE_MASKED_ADD_32,
@@ -53,7 +56,7 @@ enum roce_trait {
 	ROCE_IS_WRITE = 1 << 1,
 	ROCE_IS_READ = 1 << 2,
 	ROCE_IS_ATOMIC = 1 << 3,
-	ROCE_IS_RESPONSE = 1 << 4, /* to a read or an atomic if that bit is set too */
+	ROCE_IS_RESPONSE = 1 << 4, /* an ACK, unless ROCE_IS_READ or ROCE_IS_ATOMIC is set too */
 	ROCE_IS_FIRST = 1 << 5,
 	ROCE_IS_LAST = 1 << 6,
 	ROCE_IS_ADDITION = 1 << 7,

@@ -11,7 +11,7 @@ map(const struct roce_qp *qp, const struct roce_access *access, uint32_t *contig
 {
 	uint8_t *start;
 
-	/* Refused here, so that no host's range check can overflow. */
+	/* A range that wraps is refused here, so that the host's own check cannot overflow. */
 	if (access->range.length - 1 > UINT64_MAX - access->range.address)
 		return NULL;
 	*contiguous = access->range.length;
@@ -27,7 +27,7 @@ roce_may_access(const struct roce_qp *qp, const struct roce_access *access)
 	return access->range.length == 0 || map(qp, access, &contiguous) != NULL;
 }
 
-/* The right decides the direction. */
+/* Copy to the range if the access asks for a right to write, and otherwise from it. */
 static bool
 copy_range(const struct roce_qp *qp, struct roce_access *access, uint8_t *data, uint32_t length)
 {
@@ -117,7 +117,10 @@ atomic_result(uint32_t traits, struct roce_operands with, uint64_t old)
 	if (traits & ROCE_IS_ADDITION) {
 		uint64_t boundary = traits & ROCE_HAS_MASKS ? with.swap_mask : 0;
 
-		/* With both boundary bits clear no carry leaves them; XOR then adds them in. */
+		/*
+		 * A masked add must not carry out of a boundary bit. So those bits are cleared for
+		 * the sum, and then added in with XOR.
+		 */
 		return ((old & ~boundary) + (with.swap & ~boundary)) ^
 		       ((old ^ with.swap) & boundary);
 	}
@@ -130,7 +133,7 @@ atomic_result(uint32_t traits, struct roce_operands with, uint64_t old)
 	return (old & ~with.swap_mask) | (with.swap & with.swap_mask);
 }
 
-/* The processor's atomics keep it whole against other queue pairs and the program itself. */
+/* The CPU's atomic instructions make the operation atomic for other QPs and for the program. */
 bool
 roce_execute_atomic(const struct roce_qp *qp, const struct roce_packet *packet, uint32_t domain,
 		    uint64_t *original)

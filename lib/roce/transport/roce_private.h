@@ -23,11 +23,11 @@ enum syndrome {
 
 struct work {
 	struct roce_request request;
-	uint32_t traits; /* of its last packet; none if local */
+	uint32_t traits; /* of its last packet's opcode; 0 for a local request */
 	uint32_t length;
 	uint64_t first_psn;
 	uint64_t end_psn;
-	enum roce_status fault; /* reported once it is the oldest */
+	enum roce_status fault; /* reported once the request is the oldest */
 	bool resumed;
 };
 
@@ -42,17 +42,17 @@ struct requester {
 	uint64_t send_psn;
 	uint64_t unsent_psn; /* the first that was never sent */
 
-	uint32_t messages; /* begun, which is the MSN that the latest will earn */
+	uint32_t messages; /* how many have begun, which is also the latest one's MSN */
 	uint32_t credit_limit;
 	bool unlimited_credits;
-	uint8_t reads; /* and atomics, under way */
+	uint8_t reads; /* reads and atomics under way */
 	uint8_t retries_spent;
 	uint8_t rnr_retries_spent;
 
 	uint64_t deadline;
 	bool not_ready; /* the deadline ends an RNR wait */
 	bool probing;	/* after a timeout, only the awaited PSN is sent */
-	bool restarted; /* for a lost response, since the last progress */
+	bool restarted; /* resent for a lost response since the last progress */
 	bool draining;
 };
 
@@ -67,14 +67,14 @@ struct reply {
 	uint64_t original;
 	bool atomic;
 	bool opening;  /* the next packet is the first of its response */
-	bool answered; /* in full, at least once */
+	bool answered; /* the whole response has been sent at least once */
 };
 
 struct responder {
 	uint64_t expected_psn;
 	uint32_t msn;
 	bool established;
-	bool silent; /* a NAK has named the expected PSN */
+	bool silent; /* a NAK has named the expected PSN, so no more NAKs are sent */
 	bool failed; /* in ERROR, with a fatal NAK to send after the replies */
 	bool acknowledge;
 	uint8_t syndrome;
@@ -106,14 +106,14 @@ struct roce_qp {
 	uint8_t *inline_data;
 };
 
-/* For PSNs and MSNs. */
+/* The signed distance between two PSNs or MSNs, which wrap at 24 bits. */
 static inline int32_t
 difference_24(uint32_t a, uint32_t b)
 {
 	return (int32_t)((a - b) << 8) >> 8;
 }
 
-/* The first PSN leaves room below it for duplicates. */
+/* The first 64-bit PSN is offset, so that a duplicate's earlier PSN cannot go below zero. */
 static inline uint64_t
 initial_psn(uint32_t psn)
 {
@@ -187,7 +187,7 @@ bool roce_gather(const struct roce_qp *qp, const struct buffers *from, uint32_t 
 		 uint32_t length);
 bool roce_scatter(const struct roce_qp *qp, const struct buffers *to, uint32_t offset,
 		  const void *from, uint32_t length);
-/* These two use up the start of the range. */
+/* These two advance the range past the bytes that they copy. */
 bool roce_read_range(const struct roce_qp *qp, struct roce_access *from, void *to, uint32_t length);
 bool roce_write_range(const struct roce_qp *qp, struct roce_access *to, const void *from,
 		      uint32_t length);

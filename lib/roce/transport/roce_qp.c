@@ -205,7 +205,7 @@ came_by(const struct roce_packet *packet, const struct roce_path *path)
 		       0;
 }
 
-/* Also follows a peer that has moved to the alternate path. */
+/* Whether the packet is from the QP's peer. If that has migrated, this QP migrates too. */
 static bool
 is_from_peer(struct roce_qp *qp, const struct roce_packet *packet)
 {

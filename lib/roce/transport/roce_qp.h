@@ -95,7 +95,7 @@ struct roce_segment {
 	uint32_t key;
 };
 
-/* Its data is the inline bytes, then the segments. Posting copies both arrays. */
+/* A work request. Its data is the inline bytes, then the segments. Posting copies both arrays. */
 struct roce_request {
 	uint64_t id;
 	enum roce_operation operation;
@@ -149,7 +149,7 @@ struct roce_host {
 	 * range lies in pieces, lower *contiguous to the length of the first.
 	 */
 	uint8_t *(*map)(void *context, const struct roce_access *access, uint32_t *contiguous);
-	/* Take the next receive, if there is one. srqn is 0 but for XRC. */
+	/* Take the next receive, if there is one. srqn is 0 except for XRC. */
 	bool (*take_receive)(void *context, uint32_t srqn, struct roce_receive *receive);
 	/* Called once for every request and every receive that was taken, in order. */
 	void (*complete)(void *context, const struct roce_completion *completion);

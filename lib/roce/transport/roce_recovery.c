@@ -8,7 +8,7 @@
 
 #define TIMEOUT_UNIT_NS UINT64_C(4096)
 #define RNR_UNIT_NS UINT64_C(10000)
-#define LONGEST_RNR_CODE 32 /* which the wire spells 0 */
+#define LONGEST_RNR_CODE 32 /* the code 0 on the wire stands for this */
 
 void
 roce_start_timer(struct roce_qp *qp, uint64_t now)
@@ -21,7 +21,7 @@ roce_start_timer(struct roce_qp *qp, uint64_t now)
 		requester->deadline = now + (TIMEOUT_UNIT_NS << qp->attributes.timeout);
 }
 
-/* The first packet that is resent starts the timer again. */
+/* Go back to resend what is unacknowledged. The first resent packet restarts the timer. */
 static void
 go_back(struct requester *requester)
 {
@@ -74,7 +74,7 @@ wait_for_receiver(struct roce_qp *qp, uint64_t now, uint8_t code)
 	requester->deadline = now + RNR_UNIT_NS * aeth_scale(code != 0 ? code : LONGEST_RNR_CODE);
 }
 
-/* The oldest request has succeeded up to, and without, this PSN. */
+/* Note that the oldest request's packets before this PSN have been acknowledged. */
 static void
 progress(struct roce_qp *qp, uint64_t now, uint64_t psn)
 {
@@ -182,7 +182,7 @@ take_nak(struct roce_qp *qp, uint64_t now, uint8_t syndrome)
 		roce_fail_oldest(qp, ROCE_REMOTE_ACCESS_ERROR);
 	else if (syndrome == AETH_OPERATION)
 		roce_fail_oldest(qp, ROCE_REMOTE_OPERATION_ERROR);
-	else if (qp->requester.not_ready) /* nothing was sent since, so this is an echo */
+	else if (qp->requester.not_ready) /* nothing was sent in the RNR wait, so the NAK is old */
 		return false;
 	else if (syndrome == AETH_SEQUENCE)
 		retry(qp);

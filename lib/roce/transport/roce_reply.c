@@ -16,7 +16,10 @@ oldest_reply(const struct responder *responder)
 	return responder->reply_count - MIN(responder->reply_count, ROCE_MAX_READS);
 }
 
-/* Replies go out in order, so there is room once the one `limit` places back has gone. */
+/*
+ * Whether another read or atomic fits within `limit`. Replies go out in order, so it is enough that
+ * the one `limit` places back has been answered.
+ */
 static bool
 has_room(struct responder *responder, uint8_t limit)
 {
@@ -75,7 +78,10 @@ reread(struct roce_qp *qp, struct reply *reply, const struct roce_packet *packet
 	return true;
 }
 
-/* A duplicate may be a stray from long ago, so no fault of its own is fatal. */
+/*
+ * Answer a duplicate read or atomic again. It may be a stray from long ago, so a bad one does not
+ * fail the QP.
+ */
 bool
 roce_replay(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn)
 {
@@ -161,7 +167,9 @@ next_reply(struct roce_qp *qp, struct roce_packet *packet, uint8_t *frame)
 		if (fill_reply(qp, reply, packet, frame))
 			return true;
 		if (!reply->answered) {
-			/* The key was withdrawn under the read. Nothing later is answered. */
+			/*
+			 * The rkey became invalid during the read, so no later request is answered.
+			 */
 			responder->expected_psn = reply->next_psn;
 			responder->first_due = responder->reply_count;
 			roce_fail_responder(qp, ROCE_ACCESS_ERROR);

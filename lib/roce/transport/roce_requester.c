@@ -6,7 +6,7 @@
 
 #include "roce_private.h"
 
-#define ACK_INTERVAL 16 /* packets of a long message */
+#define ACK_INTERVAL 16 /* a long message asks for an ACK after this many packets */
 
 static bool
 needs_receive(const struct work *work)
@@ -14,7 +14,10 @@ needs_receive(const struct work *work)
 	return work->traits & (ROCE_IS_SEND | ROCE_HAS_IMMEDIATE);
 }
 
-/* Local requests and faults wait for their turn, since what is ahead may have to be resent. */
+/*
+ * A local or faulty request is handled only once it is the oldest, because the requests before it
+ * may still have to be resent.
+ */
 static void
 serve_oldest(struct roce_qp *qp)
 {
@@ -41,7 +44,7 @@ may_begin(const struct roce_qp *qp, const struct work *work)
 
 	if (qp->state != ROCE_RTS || work->request.operation == ROCE_OP_LOCAL)
 		return false;
-	/* With nothing under way, no response would come to end a wait. */
+	/* With no request under way, this one must begin: no response would come to end a wait. */
 	if (requester->oldest == requester->fresh)
 		return true;
 	if (work->request.fenced && requester->reads != 0)

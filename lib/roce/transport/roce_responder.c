@@ -6,7 +6,10 @@
 
 #include "roce_private.h"
 
-/* Not a failure, and never reported: the packet needs a receive, and there is none. */
+/*
+ * This internal status means that the packet needs a receive and none is posted. It never reaches a
+ * completion.
+ */
 #define NOT_READY ROCE_RNR_RETRIES_SPENT
 
 static bool
@@ -58,7 +61,7 @@ acknowledge_up_to(struct responder *responder, uint64_t end_psn)
 	answer(responder, AETH_ACK);
 }
 
-/* The NAK will name expected_psn. */
+/* Fail the responder. Its NAK will carry expected_psn, so set that first. */
 void
 roce_fail_responder(struct roce_qp *qp, enum roce_status status)
 {
@@ -207,7 +210,7 @@ begin_message(struct roce_qp *qp, const struct roce_packet *packet, uint32_t tra
 	       host->find_srq(qp->config.context, packet->srqn, &responder->domain);
 }
 
-/* The packet with the expected PSN, which moves on only after success. */
+/* Execute the packet that has the expected PSN. That PSN advances only on success. */
 static enum roce_status
 execute(struct roce_qp *qp, const struct roce_packet *packet, uint32_t traits)
 {
@@ -263,9 +266,12 @@ take_duplicate(struct roce_qp *qp, const struct roce_packet *packet, uint32_t tr
 		return roce_replay(qp, packet, psn);
 	if (traits == 0)
 		return false;
-	/* Soft-RoCE would complete a read or atomic that the ACK names, without its data. */
+	/*
+	 * The ACK stops short of the next read or atomic, because Soft-RoCE would take an ACK of
+	 * one as its completion, without the data.
+	 */
 	end_psn = roce_next_reply_psn(responder, psn);
-	/* A NAK that is waiting acknowledges as much. */
+	/* A pending NAK is not replaced, because it acknowledges the same packets. */
 	if (!responder->acknowledge ||
 	    (responder->syndrome == AETH_ACK && end_psn > responder->ack_end_psn))
 		acknowledge_up_to(responder, end_psn);

@@ -29,7 +29,7 @@
 		}                      \
 	}
 
-/* By whether the packet is the first, then by whether it is the last. */
+/* Indexed by operation, then by whether the packet is the first, and whether it is the last. */
 static const uint8_t opcodes[ROCE_OP_LOCAL][2][2] = {
 	[ROCE_OP_SEND] = SEND_OPCODES(ROCE_SEND_LAST, ROCE_SEND_ONLY),
 	[ROCE_OP_SEND_IMMEDIATE] = SEND_OPCODES(ROCE_SEND_LAST_IMMEDIATE, ROCE_SEND_ONLY_IMMEDIATE),
@@ -53,7 +53,7 @@ roce_request_opcode(const struct roce_qp *qp, enum roce_operation operation, boo
 	return qp->config.transport | opcodes[operation][first][last];
 }
 
-/* None if the operation is local, or if the transport lacks it. */
+/* The operation's traits, or 0 if it is local or the transport lacks it. */
 static uint32_t
 operation_traits(const struct roce_qp *qp, enum roce_operation operation)
 {
