@@ -17,7 +17,7 @@ spend_round(_Atomic uint32_t *rounds)
 {
 	uint32_t left = *rounds;
 
-	/* If this fails, a new request has just replaced the count. */
+	/* If the exchange fails, a new fault has just replaced the count, which must stand. */
 	if (left != 0 && left != INJECT_UNTIL_CLEAR)
 		atomic_compare_exchange_strong(rounds, &left, left - 1);
 	return left != 0;

@@ -12,7 +12,10 @@
 bool faults_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
 		 struct inject_spec *due);
 
-/* Count an occasion. Returns whether a fault is due on it; one that lasts is then in force. */
+/*
+ * Count an occasion, such as a WQE or a frame. Returns whether a fault is due on it. A lasting
+ * fault is in force on return.
+ */
 static inline bool
 faults_due(const struct port *port, enum inject_occasion occasion, struct inject_spec *due)
 {
@@ -20,7 +23,7 @@ faults_due(const struct port *port, enum inject_occasion occasion, struct inject
 	       faults_take(port->plan, occasion, 1U << port->index, due);
 }
 
-/* Find what holds the port back in the round that starts. */
+/* Decide whether the port is stalled, or its completions are late, in the round that starts. */
 void faults_start_round(struct port *port);
 
 #endif /* HCA_SIM_FAULTS_H */

@@ -7,7 +7,10 @@
 #include "device/memory.h"
 #include "device/table.h"
 
-/* A key is an index and a byte that varies, so that a stale key fails. 0x100 ends scatter lists. */
+/*
+ * A key is an index and a byte that varies, so that a stale key fails. Indices start at 2, because
+ * the lkey 0x100 marks the end of a scatter list.
+ */
 #define MKEY_INDEX_SHIFT 8
 #define MKEY_FIRST_INDEX 2
 
@@ -141,7 +144,7 @@ memory_check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights
 	return check_entry(entry, domain, rights, violation) != NULL ? 0 : -EINVAL;
 }
 
-/* The regions beneath may have gone since the bind, so they are checked again. */
+/* A window's regions may have been deregistered since the bind, so they are checked again. */
 static uint8_t *
 map_window(const struct mkey *window, const struct access *access, uint32_t *contiguous,
 	   struct violation *violation)

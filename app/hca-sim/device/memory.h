@@ -16,7 +16,7 @@
 #define MKEY_TAG 0xffU
 #define LKEY_END_OF_LIST 0x100
 #define ANY_QUEUE 0xffffffU
-/* What Linux gives a window. Longer lists need DevX. */
+/* Linux gives a window this many entries. Longer lists need DevX. */
 #define WINDOW_ENTRIES 4
 
 /* A pointer segment, decoded: struct mlx5_wqe_data_seg in rdma-core's mlx5dv.h. */
@@ -44,7 +44,7 @@ struct mkey {
 	uint8_t *start;
 	bool bindable;
 
-	/* A window is its entries, end to end. */
+	/* The rest is for windows. A window's memory is that of its entries, joined in order. */
 	bool free;
 	uint32_t queue_number; /* the only one that may use it, or ANY_QUEUE */
 	struct pointer entries[WINDOW_ENTRIES];

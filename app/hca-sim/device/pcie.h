@@ -21,7 +21,7 @@ struct pcie {
 	uint64_t to_host;
 };
 
-/* Whole words, in packets that each add the overhead. */
+/* The bus carries whole words, split into packets that each add the overhead. */
 static inline uint64_t
 pcie_packets(uint64_t length, uint64_t overhead)
 {
@@ -49,7 +49,7 @@ pcie_doorbell(struct pcie *pcie)
 	pcie->to_device += pcie_packets(PCIE_DOORBELL_SIZE, PCIE_REQUEST_OVERHEAD);
 }
 
-/* An event queue entry, then an MSI-X message. */
+/* An interrupt costs an event queue entry and an MSI-X message. */
 static inline void
 pcie_interrupt(struct pcie *pcie)
 {

@@ -7,12 +7,13 @@
 #include "device/rdma/dispatch.h"
 
 /*
- * Frames per port and round, as another process may feed a port for ever. A step empties the
- * largest inbox. The thread stops sooner, to send and to let commands in.
+ * A round takes a limited number of frames from each port, as another process may feed it for ever.
+ * A step may empty the largest inbox. The device's thread stops sooner, so that it can send and let
+ * commands in.
  */
 #define STEP_BUDGET (1U << 22)
 #define THREAD_BUDGET 4096
-/* Likewise, how often RDMA frames go to and fro in a round. */
+/* These limit how often RDMA frames go to and fro in a round, for the same reason. */
 #define STEP_EXCHANGES (1U << 16)
 #define THREAD_EXCHANGES 8
 
@@ -134,7 +135,7 @@ deliver(const struct flow_entry *entry, struct arrival *arrival)
 			flow->counter->packets++;
 			flow->counter->bytes += arrival->length;
 		}
-		/* One copy for each TIR, and none for a rule that drops. */
+		/* Each TIR gets one copy of the frame, and a rule that drops has no TIR. */
 		if (flow->tir == tir)
 			continue;
 		tir = flow->tir;
@@ -176,7 +177,10 @@ ports_receive(void)
 			receive(port);
 }
 
-/* A stall must not hold a sender in this process back, or the round would never end. */
+/*
+ * A stalled port drops frames when its inbox is crowded. Otherwise a sender in this process would
+ * wait for room, and the round would never end.
+ */
 static void
 overflow_stalled_ports(void)
 {
@@ -251,7 +255,7 @@ read_doorbells(struct port *port, bool lockstep)
 	}
 	if (!lockstep)
 		return advanced;
-	/* A record that still waits for its doorbell was reported when it was new. */
+	/* A missing doorbell is reported only once, in the round in which the record advanced. */
 	LIST_FOREACH(sq, &port->send_queues, link) {
 		if (sq->advanced)
 			sq_check_doorbell(sq, another_advanced_on_page(port, sq));
@@ -264,7 +268,7 @@ read_doorbells(struct port *port, bool lockstep)
 	return advanced;
 }
 
-/* A round is one occasion, however many ports it serves. */
+/* For the faults' triggers a round counts once, however many ports it serves. */
 static void
 count_round(void)
 {
@@ -279,8 +283,8 @@ count_round(void)
 }
 
 /*
- * What has arrived comes before the timers. Sending comes last, so that no command can destroy a
- * queue pair between a message's completion and its ACK.
+ * Frames are received before timers are served, so that a waiting ACK prevents a retry. Sending
+ * comes last, so that no command can destroy a QP between a message's completion and its ACK.
  */
 static void
 exchange_rdma(unsigned int limit)
@@ -323,7 +327,7 @@ ports_run(bool lockstep, uint64_t now)
 		device_host->sync();
 	LIST_FOREACH(port, &attached_ports, link) {
 		LIST_FOREACH(sq, &port->send_queues, link) {
-			/* It may receive too, which changes handled. */
+			/* sq_run() may also receive, which changes `handled`, so add afterwards. */
 			unsigned int wqes = sq->rdma ? 0 : sq_run(sq);
 
 			handled += wqes;

@@ -56,7 +56,7 @@ void port_remove_qp(struct qp *qp);
 
 void port_send(struct port *port, const uint8_t *frame, uint32_t length);
 
-/* To the port's own queue pairs, of any process. */
+/* Deliver a frame to the QPs of this same port, in any process. */
 void port_loop_back(struct port *port, const uint8_t *frame, uint32_t length);
 
 /* Deliver what has arrived, as a part of a round or between two. */

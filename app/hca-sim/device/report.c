@@ -38,7 +38,7 @@ report(const char *topic, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	/* One write, and none of the program's stdio locks. */
+	/* dprintf() writes the line at once, and takes none of the program's stdio locks. */
 	dprintf(STDERR_FILENO, "hca-sim: %s: %s\n", topic, message);
 }
 

@@ -32,7 +32,7 @@ struct violation {
 	char rule[200];
 };
 
-/* Such as "mlx5_0 SQ 0x105". */
+/* A queue's name in reports, such as "mlx5_0 SQ 0x105". */
 struct queue_name {
 	char text[32];
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Small numbers for pointers, given out and looked up in constant time. */
+/* A table that gives each pointer a small index, and looks it up in constant time. */
 
 #ifndef HCA_SIM_TABLE_H
 #define HCA_SIM_TABLE_H

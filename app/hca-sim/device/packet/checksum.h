@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Internet checksums. Each call does nothing, or says no, where the header is absent. */
+/* Internet checksums. Where the header is absent, a fill does nothing and a check fails. */
 
 #ifndef HCA_SIM_CHECKSUM_H
 #define HCA_SIM_CHECKSUM_H

@@ -55,10 +55,13 @@ struct headers {
 	uint8_t protocol; /* after the IPv6 extension headers */
 };
 
-/* Takes any bytes, and reads none beyond length. */
+/* Parse a frame. It may be malformed: nothing beyond `length` is read. */
 void headers_parse(const uint8_t *frame, uint32_t length, struct headers *headers);
 
-/* The same from an Ethernet header, or from what an EtherType announces, within the frame. */
+/*
+ * Like headers_parse(), but from an offset: at an Ethernet header, or at the header that an
+ * EtherType announces.
+ */
 void headers_parse_ethernet(const uint8_t *frame, uint32_t length, uint32_t offset,
 			    struct headers *headers);
 void headers_parse_network(const uint8_t *frame, uint32_t length, uint32_t offset, uint16_t type,

@@ -15,7 +15,7 @@ struct tso_packet {
 	bool outer_udp_checksum;
 };
 
-/* At least 1: headers without payload go out as they are. */
+/* The count is at least 1, because headers without payload are sent as they are. */
 uint32_t tso_segment_count(const struct tso_packet *packet);
 
 /* Build one frame, with its checksums, and return its length. */

@@ -34,7 +34,7 @@ struct parser_hints {
 	uint8_t flags;
 };
 
-/* Takes any bytes, and reads none beyond length. */
+/* Parse a frame and its tunnel. It may be malformed: nothing beyond `length` is read. */
 void layers_parse(const uint8_t *frame, uint32_t length, struct layers *layers);
 
 /* Like layers_parse(), but where there is any offset, the hints alone count. */

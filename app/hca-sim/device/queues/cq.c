@@ -120,7 +120,7 @@ cq_release(struct cq *cq)
 
 		cqe->signature = 0;
 		atomic_store_explicit(ownership(cqe), op_own, memory_order_release);
-		/* The program may have scribbled on the ring. */
+		/* The count comes from the ring, which the program can overwrite, so bound it. */
 		cq->withheld -= MIN(MAX(slots, 1), cq->withheld);
 	}
 }
@@ -143,7 +143,7 @@ publish(struct cq *cq, const struct cqe *cqe, uint32_t slots)
 		atomic_store_explicit(ownership(target), op_own, memory_order_release);
 	}
 	pcie_write(cq->pcie, sizeof(*cqe));
-	/* Once a lap, a card must learn that the ring has room. */
+	/* Once in each lap, a card reads the doorbell record to learn that the ring has room. */
 	if (lap_parity(cq, cq->producer) != lap_parity(cq, cq->producer + slots))
 		pcie_read(cq->pcie, sizeof(*cq->record));
 	cq->producer += slots;
@@ -165,7 +165,10 @@ publish_ethernet(struct cq *cq, const struct cqe *cqe, uint32_t slots)
 	publish(cq, &shown, slots);
 }
 
-/* The arrays lie 1, 8, 16... slots after the title. The slots between keep what they held. */
+/*
+ * The arrays of mini CQEs lie 1, 8, 16... slots after the title CQE. The slots between them keep
+ * their old content.
+ */
 static void
 write_mini_arrays(struct cq *cq)
 {
@@ -178,7 +181,9 @@ write_mini_arrays(struct cq *cq)
 			hostile_fill(array, offsetof(struct cqe, op_own), &cq->random);
 			owner ^= random_next(&cq->random) & 1;
 		}
-		/* Spare bytes look like a completion, unless software clears them. */
+		/*
+		 * A short array's slot looks like a CQE, to catch software that does not clear it.
+		 */
 		array->op_own = CQE_RECEIVE << CQE_OPCODE_SHIFT | owner;
 		memcpy(array, &cq->minis[first], count * sizeof(struct mini_cqe));
 		pcie_write(cq->pcie, sizeof(*array));
@@ -222,7 +227,7 @@ cq_complete_rdma(struct cq *cq, const struct cqe *cqe, const struct queue_name *
 	publish(cq, cqe, 1);
 }
 
-/* Whether the title says the truth about this completion too. */
+/* Whether this completion shares the fields of the session's title, and so can join it. */
 static bool
 fits_session(const struct cq *cq, const struct cqe *cqe)
 {
@@ -236,7 +241,7 @@ fits_session(const struct cq *cq, const struct cqe *cqe)
 	       cqe->tunnel_info == title->tunnel_info;
 }
 
-/* Half are plain, a quarter short and a quarter of any length. */
+/* Half of the draws give a plain CQE, a quarter a short session, and a quarter any length. */
 static uint32_t
 mixed_session_length(struct cq *cq)
 {
@@ -247,7 +252,7 @@ mixed_session_length(struct cq *cq)
 	return 2 + bits % (bits & 0x4000 ? MINIS_PER_SLOT + 1 : MODEL_MAX_SESSION - 1);
 }
 
-/* A length of 0 leaves the choice to the CQ. */
+/* Start a compression session. With a length of 0, the CQ chooses the length. */
 static void
 open_session(struct cq *cq, const struct cqe *cqe, uint32_t length)
 {

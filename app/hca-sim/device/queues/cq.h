@@ -150,7 +150,7 @@ struct cq {
 	struct mini_cqe minis[MODEL_MAX_SESSION];
 	uint32_t held;
 	uint32_t session_limit;
-	uint16_t next_counter; /* that of a completion that could join them */
+	uint16_t next_counter; /* the WQE counter that a completion needs to join them */
 };
 
 /* How many CQs have overrun. While this stays the same, no round has to search for one. */
@@ -170,7 +170,7 @@ cq_mini_format_is_offered(const struct model *model, enum cq_mini_format format)
 	return format != CQ_MINI_CHECKSUM_AND_STRIDE || model->striding_rq;
 }
 
-/* Write a completion now. The queue is named if a rule turns out to be broken. */
+/* Write a completion now. `queue` is the name to report if a rule turns out to be broken. */
 void cq_complete(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);
 
 /* Like cq_complete(), for RDMA, whose fields lie where the hostile mode would put noise. */
@@ -179,13 +179,13 @@ void cq_complete_rdma(struct cq *cq, const struct cqe *cqe, const struct queue_n
 /* Like cq_complete(), for a received frame, whose completion may be held until cq_flush(). */
 void cq_complete_receive(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue);
 
-/* Likewise, for one of the `left` error completions that are to form a session of their own. */
+/* Like cq_complete_receive(), for one of `left` error CQEs that form a session of their own. */
 void cq_complete_error_run(struct cq *cq, const struct cqe *cqe, uint32_t left,
 			   const struct queue_name *queue);
 
 void cq_flush(struct cq *cq);
 
-/* Show software the completions that were written while the manner was late. */
+/* Let software see the completions that the fault `late` has withheld. */
 void cq_release(struct cq *cq);
 
 /* Call before the first cq_serve_events(). */

@@ -56,7 +56,7 @@ hostile_disguise(struct cqe *cqe, bool striding, uint64_t *random)
 		disguise_reception(cqe, random);
 		return;
 	}
-	/* Nothing was received, so none of these applies. */
+	/* This CQE reports no received frame, so the fields that describe one get noise. */
 	FILL(cqe->tunnel_info);
 	FILL(cqe->hash);
 	FILL(cqe->hash_type);

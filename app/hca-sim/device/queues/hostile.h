@@ -9,7 +9,10 @@
 
 void hostile_fill(void *bytes, size_t size, uint64_t *random);
 
-/* The byte count of a session's title is the caller's to restore. */
+/*
+ * Fill the CQE's unreliable fields with noise. For a session's title, the caller must restore the
+ * byte count.
+ */
 void hostile_disguise(struct cqe *cqe, bool striding, uint64_t *random);
 
 #endif /* HCA_SIM_HOSTILE_H */

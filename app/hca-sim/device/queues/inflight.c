@@ -108,7 +108,7 @@ report_changed_payload(const struct inflight *inflight, const struct queue *queu
 void
 inflight_release(struct inflight *inflight, const struct queue *queue, uint16_t next)
 {
-	/* A card would not notice and the queue goes on, so say it once only. */
+	/* A change in flight does not stop the queue, so it is reported only once. */
 	if (!inflight->reported)
 		inflight->reported = report_changed_wqe(inflight, queue) ||
 				     report_changed_payload(inflight, queue);

@@ -8,10 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* At 1 kbit/s. */
+/* A byte takes this long at 1 kbit/s. */
 #define PACER_NS_PER_BYTE 8000000
 
-/* All zeros is no limit. Times are the adapter's. */
+/* A pacer that is all zeros sets no limit. Times are on the adapter's clock. */
 struct pacer {
 	uint32_t kbit_per_second;
 	bool waiting;

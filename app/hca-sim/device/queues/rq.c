@@ -265,7 +265,7 @@ reception(const struct rq *rq, const struct arrival *arrival)
 	return cqe;
 }
 
-/* Length is what the frame takes in memory. */
+/* `length` is the number of bytes that the frame takes in the receive buffers. */
 static void
 deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
 {
@@ -289,7 +289,10 @@ deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
 	}
 }
 
-/* Give up the rest of a WQE. It looks like the frame that did not fit, so it may join a session. */
+/*
+ * A filler CQE gives up the WQE's remaining strides. It copies the fields of the frame that did not
+ * fit, so it may join a compression session.
+ */
 static void
 complete_filler(struct rq *rq, const struct arrival *arrival)
 {

@@ -178,7 +178,7 @@ sq_advance(struct sq *sq, const struct wqe_control *control)
 {
 	uint16_t posted = sq->producer - sq->queue.consumer;
 
-	/* After a senseless record there is no telling where WQEs start. */
+	/* If the record or the WQE's size is impossible, the next WQE cannot be found: skip all. */
 	if (posted > sq->queue.size || wqebb_count(control) > posted)
 		sq->queue.consumer = sq->producer;
 	else
@@ -200,7 +200,7 @@ translate_pointers(const struct queue *queue, struct wqe *wqe, struct violation 
 	return 0;
 }
 
-/* A bad WQE sends nothing. */
+/* The whole WQE is checked first, so that a bad one sends nothing. */
 static int
 execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
 	struct violation *violation)
@@ -299,7 +299,7 @@ serve_posted(struct sq *sq)
 
 		if (queue->state == QUEUE_READY && !pacer_admits(&sq->pacer, queue->port->now))
 			return count;
-		/* The device is not idle, so a program that steps until it is goes on. */
+		/* Unread WQEs count as work, so that a program keeps stepping until they go. */
 		if (queue->state == QUEUE_READY && posted <= lingering)
 			return count + 1;
 		control = sq_peek(sq, bytes);

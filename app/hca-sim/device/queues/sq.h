@@ -32,10 +32,13 @@ int sq_limit_rate(struct sq *sq, uint32_t kbit_per_second);
 /* Returns whether software has posted WQEs since the last call. */
 bool sq_read_record(struct sq *sq);
 
-/* Take the record's word that its WQEs may be executed. */
+/* Accept the WQEs that the doorbell record announces, without checking the register. */
 void sq_trust_record(struct sq *sq);
 
-/* Demand a register write too. Where another queue rang on the same page, any value will do. */
+/*
+ * Accept the new WQEs only if software also wrote the doorbell register. If another queue rang on
+ * the same page, any value in the register will do.
+ */
 void sq_check_doorbell(struct sq *sq, bool page_shared);
 
 /* Let WQEs that sq_check_doorbell() held back go, if their doorbell has come since. */

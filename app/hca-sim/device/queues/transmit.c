@@ -32,7 +32,7 @@ insert_vlan_tag(uint8_t *frame, uint32_t length, uint16_t tci)
 	store_be16(tag + 2, tci);
 }
 
-/* Inner ones first, as the outer UDP checksum covers them. */
+/* The inner checksums are filled first, because the outer UDP checksum covers them. */
 static void
 fill_checksums(uint8_t *frame, uint32_t length, const struct wqe *wqe)
 {

@@ -44,7 +44,7 @@ decode(struct qp *qp, uint8_t *bytes, const struct wqe_control *control, struct 
 	refusal = roce_qp_refusal(qp->roce, &request->work);
 	if (refusal != NULL)
 		return violation_set(violation, SYNDROME_BAD_WQE, "%s", refusal);
-	/* The model would keep the order anyway, where a card may not. */
+	/* A missing fence is reported, because a card may reorder where the model does not. */
 	if (qp->needs_fence && !request->any_fence)
 		report_rule(
 			&queue->name, queue->consumer,

@@ -16,7 +16,7 @@ int path_set_source(const struct port *port, uint8_t gid_index, uint8_t priority
 
 bool path_is_own_mac(const struct port *port, const uint8_t *mac);
 
-/* On VLAN 0 if the frame has no tag. */
+/* Whether the port has this GID on the frame's VLAN. An untagged frame counts as VLAN 0. */
 bool path_is_own_gid(const struct port *port, const uint8_t gid[16], uint16_t vlan_tci);
 
 /* The largest RDMA payload that fits the netdev's MTU. */

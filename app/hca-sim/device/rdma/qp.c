@@ -7,7 +7,10 @@
 #include "device/rdma/path.h"
 #include "device/rdma/qp.h"
 
-/* So that one long message lets the others' frames, and the answers to it, in between. */
+/*
+ * A QP sends this many frames at a time, so that a long message does not hold up other QPs or its
+ * own acknowledgements.
+ */
 #define FRAMES_PER_TURN 256
 
 static uint8_t *
@@ -35,7 +38,7 @@ map(void *context, const struct roce_access *wanted, uint32_t *contiguous)
 	start = map_for(qp, wanted, contiguous, &violation);
 	if (start != NULL)
 		return start;
-	/* A peer's mistake breaks no rule of this program. */
+	/* Only a bad local access breaks a rule. A bad remote one is the peer's mistake. */
 	if (wanted->right & (ROCE_LOCAL_READ | ROCE_LOCAL_WRITE))
 		qp->refusal = violation;
 	else
@@ -294,7 +297,7 @@ qp_run(struct qp *qp)
 	if (is_silent(qp) || state == ROCE_RESET ||
 	    (qp->port->stalled[INJECT_TX] && state < ROCE_SQE))
 		return 0;
-	/* One of its CQs has overrun. */
+	/* A queue in error means that its CQ has overrun, which fails the whole QP. */
 	if (qp->sq.queue.state == QUEUE_ERROR || qp->rq.queue.state == QUEUE_ERROR)
 		roce_qp_modify(qp->roce, ROCE_ERROR, NULL);
 	work = qp_fetch(qp);

@@ -27,11 +27,11 @@ struct qp {
 	bool announce_drained; /* software wants an event when it has */
 	bool stopped;	       /* the device is dead or unplugged */
 	uint32_t fetched;      /* requests that have not completed */
-	bool early_reported;   /* WQEs before RTS */
+	bool early_reported;   /* posting before RTS has been reported */
 	bool needs_fence; /* the last WQE changed a key, and software has not seen it complete */
 	struct violation refusal; /* of the last access to local memory that failed */
 
-	/* While a packet arrives. */
+	/* These are valid only while a packet is being received. */
 	uint32_t short_length; /* of a whole send that may go into its CQE, else 0 */
 	bool scattering;
 	uint8_t scattered[CQE_SCATTER_SIZE];
@@ -72,7 +72,7 @@ unsigned int qp_run(struct qp *qp);
 
 void qp_receive(struct qp *qp, const struct roce_packet *packet);
 
-/* The queue that has the receives for this number, which only XRC uses. */
+/* The RQ or SRQ from which the QP takes receives. Only an XRC target looks at srqn. */
 struct rdma_rq *qp_find_rq(struct qp *qp, uint32_t srqn);
 
 #define QP_DEPTH 128 /* requests that the transport holds at most */

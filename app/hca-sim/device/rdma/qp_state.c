@@ -8,14 +8,14 @@
 #define ONLY_PORT 1
 #define ONLY_PKEY_INDEX 0
 
-/* Attributes, by who has them. */
+/* The attributes that each type of QP has. */
 enum {
 	OF_ALL = QP_PKEY_INDEX | QP_PORT | QP_SQ_PSN | QP_CUR_STATE | QP_EN_SQD_ASYNC_NOTIFY,
 	OF_CONNECTED = OF_ALL | QP_ACCESS_FLAGS | QP_AV | QP_PATH_MTU | QP_DEST_QPN | QP_RQ_PSN |
 		       QP_ALT_PATH | QP_PATH_MIG_STATE,
 };
 
-/* Attributes, by when they are set. */
+/* The attributes that each change of state sets. */
 enum {
 	AT_INIT = QP_PKEY_INDEX | QP_PORT | QP_QKEY | QP_ACCESS_FLAGS,
 	AT_RTR = QP_AV | QP_PATH_MTU | QP_DEST_QPN | QP_RQ_PSN | QP_OF_RESPONDER,
@@ -26,7 +26,7 @@ enum {
 			QP_OF_RESPONDER,
 };
 
-/* Beside those to RESET and to ERROR, which take no attribute. */
+/* The legal changes of state, apart from those to RESET and ERROR, which take no attribute. */
 static const struct transition {
 	enum roce_state from;
 	enum roce_state to;
@@ -103,7 +103,7 @@ qp_check_change(const struct qp *qp, const struct qp_change *change)
 										       : -EINVAL;
 }
 
-/* The adapter keeps a logarithm, so 0 stands for 1. Linux rounds up. */
+/* The adapter stores the limit on reads as a logarithm, so 0 becomes 1. Linux rounds up. */
 static uint8_t
 read_limit(uint8_t wanted)
 {

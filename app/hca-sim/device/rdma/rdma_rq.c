@@ -34,7 +34,7 @@ uint32_t
 rdma_rq_posted(struct rdma_rq *rdma_rq)
 {
 	const struct queue *queue = &rdma_rq->queue;
-	/* The tail of a list is never posted: its link is not written yet. */
+	/* An SRQ's last free WQE is never posted, because its link is not written yet. */
 	uint32_t room = queue->size - rdma_rq->linked;
 	uint16_t posted;
 

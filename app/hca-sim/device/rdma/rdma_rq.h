@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The receive queues of RDMA: a queue pair's own, which is cyclic, and shared ones, which link. */
+/* The receive queues of RDMA: a QP's own RQ is a ring, and an SRQ is a linked list of WQEs. */
 
 #ifndef HCA_SIM_RDMA_RQ_H
 #define HCA_SIM_RDMA_RQ_H
@@ -22,7 +22,7 @@ struct rdma_rq {
 	LIST_ENTRY(rdma_rq) link;
 };
 
-/* It must stay in place until it is removed. */
+/* The queue must stay in place until it is removed. */
 void rdma_rq_add(struct rdma_rq *rdma_rq);
 void rdma_rq_remove(struct rdma_rq *rdma_rq);
 

@@ -134,7 +134,10 @@ parse_operands(const uint8_t *bytes, const struct form *form)
 	return (struct roce_operands){words[0], words[1], words[2], words[3]};
 }
 
-/* Those between the control segment and the data. Returns where the data begins, or -EINVAL. */
+/*
+ * Parse the segments between the control segment and the data. Returns where the data begins, or
+ * -EINVAL.
+ */
 static int
 parse_headers(const uint8_t *bytes, enum roce_transport transport, const struct form *form,
 	      struct request *request, struct violation *violation)

@@ -7,13 +7,13 @@
 
 #include "device/rdma/umr.h"
 
-/* It points into itself and into the WQE's bytes. */
+/* A decoded WQE. It points into itself and into the WQE's bytes, so neither may move. */
 struct request {
 	struct roce_request work;
 	struct roce_segment segments[WQE_MAX_DS];
 	struct umr umr; /* the inline data of a local request that changes a window */
 	bool any_fence;
-	/* Of a datagram, whose path still lacks its source. */
+	/* A datagram's path has no source yet: these two select it. */
 	uint8_t gid_index;
 	uint8_t priority;
 	struct wqe wqe;

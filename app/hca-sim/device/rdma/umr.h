@@ -8,7 +8,7 @@
 
 #include "device/queues/wqe.h"
 
-/* Such a WQE, decoded. Only the fields in the mask count. */
+/* A UMR WQE, decoded. Only the fields in the mask count. */
 struct umr {
 	uint64_t mask;
 	uint32_t key;

@@ -63,7 +63,7 @@ feed(struct toeplitz *state, const uint8_t *data, uint32_t size)
 	}
 }
 
-/* Addresses and ports both lie source first. */
+/* Hash a pair of addresses or ports. In both, the destination follows the source. */
 static void
 feed_pair(struct toeplitz *state, uint64_t fields, const uint8_t *source, uint32_t size)
 {

@@ -71,7 +71,10 @@ find_entry(const struct flow_group *group, const union flow_match *fields)
 	return node != NULL ? *node : NULL;
 }
 
-/* A card promises no order within a level, so ties follow neither age nor width of mask. */
+/*
+ * A card promises no order among the rules of one level. Ranking by a hash of the mask keeps
+ * programs from relying on a rule's age or on the width of its mask.
+ */
 static uint64_t
 scramble(const union flow_match *mask)
 {

@@ -7,7 +7,7 @@
 
 #include "device/queues/rq.h"
 
-/* It has one RQ, or an RQT: a table of RQs that the frame's hash indexes. */
+/* A TIR has one RQ, or an RQT: a table of RQs that the frame's hash indexes. */
 struct tir {
 	struct rq **rqt;
 	uint32_t rqt_mask;     /* the table's size less 1 */
