@@ -7,7 +7,7 @@
 
 #include "device/queues/doorbell.h"
 
-/* Whether the page has been told about the WQE since doorbell_clear(). */
+/* Whether software has rung a register of the page for this WQE since doorbell_clear(). */
 enum doorbell_finding doorbell_check(const struct doorbell *doorbell, const uint8_t *last_wqe);
 
 void doorbell_clear(const struct doorbell *doorbell);

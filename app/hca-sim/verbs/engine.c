@@ -37,7 +37,7 @@ engine_unlock(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* The parent keeps its queues, and the child starts like a new process. */
+/* After fork(), the queues stay with the parent, and the child starts like a new process. */
 static void
 reset_in_child(void)
 {
@@ -168,7 +168,10 @@ engine_watch_ports(void)
 		client->watch_port(client);
 }
 
-/* An unplugged port must stop before the round, and the round may learn of a change of link. */
+/*
+ * The ports are checked before the round, so that an unplugged one stops, and after it, because the
+ * round may learn of a change of link.
+ */
 static unsigned int
 run_round(bool lockstep)
 {
@@ -190,7 +193,10 @@ device_thread(void *unused)
 		unsigned int handled;
 		bool closed, held;
 
-		/* A mutex is not fair: under traffic, commands would never get it. */
+		/*
+		 * A mutex is not fair, so the thread yields to commands, which traffic would
+		 * starve.
+		 */
 		while (lock_waiters != 0)
 			wire_wait(SHORTEST_NAP_NS);
 		pthread_mutex_lock(&lock);
@@ -202,7 +208,10 @@ device_thread(void *unused)
 		if (handled != 0) {
 			nap = SHORTEST_NAP_NS;
 		} else {
-			/* Frames that wait out a stall would end wire_wait() at once. */
+			/*
+			 * During a stall, frames stay in the inbox, and wire_wait() would not
+			 * sleep.
+			 */
 			if (held)
 				nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
 			else
@@ -221,14 +230,17 @@ start_thread(void)
 	pthread_t thread;
 	int ret;
 
-	/* The program's signals are for its own threads. */
+	/* The device's thread blocks all signals, which are meant for the program's own threads. */
 	sigfillset(&all_signals);
 	pthread_sigmask(SIG_SETMASK, &all_signals, &signals);
 	ret = pthread_create(&thread, NULL, device_thread, NULL);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	if (ret != 0)
 		return -ret;
-	/* The caller may be pinned to a core that it will spin on. The kernel trims the set. */
+	/*
+	 * The thread may run on any CPU, because the caller may be pinned to a core on which it
+	 * will spin. The kernel drops the CPUs that are not allowed.
+	 */
 	memset(&all_cpus, 0xff, sizeof(all_cpus));
 	pthread_setaffinity_np(thread, sizeof(all_cpus), &all_cpus);
 	pthread_setname_np(thread, "hca-sim");

@@ -24,23 +24,29 @@ struct engine_client {
 void engine_lock(void);
 void engine_unlock(void);
 
-/* Connect to the launcher, if not done yet. Returns NULL and sets errno on failure. Locked. */
+/*
+ * Connect to the launcher, if not done yet. Returns NULL and sets errno on failure. Call with the
+ * lock held.
+ */
 const struct wire_adapter *engine_adapter(void);
 
-/* The device runs while a context is open. Locked. */
+/* The device runs while a context is open. Call these with the lock held. */
 int engine_add_context(struct engine_client *client);
 void engine_remove_context(struct engine_client *client);
 
-/* Let every context see what has become of its port. Locked. */
+/* Let every context see what has become of its port. Call with the lock held. */
 void engine_watch_ports(void);
 
 /* Run one round, in either mode. Returns the number of WQEs and frames handled. */
 int engine_step(void);
 
-/* The program is about to unmap the range. A card would hold the pages; the model lets go. */
+/*
+ * The program is about to unmap the range. A card would keep using the pinned pages, but the model
+ * cannot, so it stops using them.
+ */
 void engine_forget_memory(const void *start, size_t length);
 
-/* Arm the fault that the text names, or say what is wrong with the text. Locked. */
+/* Arm the fault that the text names, or say what is wrong with it. Call with the lock held. */
 int engine_add_fault(const char *text);
 
 #endif /* HCA_SIM_ENGINE_H */

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The launcher learns of a change of address a moment later. Programs wait for it here. */
+/*
+ * The launcher learns of a new or deleted IP address a moment after the kernel. These calls make a
+ * program wait for that, so that it never reads an old GID table.
+ */
 
 #include <errno.h>
 #include <string.h>
@@ -36,7 +39,7 @@ netdev_prepare_file(const char *path)
 {
 	const struct wire_adapter *adapter;
 
-	/* Both gids and gid_attrs. */
+	/* The prefix matches both gids/ and gid_attrs/. Finding a port brings it up to date. */
 	if (path != NULL && strstr(path, "/ports/1/gid") != NULL)
 		netdev_find_port(WIRE_NETDEV_IFINDEX, &adapter);
 }

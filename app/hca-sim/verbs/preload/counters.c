@@ -118,7 +118,7 @@ netdev_counter_values(const struct wire_adapter *adapter, unsigned int port, voi
 {
 	const struct wire_counters *counters = &adapter->ports[port].counters;
 
-	/* A VF cannot read the physical port's. */
+	/* A VF cannot read the physical port's counters, so it shows zeros for them. */
 	put_all(&(struct walk){.settings = &adapter->settings, .values = values}, counters,
 		adapter->settings.vf ? &zeros : counters);
 }

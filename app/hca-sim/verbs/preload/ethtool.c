@@ -36,7 +36,7 @@ ask_veth(const struct call *call)
 	return netdev_ask_kernel(call->fd, SIOCETHTOOL, call->request);
 }
 
-/* For commands that need privilege, and that a veth and a VF lack. */
+/* Check a command that needs privilege and a physical port, which a veth and a VF lack. */
 static int
 check_physical_access(const struct call *call)
 {
@@ -66,7 +66,7 @@ get_driver(const struct call *call, struct ethtool_drvinfo *info)
 static int
 get_link_settings(const struct call *call, struct ethtool_link_settings *settings)
 {
-	/* Supported, advertised, and the link partner's. */
+	/* The three masks are the supported modes, the advertised ones, and the link partner's. */
 	const uint32_t masks[3][MASK_WORDS] = {
 		{(uint32_t)SUPPORTED_MODES, SUPPORTED_MODES >> 32},
 		{(uint32_t)SUPPORTED_MODES, SUPPORTED_MODES >> 32},

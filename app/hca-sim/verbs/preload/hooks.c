@@ -121,7 +121,10 @@ hook_write(int fd, const void *buffer, size_t length)
 	ssize_t ret = NEXT(write)(fd, buffer, length);
 	struct context *context;
 
-	/* Trying first keeps the program's other writes free of any cost. */
+	/*
+	 * A write to a uverbs descriptor always fails with EPERM. Looking for a context only after
+	 * that failure keeps the program's other writes fast.
+	 */
 	if (ret >= 0 || errno != EPERM)
 		return ret;
 	context = uverbs_context_of(fd);
@@ -143,7 +146,7 @@ hook_ioctl(int fd, unsigned long request, ...)
 	if ((request == SIOCETHTOOL || request == SIOCSIFMTU) && argument != NULL) {
 		struct ifreq copy;
 
-		/* The kernel takes it at any alignment, and neither request changes it. */
+		/* The ifreq is copied, as it may be unaligned. Neither request changes it. */
 		memcpy(&copy, argument, sizeof(copy));
 		return (int)as_libc_result(request == SIOCETHTOOL ? netdev_ethtool(fd, &copy)
 								  : netdev_set_mtu(fd, &copy));
@@ -206,7 +209,7 @@ hook_mmap(void *start, size_t length, int protection, int flags, int fd, off_t o
 
 	if (context != NULL && as_libc_result(uverbs_check_mmap(context, offset)) < 0)
 		return MAP_FAILED;
-	/* This is how DPDK frees hugepages. */
+	/* DPDK frees hugepages by mapping over them with MAP_FIXED. */
 	if ((flags & MAP_FIXED) && uverbs_in_use())
 		engine_forget_memory(start, length);
 	return NEXT(mmap)(start, length, protection, flags, fd, offset);
@@ -223,10 +226,10 @@ hook_munmap(void *start, size_t length)
 static bool
 hides_netlink(int protocol)
 {
-	/* libibverbs reads sysfs, where the adapter is, only if the kernel seems to lack RDMA. */
+	/* RDMA netlink is hidden, because only then does libibverbs look for devices in sysfs. */
 	if (protocol == NETLINK_RDMA)
 		return true;
-	/* Likewise ethtool falls back on SIOCETHTOOL. Other programs need generic netlink. */
+	/* Without generic netlink, ethtool falls back on SIOCETHTOOL. Other programs keep it. */
 	return protocol == NETLINK_GENERIC && strcmp(program_invocation_short_name, "ethtool") == 0;
 }
 

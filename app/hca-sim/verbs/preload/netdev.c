@@ -71,7 +71,7 @@ has_option(int fd, int option, int expected)
 	return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 && value == expected;
 }
 
-/* The content goes first, so that the program's other traffic costs no system call. */
+/* The data is checked before the socket, so that other traffic costs no system call. */
 bool
 netdev_is_message(int fd, const void *data, size_t length, uint16_t type, size_t fixed_size)
 {
@@ -104,7 +104,10 @@ find_number(const struct nlmsghdr *header, unsigned short type)
 	return NULL;
 }
 
-/* The index of its peer tells a netdev from other interfaces, without a word to the launcher. */
+/*
+ * Give an hcaN the adapter's largest MTU. It is recognised by the index of its veth peer, so the
+ * launcher need not be asked.
+ */
 static void
 edit_link(const struct nlmsghdr *header)
 {

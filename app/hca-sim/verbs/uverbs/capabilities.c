@@ -79,7 +79,10 @@ command_get_context(const struct command *command)
 
 	if (request->flags & MLX5_IB_ALLOC_UCTX_DEVX)
 		return -EOPNOTSUPP;
-	/* Pages allocated one by one need ioctl(), and would make thread domains work too. */
+	/*
+	 * Allocating UAR pages one by one needs ioctl(), and would make thread domains work. If
+	 * either is refused, the context gets a fixed set of registers.
+	 */
 	if (!(request->lib_caps & MLX5_LIB_CAP_DYN_UAR) ||
 	    context_refuses(context, WIRE_REFUSE_IOCTL | WIRE_REFUSE_TD)) {
 		if (request->total_num_bfregs == 0 ||

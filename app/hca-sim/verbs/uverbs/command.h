@@ -61,14 +61,17 @@ user_pointer(uint64_t address)
 /* Whether the calling thread has CAP_NET_RAW. */
 bool command_may_use_raw_packets(void);
 
-/* For a new QP. The library names a page or a thread domain's register, or is told a register. */
+/*
+ * Choose a new QP's doorbell. libmlx5 names a UAR page or a thread domain's register, or else the
+ * response tells it which register to use.
+ */
 int command_choose_doorbell(const struct command *command, struct doorbell *doorbell);
 
 /* Give a queue its port, domain, CQ and name, and its owner's number unless it has one. */
 int command_attach_queue(struct queue *queue, const char *kind, struct object *owner,
 			 struct object *pd, struct cq_object *cq);
 
-/* Likewise, after checking its ring, record and sizes as the kernel does. */
+/* Like command_attach_queue(), but first checks the ring, record and sizes as the kernel does. */
 int command_init_queue(struct queue *queue, const char *kind, struct object *owner,
 		       struct object *pd, struct cq_object *cq);
 
@@ -77,7 +80,10 @@ struct tir *qp_tir(struct object *object);
 
 struct object *counters_create(struct context *context);
 
-/* What the rule that the command creates counts in, or NULL if it describes the figures wrongly. */
+/*
+ * The counter for the flow rule that the command creates, or NULL if the command describes its
+ * values wrongly.
+ */
 struct flow_counter *counters_bind(struct object *object, const struct command *command);
 
 /* Like the kernel, refuses while no rule uses the counters. */

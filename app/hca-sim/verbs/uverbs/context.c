@@ -18,7 +18,10 @@
 #define MAX_CONTEXTS 256
 #define FILE_SIZE ((off_t)(CONTEXT_FIRST_DYNAMIC_PAGE + CONTEXT_DYNAMIC_PAGES) * UAR_PAGE_SIZE)
 
-/* Known by their files, not their descriptors, so that duplicates work. Read without the lock. */
+/*
+ * Contexts are found by their file's inode, so that duplicated descriptors work. This table is read
+ * without the lock.
+ */
 static struct open_file {
 	_Atomic ino_t inode;
 	_Atomic dev_t device;
@@ -83,7 +86,7 @@ uverbs_stat_port(int port, struct stat *status)
 	};
 }
 
-/* fstat() is hooked, and fstatat() is not. */
+/* This uses fstatat(), because fstat() would come back to our own hook. */
 static int
 identify(int fd, struct stat *status)
 {
@@ -142,7 +145,7 @@ join_engine(struct context *context)
 	return engine_add_context(&context->client);
 }
 
-/* The program still has to destroy it. */
+/* Take a flow rule out of the device, but keep its object for the program to destroy. */
 static void
 forget_if_rule(struct object *object)
 {

@@ -27,10 +27,10 @@ struct context {
 	uint8_t *pages;
 	struct engine_client client;
 
-	uint32_t link_changes; /* those of the port that have been reported */
+	uint32_t link_changes; /* how many of the port's have been reported */
 	bool link_up;
-	uint32_t cq_overruns; /* those of the process that have been looked into */
-	uint32_t deaths;      /* those of the port before this context was opened */
+	uint32_t cq_overruns; /* how many of this process's have been handled */
+	uint32_t deaths;      /* how often the device died before this context was opened */
 	bool dead;
 	bool removed;
 	struct event_queues async_queues;

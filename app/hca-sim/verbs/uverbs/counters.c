@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Flow counters: what rules count in, and where a read puts each figure. */
+/* The commands for flow counters, which count the packets and bytes that rules match. */
 
 #include <infiniband/verbs.h>
 
 #include "verbs/uverbs/command.h"
 
-/* As many as a card's counter has figures. */
+/* A card's flow counter has two values: packets and bytes. */
 #define MAX_POINTS 2
 
 struct counters_object {
@@ -29,7 +29,7 @@ counters_bind(struct object *object, const struct command *command)
 	const struct mlx5_ib_flow_counters_data *data = driver->data;
 	struct counters_object *counters = (struct counters_object *)object;
 
-	/* The first rule describes the figures, and no later one may. */
+	/* Only the first rule that uses the counters says which values they hold. */
 	if (driver->ncounters_data != (object->users == 0))
 		return NULL;
 	if (object->users != 0)

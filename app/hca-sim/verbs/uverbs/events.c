@@ -11,7 +11,10 @@
 
 #include "verbs/uverbs/events.h"
 
-/* A socket pair: unlike a pipe, it raises no signal when the program has closed its end. */
+/*
+ * An event queue is a socket pair, because a pipe would raise SIGPIPE once the program has closed
+ * its end.
+ */
 struct event_queue {
 	int own_fd;
 	int program_fd; /* unless it has been closed since */
@@ -60,7 +63,10 @@ close_queues(struct event_queue *queue, bool all)
 	}
 }
 
-/* The program ends a queue by close() alone, so the next one clears up after it. */
+/*
+ * No command tells us that the program has closed an event queue, so opening a new one frees those
+ * that have been closed.
+ */
 static int
 open_queue(struct event_queues *list)
 {
@@ -134,7 +140,10 @@ withdraw(const struct event_queue *queue, int fd, uint64_t handle, size_t size)
 	return withdrawn;
 }
 
-/* The context's own, which gets the events of its objects. Importers open the later ones. */
+/*
+ * The context's own event queue, which gets the events of its objects. Any later queues belong to
+ * processes that imported the context.
+ */
 static const struct event_queue *
 first_async_queue(const struct context *context)
 {
@@ -182,7 +191,10 @@ fail_if_overrun(struct object *object)
 		announce_failure(object, IBV_EVENT_CQ_ERR);
 }
 
-/* Other failures of a queue show in its completions, and raise no event. */
+/*
+ * Raise a fatal event for a queue whose CQ has overrun. Other failures of a queue show in its
+ * completions, and raise no event.
+ */
 static void
 fail_if_cut_off(struct object *object)
 {
@@ -273,7 +285,7 @@ events_attach_cq(struct cq_object *cq, int fd)
 	return -EBADF;
 }
 
-/* libibverbs waits until as many events are acknowledged as this says were read. */
+/* libibverbs waits until the program has acknowledged as many events as this returns. */
 uint32_t
 events_withdraw(const struct cq_object *cq)
 {

@@ -163,7 +163,10 @@ match_gre(struct flow *flow, struct layer_match match, const struct ib_uverbs_fl
 	return match_protocol(match, IPPROTO_GRE, UINT8_MAX);
 }
 
-/* Value and mask each take half, and may be shorter than ours: plain IPv4 has only addresses. */
+/*
+ * A specification's body is half value and half mask. The halves may be shorter than our
+ * structures: a plain IPv4 specification has only addresses.
+ */
 static int
 read_filter(void *value, void *mask, size_t size, const uint8_t *body, size_t length)
 {
@@ -319,7 +322,7 @@ parse_rule(const struct ib_uverbs_flow_attr *attributes, struct rule *rule)
 		return -EINVAL;
 	if (attributes->flags != 0)
 		return -EOPNOTSUPP;
-	/* Drivers probe for the number of priorities, and this is the kernel's answer. */
+	/* Drivers find the number of priorities by trying them, and Linux fails with ENOMEM. */
 	if (attributes->priority >= STEERING_PRIORITIES)
 		return -ENOMEM;
 	switch (attributes->type) {

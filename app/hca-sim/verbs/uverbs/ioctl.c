@@ -37,7 +37,7 @@ input(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t *length)
 	if (attribute == NULL)
 		return NULL;
 	*length = attribute->len;
-	/* Short inputs stand in place of their address. */
+	/* An input of up to eight bytes is stored in the attribute, in place of its address. */
 	return attribute->len <= sizeof(attribute->data) ? &attribute->data
 							 : user_pointer(attribute->data);
 }
@@ -194,7 +194,7 @@ read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 				: -EINVAL;
 }
 
-/* A number that stands in place of its address. One that is missing reads as 0. */
+/* Read a number that is stored in the attribute itself. A missing attribute reads as 0. */
 static uint64_t
 constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
 {

@@ -10,7 +10,7 @@ static struct table objects;
 void *
 object_create(struct context *context, enum object_type type, size_t size, uint32_t max_parents)
 {
-	/* Objects hold pointers, so the list that follows one is aligned. */
+	/* The list of parents follows the object, whose own pointers make its size aligned. */
 	struct object *object = calloc(1, size + max_parents * sizeof(struct object *));
 	int handle;
 

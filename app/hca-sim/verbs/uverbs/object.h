@@ -80,10 +80,10 @@ void objects_destroy_all(const struct context *context);
 void *objects_search(enum object_type type, bool (*matches)(const void *object, const void *wanted),
 		     const void *wanted);
 
-/* The visitor must not create or destroy any. */
+/* The visitor must not create or destroy any object. */
 void objects_visit(const struct context *context, void (*visit)(struct object *object));
 
-/* Of all contexts of this process. */
+/* The number of live objects in all contexts of this process. */
 uint32_t objects_count(void);
 
 /* The number of a queue or a domain: unique in the process, and never equal to its handle. */

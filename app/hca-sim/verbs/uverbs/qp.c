@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The commands for queue pairs. Raw packet ones are made here, with rings of their own or hashing
- * over a table. The others are handed on.
+ * The commands for QPs. Raw packet QPs are made here, with rings of their own or with RSS over an
+ * RQT. RDMA QPs are handed to rdma_qp.c and rdma_state.c.
  */
 
 #include <stdlib.h>
@@ -333,7 +333,7 @@ command_modify_qp(const struct command *command)
 	qp->state = state;
 	if (qp->has_sq)
 		sq_set_state(&qp->sq, queue_state_in(state, IBV_QPS_RTS));
-	/* libmlx5 holds the receive record back until RTR. */
+	/* The RQ may be ready from INIT on: libmlx5 writes no doorbell record before RTR. */
 	if (qp->has_rq)
 		rq_set_state(&qp->rq, queue_state_in(state, IBV_QPS_INIT));
 	return 0;

@@ -8,9 +8,9 @@
 #include "device/rdma/qp.h"
 #include "verbs/uverbs/command.h"
 
-/* Of a queue pair's send counter, within its doorbell record. */
+/* The offset of a QP's send counter within its doorbell record. */
 #define SEND_RECORD_OFFSET 4
-/* No queue pair of the model gets its own multicast back anyway. */
+/* This flag needs no work, because the model never gives a QP its own multicast back. */
 #define CREATE_FLAGS_IMPLIED IBV_QP_CREATE_BLOCK_SELF_MCAST_LB
 
 struct xrc_domain_object {

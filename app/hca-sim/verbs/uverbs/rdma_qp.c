@@ -7,7 +7,7 @@
 #define DRIVER_FLAGS_KNOWN                                                                      \
 	(MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_BFREG_INDEX | \
 	 MLX5_QP_FLAG_UAR_PAGE_INDEX)
-/* A domain, two CQs and a shared receive queue. */
+/* A QP depends on at most a domain, two CQs and an SRQ. */
 #define MAX_PARENTS 4
 
 static void

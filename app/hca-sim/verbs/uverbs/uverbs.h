@@ -20,7 +20,10 @@ int uverbs_port_of_path(const char *path);
 
 void uverbs_stat_port(int port, struct stat *status);
 
-/* Returns a descriptor, on which every write() fails with EPERM until it is brought here. */
+/*
+ * Returns a descriptor on which the kernel fails every write() with EPERM. The hook on write() then
+ * calls uverbs_write().
+ */
 int uverbs_open(int port, int flags);
 
 /* The context behind a descriptor or any duplicate of it, or NULL. Leaves errno alone. */

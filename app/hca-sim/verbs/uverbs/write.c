@@ -8,7 +8,10 @@
 #define LEGACY_WORD ((size_t)4)
 #define EXTENDED_WORD ((size_t)8)
 
-/* Only the type knows where the core parts end. The response's address opens the request. */
+/*
+ * A legacy header does not say where the core parts end, so their sizes come from the command's
+ * type. The request begins with the response's address.
+ */
 static int
 frame_legacy(const struct command_type *type, const struct ib_uverbs_cmd_hdr *header,
 	     const uint8_t *body, size_t length, struct command *command)
