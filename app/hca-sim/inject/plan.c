@@ -57,7 +57,7 @@ change_port(struct inject_port *port, const struct inject_spec *spec)
 		port->cable_cut = false;
 		break;
 	default:
-		/* Such a fault does not last: the caller that took it carries it out. */
+		/* The other faults leave no state: the caller of inject_take() acts on them. */
 		break;
 	}
 }
@@ -150,7 +150,7 @@ take(struct inject_plan *plan, enum inject_occasion occasion, struct inject_pass
 		*due = armed->spec;
 		*dice = random_next(&roll);
 		fired = ++armed->fired;
-		/* Another process may have taken the last one. */
+		/* Another process may have used up the fault's count meanwhile. */
 		found = due->count == 0 || fired <= due->count;
 		if (fired == due->count)
 			disarm(plan, slot);

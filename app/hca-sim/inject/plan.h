@@ -29,16 +29,17 @@ struct inject_port {
 	_Atomic uint32_t deaths;
 	_Atomic bool hostile;
 	_Atomic bool wrap;
-	/* The launcher carries these out. */
+	/* Only the launcher can cut a cable or unplug a port, so it acts on these two. */
 	_Atomic bool cable_cut;
 	_Atomic bool unplug;
 };
 
-/* All zeros is no fault. */
+/* A plan that is all zeros has no faults. */
 struct inject_plan {
 	uint64_t seed;
-	_Atomic uint64_t claimed;		    /* a bit for each slot of `armed` in use */
-	_Atomic uint64_t waiting[INJECT_OCCASIONS]; /* likewise, by what they wait for */
+	_Atomic uint64_t claimed; /* a bit for each slot of `armed` in use */
+	/* for each occasion, the slots that wait for it */
+	_Atomic uint64_t waiting[INJECT_OCCASIONS];
 	_Atomic uint64_t ever_armed;
 	_Atomic uint64_t commands;
 	_Atomic uint64_t faults;
@@ -55,13 +56,14 @@ int inject_add_text(struct inject_plan *plan, const char *text, unsigned int por
 		    struct inject_spec *spec, char message[INJECT_MESSAGE_SIZE]);
 
 /*
- * An occasion has come on the ports. Returns whether a fault is due, and which. At most one is:
- * others stay armed for the next occasion. A fault that lasts is in force on return.
+ * Count an occasion, such as a command or a WQE, on these ports. Returns whether a fault is due,
+ * and which. At most one is due: others stay armed for the next occasion. A lasting fault, such as
+ * a stall, is in force on return.
  */
 bool inject_take(struct inject_plan *plan, enum inject_occasion occasion, uint32_t ports,
 		 struct inject_spec *due);
 
-/* A frame in a cable. Ports are a bit each, and the interface at a tap's end is none. */
+/* A frame in a cable. Each port is a bit in the masks, and wireN has no bit. */
 struct inject_passage {
 	uint32_t senders;
 	uint32_t receivers;
@@ -70,7 +72,7 @@ struct inject_passage {
 
 struct inject_strike {
 	struct inject_spec spec;
-	uint64_t dice; /* for the fault's own choices; it follows from the seed */
+	uint64_t dice; /* a random number from the seed, for the fault's own choices */
 };
 
 /* As inject_take(), for INJECT_AT_CABLE. */

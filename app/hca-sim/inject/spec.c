@@ -61,7 +61,10 @@ static const struct key {
 	[KEY_WRAP] = {"wrap", MEMBER(wrap), 0, 1, NULL},
 };
 
-/* Every kind takes `port` too. One that takes `at` acts at once unless it is told to wait. */
+/*
+ * The keys of each kind of fault, beside `port`, which all take. A kind that takes `at` acts at
+ * once unless its keys make it wait.
+ */
 static const struct kind {
 	const char *name;
 	uint32_t keys;

@@ -38,7 +38,7 @@ enum inject_occasion {
 	INJECT_AT_FRAME,
 	INJECT_AT_ROUND,
 	INJECT_AT_DESTROY, /* a destroying command; not for the key `at` */
-	INJECT_AT_CABLE,   /* a frame that enters a cable; likewise */
+	INJECT_AT_CABLE,   /* a frame that enters a cable; not for the key `at` */
 	INJECT_OCCASIONS,
 };
 

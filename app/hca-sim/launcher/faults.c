@@ -27,10 +27,10 @@ arm(struct wire_shared *shared, const char *text)
 
 	if (ret < 0)
 		return refuse(ret, text, message);
-	/* Nobody has the device open yet, so a death would go unnoticed. */
+	/* No program has the device open yet, so `die` waits for the first command. */
 	if (spec.kind == INJECT_DIE && spec.occasions == 0)
 		spec.occasions = 1U << INJECT_AT_COMMAND;
-	/* The options hold no more faults than the plan does. */
+	/* This cannot run out of slots, as the options hold no more faults than a plan. */
 	return inject_add(&shared->plan, &spec);
 }
 

@@ -12,7 +12,7 @@
 
 #include "wire/shared.h"
 
-/* As env and timeout do, to stay clear of the command's own statuses. */
+/* These are the exit statuses of env and timeout, which commands seldom use themselves. */
 #define EXIT_LAUNCHER_FAILED 125
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127

@@ -75,7 +75,7 @@ static const struct option long_options[] = {
 	{0},
 };
 
-/* Each in the order of its enum. */
+/* Each list of choices is in the order of its enum. */
 static const char models[] = "cx4|cx5";
 static const char inline_modes[] = "default|l2|ip|tcp-udp";
 static const char kernels[] = "6.1|6.12";

@@ -31,7 +31,7 @@
 #define LOCKSTEP_RING_SIZE (64ULL << 20)
 /* Rounds are short, so that a flood from the kernel cannot hold requests and signals up. */
 #define FRAMES_PER_ROUND 256
-/* More than the packet socket can hold. */
+/* This exceeds what the packet socket can hold, so a sync always empties it. */
 #define FRAMES_PER_SYNC 131072
 
 /* The epoll tags of connections are their process numbers. */
@@ -246,7 +246,7 @@ detach(uint32_t process, unsigned int port)
 
 		if (frame == NULL)
 			break;
-		/* It may only have been passing through, and a card would not lose it. */
+		/* The frame may be for a later process, and a card would not lose it. */
 		if (!wire_cable_pass_to_program(&server.access, port, index, frame, length))
 			shared->adapter.ports[port].counters.rx_abandoned++;
 		wire_inbox_pop(&server.access, inbox);
@@ -291,7 +291,9 @@ accept_program(void)
 static void
 take_from_kernel(unsigned int frame_limit)
 {
-	/* Settings first: a frame may rely on an MTU that was raised just before it. */
+	/*
+	 * The netdevs' settings are read first, as a frame may rely on an MTU that was just raised.
+	 */
 	netdev_follow(server.access.shared);
 	kernel_carry_frames(&server.access, frame_limit);
 }
@@ -318,7 +320,7 @@ answer(uint32_t process, const struct wire_message *request)
 	int counter_fd = -1;
 	int ret;
 
-	/* Whatever the program asks, what the kernel did earlier comes first. */
+	/* What the kernel did before the request must take effect before the request does. */
 	take_from_kernel(FRAMES_PER_SYNC);
 	if (request->request == WIRE_REQUEST_OPEN) {
 		answer_open(process, &reply);
@@ -343,7 +345,9 @@ answer(uint32_t process, const struct wire_message *request)
 	} else if (request->request != WIRE_REQUEST_SYNC) {
 		reply.value = -EINVAL;
 	}
-	/* Before the reply, or the program's next wire_sync() might find the flag still raised. */
+	/*
+	 * The flag is cleared before the reply, or the next wire_sync() might ask again needlessly.
+	 */
 	shared->launcher_busy = false;
 	ret = wire_control_send(server.connections[process], &reply);
 	if (counter_fd >= 0)
@@ -368,8 +372,7 @@ serve_timer(void)
 {
 	uint64_t expiries;
 
-	/* This fails if a program has just set the timer anew, and frames may be due all the same.
-	 */
+	/* The read fails if a program has just restarted the timer, but frames may still be due. */
 	while (read(server.access.timer_fd, &expiries, sizeof(expiries)) > 0)
 		;
 	wire_faults_release_overdue(&server.access);

@@ -19,7 +19,7 @@ struct destination {
 	bool dropped;
 };
 
-/* What a frame asks of an inbox. */
+/* A frame, and the room that it needs in an inbox. */
 struct need {
 	const void *frame;
 	uint32_t length;
@@ -87,7 +87,7 @@ take_fault(struct wire_junction *junction, enum wire_fault fault)
 	return false;
 }
 
-/* The embedded switch's choice. */
+/* Whether the embedded switch gives the frame to this VF. */
 static bool
 vf_wants(const struct wire_port *state, const struct wire_vport *vport, const void *frame)
 {
@@ -162,7 +162,10 @@ deliver(const struct wire_access *access, unsigned int port, const struct destin
 		access->shared->adapter.ports[port].counters.rx_refused++;
 }
 
-/* Room comes first, so that a frame which must wait is captured and counted only once. */
+/*
+ * The inbox is checked for room first, so that a frame which has to be sent again is captured and
+ * counted only once.
+ */
 static int
 carry_to_port(const struct wire_access *access, unsigned int port, struct need need, bool capture)
 {
@@ -223,7 +226,10 @@ wire_cable_arrive(const struct wire_access *access, struct wire_lane lane, const
 	carry(access, lane, (struct need){.frame = frame, .length = length}, false);
 }
 
-/* Room comes first here too, so that a frame which must wait is one occasion for the faults. */
+/*
+ * The inbox is checked for room first, so that a frame which has to be sent again counts only once
+ * towards the faults' triggers.
+ */
 static int
 carry_past_faults(const struct wire_access *access, struct wire_lane lane, struct need need)
 {

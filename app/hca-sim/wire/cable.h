@@ -23,11 +23,11 @@ wire_lane_receiver(const struct wire_settings *settings, struct wire_lane lane)
 	return settings->cabling == WIRE_CABLING_TAP ? -1 : (int)wire_far_port(settings, lane.port);
 }
 
-/* Take a frame that is in the lane already to its end. A full inbox is a counted drop. */
+/* Deliver a frame to the lane's far end. If the inbox is full, it is dropped and counted. */
 void wire_cable_arrive(const struct wire_access *access, struct wire_lane lane, const void *frame,
 		       uint32_t length);
 
-/* As wire_send(). In the launcher, which must not wait, a full inbox is a counted drop. */
+/* Like wire_send(). The launcher must not wait, so there a full inbox causes a counted drop. */
 int wire_cable_send(const struct wire_access *access, unsigned int port, const void *frame,
 		    uint32_t length);
 
@@ -35,7 +35,7 @@ int wire_cable_send(const struct wire_access *access, unsigned int port, const v
 void wire_cable_from_tap(const struct wire_access *access, unsigned int port, const void *frame,
 			 uint32_t length);
 
-/* As wire_loop_back(). */
+/* Like wire_loop_back(), for any process that has access to the wire. */
 int wire_cable_loop_back(const struct wire_access *access, unsigned int port, const void *frame,
 			 uint32_t length);
 

@@ -12,7 +12,10 @@ struct pcap_record {
 	uint32_t length;
 };
 
-/* Not pcap_dump(): it buffers, and several processes append. One system call is one record. */
+/*
+ * Several processes append to the file, so each record is written by one system call. pcap_dump()
+ * cannot be used, because it buffers.
+ */
 void
 wire_capture(const struct wire_access *access, const void *frame, uint32_t length)
 {

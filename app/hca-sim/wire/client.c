@@ -20,7 +20,10 @@
 #include "wire/resolve.h"
 
 #define NS_PER_S 1000000000
-/* Ports start apart, so that a mix-up of a queue's own number and its peer's shows. */
+/*
+ * Each port numbers its QPs from a different base, so that a program which confuses its own QP
+ * number with its peer's fails.
+ */
 #define RDMA_NUMBERS_APART 0x10000
 #define RESOLVE_LIMIT_NS (3ULL * NS_PER_S)
 #define SOLICIT_INTERVAL_NS (NS_PER_S / 4)
@@ -67,13 +70,13 @@ ask_launcher(enum wire_request request, unsigned int argument, struct wire_messa
 	return ret;
 }
 
-/* The child must not keep the parent's connection open, or the parent's death would not show. */
+/* A forked child closes the inherited connection, or the launcher would not see the parent die. */
 static void
 forget_after_fork(void)
 {
 	if (client.access.shared == NULL)
 		return;
-	/* Bare system calls, because a hook on close() may want a lock that fork() left held. */
+	/* These bypass libc, because the hook on close() may need a lock that fork() left held. */
 	syscall(SYS_close, client.control_fd);
 	syscall(SYS_close, client.pending_fd);
 	syscall(SYS_close, client.access.inject_fd);
@@ -175,7 +178,10 @@ wire_sync(void)
 	struct pollfd pending = {.fd = client.pending_fd, .events = POLLIN};
 	struct wire_message reply;
 
-	/* In this order: the launcher raises the flag before it empties a socket. */
+	/*
+	 * The flag is read after the poll, because the launcher sets it before it empties a socket.
+	 * Work in progress then shows in one or the other.
+	 */
 	if (poll(&pending, 1, 0) != 0 || client.access.shared->launcher_busy)
 		ask_launcher(WIRE_REQUEST_SYNC, 0, &reply);
 	if (client.access.shared->adapter.settings.lockstep)
@@ -308,7 +314,7 @@ wire_discard(struct wire_endpoint *endpoint)
 	wire_consume(endpoint);
 }
 
-/* These change only when something goes wrong, so their files are not kept open. */
+/* The RDMA counters change only after an error, so their files are not kept open. */
 static bool
 publish_rdma_counter(unsigned int port, enum wire_rdma_counter counter)
 {
@@ -400,7 +406,10 @@ wire_gid_ifindex(unsigned int port, unsigned int index)
 	return entry.ifindex;
 }
 
-/* The program waits, not the launcher, which has to carry the question and the answer. */
+/*
+ * The program does the waiting for a neighbour, because the launcher must stay free to carry the
+ * ARP or neighbour discovery frames.
+ */
 static int
 await_neighbour(unsigned int port, struct wire_lookup *lookup, void (*receive)(void))
 {

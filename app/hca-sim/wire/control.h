@@ -12,7 +12,10 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-/* The launcher's process ID follows. The name is abstract, and so private to the namespace. */
+/*
+ * The socket's name is this prefix and the launcher's process ID. It is abstract, and so private to
+ * the network namespace.
+ */
 #define WIRE_CONTROL_PREFIX "hca-sim."
 
 enum wire_request {

@@ -9,7 +9,7 @@
 
 #include "wire/inbox.h"
 
-/* Those that start with rx_roce have no counterpart in the kernel's mlx5 driver. */
+/* The counters named rx_roce_* have no counterpart in the kernel's mlx5 driver. */
 const char *const wire_rdma_counter_names[WIRE_RDMA_COUNTERS] = {
 	[WIRE_RDMA_BAD_ICRC] = "rx_icrc_encapsulated",
 	[WIRE_RDMA_MALFORMED] = "rx_roce_malformed",
@@ -38,7 +38,10 @@ wire_counter_open(const struct wire_adapter *adapter, unsigned int port, const c
 	return open(path, O_WRONLY | O_CLOEXEC);
 }
 
-/* The lock keeps an older number from replacing a newer. After a wrap the text is shorter. */
+/*
+ * The lock keeps one process from overwriting a newer value with an older one. The file is
+ * truncated, because the text gets shorter when the counter wraps.
+ */
 bool
 wire_counter_publish(const struct wire_access *access, unsigned int port, int fd,
 		     const _Atomic uint64_t *counter)

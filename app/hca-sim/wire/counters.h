@@ -7,7 +7,7 @@
 
 #include "wire/shared.h"
 
-/* Below the sysfs tree's root, for a port. */
+/* These paths are relative to the sysfs tree's root, and take a port's number. */
 #define WIRE_IBDEV_FOLDER "class/infiniband/mlx5_%u"
 #define WIRE_COUNTERS_FOLDER WIRE_IBDEV_FOLDER "/ports/1/hw_counters"
 #define WIRE_OUT_OF_BUFFER_NAME "out_of_buffer"

@@ -10,7 +10,10 @@
 #include "wire/inbox.h"
 
 #define HOLD_NS 2000000
-/* The next step releases a frame, so that runs repeat. This is for a step that never comes. */
+/*
+ * In lock-step, the next step releases a held frame, so that runs are repeatable. This time limit
+ * only matters if the program never steps again.
+ */
 #define LOCKSTEP_HOLD_NS 900000000
 
 static uint32_t
@@ -25,7 +28,10 @@ held_in(const struct wire_access *access, struct wire_lane lane)
 	return &access->shared->junctions[lane.port].held[lane.from_tap];
 }
 
-/* A timer that runs is left alone, or a busy lane would put a quiet one off for ever. */
+/*
+ * Start the timer at which the launcher releases held frames. A running timer is not restarted, or
+ * a busy lane would delay a quiet lane's frame for ever.
+ */
 static void
 alert_launcher(const struct wire_access *access)
 {
@@ -46,7 +52,7 @@ hold(const struct wire_access *access, struct wire_held *held, const void *frame
 	alert_launcher(access);
 }
 
-/* With the lane's lock held. */
+/* Deliver the frame that the lane holds back. The caller holds the lane's lock. */
 static void
 release(const struct wire_access *access, struct wire_lane lane)
 {

@@ -7,7 +7,10 @@
 
 #include "wire/shared.h"
 
-/* Room in an inbox for all that one frame can bring with it, even if others write meanwhile. */
+/*
+ * A frame in a faulty cable asks for this much spare room in the inbox. It covers a duplicate and a
+ * held frame, even if other processes write meanwhile.
+ */
 #define WIRE_FAULTS_ROOM (16 * WIRE_MAX_PORT_FRAME)
 
 /* Whether the frame has to go through wire_faults_carry(). */
@@ -19,7 +22,7 @@ wire_faults_concern(const struct wire_shared *shared, struct wire_lane lane, uin
 	       length <= WIRE_MAX_PORT_FRAME;
 }
 
-/* Count an occasion, and take to the lane's end what the fault that is due leaves of the frame. */
+/* Carry a frame to the lane's end, applying the cable fault that is due on it, if any. */
 void wire_faults_carry(const struct wire_access *access, struct wire_lane lane, const void *frame,
 		       uint32_t length);
 

@@ -34,7 +34,7 @@ void wire_gids_write(struct wire_gid_table *table, unsigned int index,
 		     const struct wire_gid_entry *entry);
 bool wire_gids_contain(const struct wire_gid_table *table, const uint8_t gid[WIRE_GID_LEN]);
 
-/* The modified EUI-64 of RFC 4291. */
+/* The GUID that a MAC gives: the modified EUI-64 of RFC 4291. */
 static inline uint64_t
 wire_guid_of_mac(uint64_t mac)
 {
@@ -45,7 +45,7 @@ void wire_gid_of_address(const void *address, bool ipv4, uint8_t gid[WIRE_GID_LE
 
 void wire_link_local_gid(uint64_t mac, uint8_t gid[WIRE_GID_LEN]);
 
-/* The reverse. Returns whether the GID is one that wire_link_local_gid() could give. */
+/* Extract the MAC from a GID. Returns whether wire_link_local_gid() could give that GID. */
 bool wire_mac_in_gid(const uint8_t gid[WIRE_GID_LEN], uint8_t mac[WIRE_MAC_LEN]);
 
 #endif /* HCA_SIM_WIRE_GIDS_H */

@@ -13,7 +13,10 @@
 #define NAP_NS 20000
 #define NS_PER_S 1000000000ULL
 #define STALL_NS (5 * NS_PER_S)
-/* An empty ring starts over beyond this position, so that light traffic stays in the cache. */
+/*
+ * A ring that is empty beyond this position goes back to its start, so that light traffic stays in
+ * the CPU's cache.
+ */
 #define REWIND_POSITION 32768
 
 /* A record never wraps. One of length zero stands for the unused rest of the ring. */
@@ -138,7 +141,10 @@ wire_inbox_put_and_unlock(const struct wire_access *access, struct wire_inbox *i
 		record_at(access, inbox, inbox->head)->length = 0;
 	record->length = length;
 	memcpy(record->frame, frame, length);
-	/* Sequentially consistent: a reader on its way to sleep sees this, or we see its bell. */
+	/*
+	 * This store is sequentially consistent, so no wake-up is lost: either a reader that is
+	 * about to sleep sees the new head, or the test below sees it sleeping.
+	 */
 	inbox->head = position + size;
 	wire_unlock(&inbox->lock);
 

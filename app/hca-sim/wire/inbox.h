@@ -13,13 +13,13 @@ void wire_unlock(wire_lock_t *lock);
 /* Give the processor away briefly, for another process to make progress. */
 void wire_nap(void);
 
-/* End the current wire_wait() of one process or of all, or else the next. */
+/* Wake one process, or all, from wire_wait(). If it is awake, its next wait returns at once. */
 void wire_ring(struct wire_bell *bell);
 void wire_wake_all(struct wire_shared *shared);
 
 /*
- * With the lock held. Returns 0 if the frame fits, -EAGAIN if not, or -ETIMEDOUT if the inbox
- * has been full for so long that its reader must be stopped or stuck.
+ * Call with the inbox's lock held. Returns 0 if the frame fits, -EAGAIN if not, or -ETIMEDOUT if
+ * the inbox has been full for so long that its reader must be stopped or stuck.
  */
 int wire_inbox_check_room(struct wire_inbox *inbox, uint32_t length);
 
@@ -27,7 +27,7 @@ int wire_inbox_check_room(struct wire_inbox *inbox, uint32_t length);
 void wire_inbox_put_and_unlock(const struct wire_access *access, struct wire_inbox *inbox,
 			       const void *frame, uint32_t length);
 
-/* For the reader. */
+/* Only the inbox's reader may call these two. */
 const uint8_t *wire_inbox_peek(const struct wire_access *access, struct wire_inbox *inbox,
 			       uint32_t *length);
 void wire_inbox_pop(const struct wire_access *access, struct wire_inbox *inbox);

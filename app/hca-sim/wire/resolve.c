@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* RFC 1112, section 6.4, and RFC 2464, section 7. */
+/* Map a multicast group to its MAC, by RFC 1112, section 6.4, and RFC 2464, section 7. */
 static bool
 multicast_mac(const uint8_t gid[WIRE_GID_LEN], uint8_t mac[WIRE_MAC_LEN])
 {
@@ -24,7 +24,7 @@ static bool
 mac_of_owner(const struct wire_shared *shared, unsigned int port, const uint8_t gid[WIRE_GID_LEN],
 	     uint8_t mac[WIRE_MAC_LEN])
 {
-	/* Several ports may have the address: this one goes first, and then its pair. */
+	/* Several ports may have the address, so the search starts at this port and its pair. */
 	for (unsigned int distance = 0; distance < WIRE_MAX_PORTS; distance++) {
 		unsigned int owner = port ^ distance;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The part of finding a GID's MAC that needs no word with the kernel. */
+/* Finds a GID's MAC in the cases where the kernel need not be asked. */
 
 #ifndef HCA_SIM_WIRE_RESOLVE_H
 #define HCA_SIM_WIRE_RESOLVE_H

@@ -61,7 +61,7 @@ struct wire_held {
 	uint8_t frame[WIRE_MAX_PORT_FRAME];
 };
 
-/* The inside of a port. The interfaces are the hidden peers of hcaN and wireN. */
+/* A port's private state. The interfaces are the hidden veth peers of hcaN and wireN. */
 struct wire_junction {
 	uint32_t netdev_ifindex;
 	uint32_t tap_ifindex;
@@ -70,7 +70,7 @@ struct wire_junction {
 	_Atomic uint32_t faults[WIRE_FAULT_COUNT]; /* frames still to be lost */
 	_Atomic uint64_t rdma_numbers;		   /* given out so far */
 	struct wire_gid_table gids;
-	struct wire_held held[2]; /* by from_tap */
+	struct wire_held held[2]; /* indexed by wire_lane.from_tap */
 	struct wire_vport vport;
 	struct wire_inbox inboxes[WIRE_INBOXES_PER_PORT];
 };
@@ -94,12 +94,13 @@ struct wire_lookup {
 	bool solicit; /* ask on the link if the kernel does not know */
 };
 
-/* The rings follow this structure. */
+/* The start of the shared memory. The inboxes' rings follow this structure. */
 struct wire_shared {
 	struct wire_adapter adapter;
 	uint64_t mapping_size; /* with room for every ring; the file ends after the last in use */
 	char folder[WIRE_PATH_MAX]; /* the adapter's temporary folder */
-	_Atomic bool launcher_busy; /* it has read something from the kernel that is not yet here */
+	/* The launcher has read something from the kernel, and has not applied it here yet. */
+	_Atomic bool launcher_busy;
 	_Atomic uint64_t capture_failures;
 	struct inject_plan plan;
 	struct wire_bell bells[WIRE_MAX_PROCESSES];
@@ -107,7 +108,7 @@ struct wire_shared {
 	struct wire_junction junctions[WIRE_MAX_PORTS];
 };
 
-/* One process's hold on the wire; not shared. */
+/* One process's handles for using the wire. This is not in the shared memory. */
 struct wire_access {
 	struct wire_shared *shared;
 	uint32_t process;

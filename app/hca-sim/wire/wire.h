@@ -37,18 +37,21 @@
 #define WIRE_L2_OVERHEAD 18
 #define WIRE_MAX_FRAME (65535 + WIRE_L2_OVERHEAD)
 #define WIRE_MAX_MTU 9978
-/* The physical port's counters include it all the same. */
+/* Frames on the wire have no FCS, but the physical port's counters include its length. */
 #define WIRE_FCS_LEN 4
 #define WIRE_SIZE_RANGES 10
 #define WIRE_GIDS 16 /* entries of a port's GID table */
-/* Of RDMA queue pairs and shared receive queues. Those of raw Ethernet queues are lower. */
+/* The range of numbers for RDMA QPs and SRQs. Raw Ethernet queues have lower numbers. */
 #define WIRE_FIRST_RDMA_NUMBER 0x10000
 #define WIRE_LAST_RDMA_NUMBER 0xfffffe
 
 /* Port N is on this bus plus N. */
 #define WIRE_FIRST_PCI_BUS 0xa0
 #define WIRE_PCI_ADDRESS "0000:%02x:00.0"
-/* Of hca0 and of its hidden peer. They are clear of those that the kernel gives out first. */
+/*
+ * The interface index of hca0, and the distance to its hidden peer's. Both are high, to avoid the
+ * indices that the kernel gives out first.
+ */
 #define WIRE_NETDEV_IFINDEX 100
 #define WIRE_HIDDEN_IFINDEX_OFFSET 200
 
@@ -102,7 +105,7 @@ struct wire_settings {
 	bool vf;	       /* the ports are virtual functions */
 	bool lockstep;
 	bool trace;
-	/* What the counters and the clock show beyond the truth, to start short of their wraps. */
+	/* These are added to the counters and the clock, so that a test can reach their wraps. */
 	uint64_t counter_offset;
 	uint64_t clock_offset;
 };
@@ -153,7 +156,7 @@ struct wire_traffic {
 	_Atomic uint64_t bytes[WIRE_CAST_COUNT];
 };
 
-/* The wire keeps all of these. Every frame that it drops is in exactly one. */
+/* A port's counters. Every frame that the wire drops is counted in exactly one of them. */
 struct wire_counters {
 	struct wire_traffic tx;		 /* entered the cable */
 	struct wire_traffic rx;		 /* came off the cable, and the port accepted them */
@@ -175,12 +178,12 @@ struct wire_counters {
 	_Atomic uint64_t rx_too_long_for_wqe;
 
 	_Atomic uint64_t rdma[WIRE_RDMA_COUNTERS]; /* see wire_count_rdma() */
-	/* Of the frames that the port sent, and those from its wireN. */
+	/* These count faults in the frames that the port sent, and in those from its wireN. */
 	_Atomic uint64_t cable[WIRE_CABLE_COUNTERS];
 };
 
 struct wire_port {
-	/* Constant. */
+	/* The port's identity does not change while the adapter runs. */
 	char uverbs_path[32];  /* /dev/infiniband/uverbsN, which does not exist as a file */
 	uint32_t uverbs_major; /* as in the sysfs tree; each port has a number of its own */
 	uint32_t uverbs_minor;
@@ -191,11 +194,13 @@ struct wire_port {
 	_Atomic uint64_t mac; /* first byte in bits 47:40; see wire_port_mac() */
 	_Atomic uint32_t mtu;
 	_Atomic bool link_up; /* hcaN is up, and so is the far end of its cable */
-	/* A change of either ends every process's wire_wait(). */
+	/* A change of either of these two wakes every process from wire_wait(). */
 	_Atomic uint32_t link_changes; /* rises after each change of link_up */
 	_Atomic bool unplugged;	       /* the device is gone for good, and its netdev with it */
 
-	/* They are only kept: cables always hold a sender back. */
+	/*
+	 * The pause settings are stored but have no effect: a full inbox always slows the sender.
+	 */
 	_Atomic bool rx_pause;
 	_Atomic bool tx_pause;
 
@@ -208,7 +213,7 @@ struct wire_adapter {
 	struct wire_port ports[WIRE_MAX_PORTS];
 };
 
-/* This process's place on one port. */
+/* This process's attachment to one port. */
 struct wire_endpoint;
 
 /*
@@ -225,7 +230,9 @@ int wire_open(const struct wire_adapter **adapter);
  */
 void wire_sync(void);
 
-/* Likewise, but it always asks the launcher: the kernel is late to announce some addresses. */
+/*
+ * Like wire_sync(), but always asks the launcher, because the kernel announces some addresses late.
+ */
 void wire_sync_gids(void);
 
 /*
@@ -234,7 +241,9 @@ void wire_sync_gids(void);
  */
 int wire_attach(unsigned int port, struct wire_endpoint **endpoint);
 
-/* The launcher does this for a process that exits or is killed. */
+/*
+ * Stop receiving the port's frames. The launcher does this for a process that exits or is killed.
+ */
 void wire_detach(struct wire_endpoint *endpoint);
 
 /*
@@ -254,13 +263,13 @@ int wire_loop_back(struct wire_endpoint *endpoint, const void *frame, uint32_t l
 /* The oldest frame in the inbox, or NULL. It stays valid until consumed or passed on. */
 const uint8_t *wire_peek(struct wire_endpoint *endpoint, uint32_t *length);
 
-/* A flow took the frame that wire_peek() gave. */
+/* Remove the frame that wire_peek() gave, because a flow rule took it. */
 void wire_consume(struct wire_endpoint *endpoint);
 
-/* No flow took it: move it to the next process on the port, or else to the netdev. */
+/* Give a frame that no flow rule took to the port's next process, or else to the netdev. */
 void wire_pass_on(struct wire_endpoint *endpoint);
 
-/* Likewise for RoCE, but after the last process it is dropped, as WIRE_RDMA_NO_QUEUE. */
+/* Like wire_pass_on(), but after the last process a RoCE frame counts as WIRE_RDMA_NO_QUEUE. */
 void wire_pass_on_rdma(struct wire_endpoint *endpoint);
 
 void wire_count_rdma(struct wire_endpoint *endpoint, enum wire_rdma_counter counter,
@@ -351,7 +360,7 @@ wire_size_limit(unsigned int range)
 	return limits[range];
 }
 
-/* An address in the form of wire_port's. */
+/* Convert a MAC to the number that wire_port.mac holds. */
 static inline uint64_t
 wire_mac_value(const uint8_t mac[WIRE_MAC_LEN])
 {

@@ -14,7 +14,7 @@
 #include "launcher/linux/sysfs.h"
 #include "launcher/report.h"
 
-/* Interfaces, and addresses, that are looked at on one port. Far more than a table holds. */
+/* The most interfaces, and addresses, that are read for one port. A GID table holds far fewer. */
 #define SURVEY_SIZE 256
 
 struct named_gid {
@@ -27,7 +27,7 @@ struct gid_list {
 	unsigned int count;
 };
 
-/* What the kernel has for one port. */
+/* The interfaces and addresses that the kernel reports for one port. */
 struct survey {
 	struct gid_list interfaces; /* entries without an address */
 	struct gid_list addresses;
@@ -101,7 +101,7 @@ static int
 note_address(const struct nlmsghdr *header, void *unused)
 {
 	const struct ifaddrmsg *info = mnl_nlmsg_get_payload(header);
-	/* Where both are given, IFA_ADDRESS is the peer's. */
+	/* IFA_LOCAL is preferred, because beside it IFA_ADDRESS is the peer's address. */
 	const struct nlattr *address = netlink_find(header, sizeof(*info), IFA_LOCAL);
 
 	(void)unused;

@@ -18,7 +18,9 @@ position_of(const struct address_list *list, uint64_t mac)
 void
 eswitch_set_addresses(struct wire_vport *vport, struct address_list *list)
 {
-	/* An address that stays keeps its slot, because frames are looked up meanwhile. */
+	/*
+	 * An address that stays keeps its slot, because other processes search the table meanwhile.
+	 */
 	for (unsigned int slot = 0; slot < vport->slots_in_use; slot++) {
 		int position = position_of(list, vport->addresses[slot]);
 

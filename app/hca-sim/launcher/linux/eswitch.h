@@ -12,7 +12,7 @@ struct address_list {
 	unsigned int count;
 };
 
-/* Empties the list. */
+/* Make the list's addresses the ones that the VF receives. This empties the list. */
 void eswitch_set_addresses(struct wire_vport *vport, struct address_list *list);
 
 #endif /* HCA_SIM_LAUNCHER_ESWITCH_H */

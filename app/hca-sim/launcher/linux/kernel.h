@@ -7,7 +7,7 @@
 
 #include "launcher/launcher.h"
 
-/* In the hidden namespace. Sets access->inject_fd, and returns the descriptor to wait on. */
+/* Call in the hidden namespace. Sets access->inject_fd, and returns the descriptor to wait on. */
 int kernel_open(struct wire_access *access);
 /* Carry up to `limit` frames that the kernel has sent on hcaN and wireN. */
 void kernel_carry_frames(const struct wire_access *access, unsigned int limit);

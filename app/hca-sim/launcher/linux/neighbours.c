@@ -108,7 +108,7 @@ find_neighbour(struct hop *hop)
 	return netlink_talk(netdev_socket(), &message, note_neighbour, hop);
 }
 
-/* Makes an entry, for which the kernel then asks on the link. */
+/* Create a neighbour entry, which makes the kernel ask for the MAC on the link. */
 static int
 use_neighbour(const struct hop *hop)
 {
@@ -124,8 +124,9 @@ use_neighbour(const struct hop *hop)
 }
 
 /*
- * The kernel would solicit only from a link-local address, which the netdev lacks. Sending fails
- * while the netdev's own address is tentative, and a later try makes up for that.
+ * Send an IPv6 neighbour solicitation. The kernel would send one only from a link-local address,
+ * which the netdev lacks. Sending fails while the netdev's own address is tentative, but the
+ * program asks again later.
  */
 static void
 solicit(const struct hop *hop, const struct wire_port *port)

@@ -115,7 +115,7 @@ parse_neighbour(const struct nlmsghdr *header, void *result)
 	return MNL_CB_OK;
 }
 
-/* The addresses are those of `bridge fdb show dev hcaN`. */
+/* Read the addresses that a VF receives, which are those of `bridge fdb show dev hcaN`. */
 static void
 read_vport(struct wire_vport *vport, uint32_t ifindex, unsigned int flags)
 {
@@ -155,7 +155,10 @@ create_veth(const char *name, uint32_t ifindex, const uint8_t mac[WIRE_MAC_LEN])
 	return netlink_talk(hidden.requests, &message, NULL, NULL);
 }
 
-/* No link-local address, and no ARP reply for the addresses of other interfaces. */
+/*
+ * Keep the kernel from giving the interface a link-local address, and from answering ARP on it for
+ * the addresses of other interfaces.
+ */
 static int
 silence(const struct namespace *space, uint32_t ifindex, int family)
 {
@@ -197,7 +200,7 @@ silence_by_default(void)
 	close(fd);
 }
 
-/* A veth would hand over frames without checksums, and far longer than the MTU. */
+/* With its offloads on, a veth passes frames that lack checksums or far exceed the MTU. */
 static int
 disable_offloads(const char *name)
 {
@@ -266,7 +269,7 @@ read_ports(struct wire_shared *shared)
 
 		up[port] = (link.flags & IFF_UP) != 0;
 		if (link.mtu != 0) {
-			/* A program without the library can set more. */
+			/* A program that bypasses the preloaded library can set a larger MTU. */
 			state->mtu = MIN(link.mtu, WIRE_MAX_MTU);
 			state->mac = link.mac;
 		}
@@ -279,7 +282,9 @@ read_ports(struct wire_shared *shared)
 		bool cut = shared->plan.ports[port].cable_cut;
 		bool far_up, link_up;
 
-		/* Through the hidden peer, because wireN may be in any namespace by now. */
+		/*
+		 * wireN is reached through its hidden peer, as it may be in any namespace by now.
+		 */
 		if (settings->cabling == WIRE_CABLING_TAP) {
 			far_up = set_carrier(junction->tap_ifindex, up[port] && !cut);
 		} else {
@@ -306,7 +311,10 @@ int
 netdev_create(struct wire_shared *shared)
 {
 	const struct wire_settings *settings = &shared->adapter.settings;
-	/* For a VF too: the kernel announces no multicast group that it joins, only the cause. */
+	/*
+	 * A VF needs the address events too: the kernel does not announce that it joins a multicast
+	 * group, only the new address that makes it join.
+	 */
 	unsigned int groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR;
 	int ret = open_sockets(&visible, groups | (settings->vf ? RTMGRP_NEIGH : 0));
 
@@ -345,7 +353,7 @@ netdev_watch(int epoll_fd, uint32_t tag)
 	return 0;
 }
 
-/* Their content is not used: reading everything afresh is also right after an overrun. */
+/* The events' content is ignored: reading all state afresh also works after events were lost. */
 static bool
 discard_events(const struct namespace *space)
 {

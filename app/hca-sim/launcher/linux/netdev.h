@@ -18,7 +18,7 @@ void netdev_follow(struct wire_shared *shared);
 int netdev_unplug(struct wire_shared *shared, unsigned int port);
 /* Cut and mend cables and unplug ports, as injected faults demand. */
 void netdev_carry_out_plan(struct wire_shared *shared);
-/* For requests about the visible namespace. */
+/* The netlink socket for requests about the visible namespace. */
 struct mnl_socket *netdev_socket(void);
 
 #endif /* HCA_SIM_LAUNCHER_NETDEV_H */

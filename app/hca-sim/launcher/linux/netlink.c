@@ -24,7 +24,10 @@ netlink_begin_dump(union netlink_message *message, uint16_t type)
 	return header;
 }
 
-/* libmnl would stop at the mark, and leave the rest of the dump for the next request to find. */
+/*
+ * Clear NLM_F_DUMP_INTR in the messages, and return whether any had it. libmnl would stop at that
+ * flag, and the next request would then read the rest of this dump.
+ */
 static bool
 take_marks_of_disturbance(struct nlmsghdr *header, int length)
 {

@@ -88,7 +88,10 @@ put_link(struct tree *tree, const char *name, const char *target)
 		tree->error = report_errno("cannot create %s", path);
 }
 
-/* It is not on the bus, so that no program probes it. Its VFs have the next device ID. */
+/*
+ * A VF's physical function is not listed on the PCI bus, so that no program probes it. The VF's
+ * device ID is one above its own.
+ */
 static void
 put_physical_function(struct tree *tree, int id, unsigned int port, const char *vf_folder)
 {
@@ -145,7 +148,10 @@ format_gid(const uint8_t gid[WIRE_GID_LEN], char text[GID_TEXT_SIZE])
 		text += sprintf(text, "%s%02x%02x", i > 0 ? ":" : "", gid[i], gid[i + 1]);
 }
 
-/* Linux fails the read of an empty entry's type, which a file cannot do. rdma-core needs either. */
+/*
+ * In Linux, reading the type of an empty GID entry fails. A plain file cannot do that, so it holds
+ * a valid type, which rdma-core accepts too.
+ */
 static void
 put_empty_gid_table(struct tree *tree, unsigned int port)
 {
@@ -241,7 +247,7 @@ sysfs_create(struct wire_shared *shared)
 	return tree.error;
 }
 
-/* A reader finds the old line or the new, never a part. */
+/* The file is replaced atomically, so that a reader never finds a part of a line. */
 static void
 replace_line(const struct wire_adapter *adapter, unsigned int port, const char *folder,
 	     unsigned int index, const char *line)

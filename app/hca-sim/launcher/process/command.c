@@ -27,7 +27,9 @@ static struct {
 	int signal_fd;
 	pid_t command; /* 0 once reaped */
 	int status;
-	/* The latest request to end, and the children that have had it. */
+	/*
+	 * The latest signal that asks the command to end, and the children that have been sent it.
+	 */
 	int ending_signal;
 	bool ending_from_terminal;
 	pid_t told[TOLD_MAX];
@@ -37,7 +39,10 @@ static struct {
 void
 command_block_signals(void)
 {
-	/* Faults are the launcher's own, and job control must stop it along with the command. */
+	/*
+	 * These signals are not passed on: a crash is the launcher's own, and job control must stop
+	 * the launcher along with the command.
+	 */
 	static const int kept[] = {SIGABRT, SIGBUS,  SIGFPE,  SIGILL,  SIGSEGV,
 				   SIGSYS,  SIGTRAP, SIGTSTP, SIGTTIN, SIGTTOU};
 
@@ -45,7 +50,7 @@ command_block_signals(void)
 	for (size_t i = 0; i < sizeof(kept) / sizeof(kept[0]); i++)
 		sigdelset(&state.handled, kept[i]);
 	sigprocmask(SIG_BLOCK, &state.handled, &state.original_mask);
-	/* Were it ignored, the kernel would discard the command's status. */
+	/* If SIGCHLD were ignored, the kernel would discard the command's exit status. */
 	state.original_sigchld = signal(SIGCHLD, SIG_DFL);
 }
 
@@ -73,7 +78,7 @@ command_start(char **command)
 	if (state.command > 0)
 		return state.signal_fd;
 
-	/* SIGKILL cannot be passed on, and a poll-mode program would spin for ever. */
+	/* A killed launcher can pass no signal on, so the kernel must kill the command. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 	if (getppid() != launcher)
 		_exit(EXIT_LAUNCHER_FAILED);
@@ -119,7 +124,7 @@ signal_children(int number, bool from_terminal)
 
 		if (pid <= 0 || !is_child(pid))
 			continue;
-		/* The terminal has signalled our whole process group. */
+		/* The terminal has already signalled everyone in our process group. */
 		if (from_terminal && getpgid(pid) == getpgrp())
 			continue;
 		if (number != state.ending_signal || mark_told(pid))
@@ -132,7 +137,7 @@ static void
 pass_signal_on(const struct signalfd_siginfo *info)
 {
 	int number = (int)info->ssi_signo;
-	/* A hang-up may reach the session's leader alone. */
+	/* SIGHUP is not listed, because the terminal may send it to the session's leader alone. */
 	bool from_terminal = info->ssi_code == SI_KERNEL &&
 			     (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
 
@@ -162,7 +167,7 @@ command_supervise(void)
 			state.status = status;
 			state.command = 0;
 		}
-		/* A shell that dies of the signal leaves its children to us, and them untold. */
+		/* If the signal killed a shell, we adopt its children, who have not had it. */
 		if (WIFSIGNALED(status) && WTERMSIG(status) == state.ending_signal)
 			orphans_need_telling = true;
 	}

@@ -13,7 +13,7 @@
 #include "launcher/process/environment.h"
 #include "launcher/report.h"
 
-/* Through a link, because LD_PRELOAD cannot hold a path with a space or a colon. */
+/* The library is preloaded through a link, because LD_PRELOAD cannot hold a space or a colon. */
 int
 environment_link_library(const char *folder)
 {
@@ -61,7 +61,7 @@ environment_set(const struct wire_shared *shared, pid_t launcher)
 
 	if (preload == NULL)
 		preload = "";
-	/* The user's come first: a sanitizer's runtime insists on that. */
+	/* The user's own preloads come first, because a sanitizer's runtime insists on that. */
 	ret = set("LD_PRELOAD", "%s%s%s/" LIBRARY_NAME, preload, preload[0] == '\0' ? "" : ":",
 		  shared->folder);
 	if (ret == 0)

@@ -57,7 +57,7 @@ run_janitor(void *folder)
 	pid_t *pids = NULL;
 	pid_t pid;
 
-	/* Out of reach of a signal to the launcher's process group. */
+	/* In its own session, the janitor survives a signal to the launcher's process group. */
 	setsid();
 	close(janitor_pipe[1]);
 	while (read(janitor_pipe[0], &pid, sizeof(pid)) == sizeof(pid)) {
@@ -81,7 +81,9 @@ start_janitor(char *folder)
 
 	if (pipe2(janitor_pipe, O_CLOEXEC) < 0)
 		return report_errno("cannot make a pipe");
-	/* Without an exit signal it is no child to wait(), and so does not count as a descendant.
+	/*
+	 * The janitor has no exit signal, so wait() ignores it, and the launcher does not wait for
+	 * it as it does for the command's descendants.
 	 */
 	janitor = clone(run_janitor, stack + sizeof(stack), 0, folder);
 	if (janitor < 0)

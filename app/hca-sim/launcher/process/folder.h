@@ -9,7 +9,7 @@
 
 /* Make the temporary folder, and the process that removes it however the launcher ends. */
 int folder_create(char folder[WIRE_PATH_MAX]);
-/* This process used the adapter, so remove what net_mlx5 leaves in its name as well. */
+/* Have the janitor also remove the socket that net_mlx5 leaves behind for this process. */
 void folder_note_process(pid_t pid);
 void folder_remove(void);
 

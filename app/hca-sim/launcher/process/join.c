@@ -13,7 +13,7 @@
 #include "launcher/report.h"
 #include "wire/control.h"
 
-/* `hca-sim ... & hca-sim --join $!` gets here before the first has made its adapter. */
+/* Joining retries, as `hca-sim ... & hca-sim --join $!` starts before the adapter exists. */
 #define RETRY_US 10000
 #define RETRIES_FOR_LAUNCHER 3000
 #define RETRIES_FOR_OTHERS 50
