@@ -170,16 +170,76 @@ def test_table_update_steers_and_survives_a_restart(agent):
     assert_table_rules(cable, table)
 
 
+@pytest.mark.parametrize("size", [1, 8, 64, 128, 2048])
+def test_table_of_any_power_of_two_steers_as_written(agent, size):
+    cable = hashing_cable(agent)
+    table = random.Random(size).choices(range(4), k=size)
+    cable.receiver.reta_update(table=table)
+    assert_table_rules(cable, table)
+    assert cable.receiver.info()["reta_size"] == max(size, 512)
+    assert cable.receiver.reta_query(size=2048)["table"] == table * (2048 // size)
+
+
+def test_smaller_table_leaves_what_its_mask_leaves_out(agent):
+    cable = hashing_cable(agent)
+    table = random.Random(4).choices(range(3), k=512)
+    cable.receiver.reta_update(table=table)
+    cable.receiver.reta_update(table=[None] * 127 + [3])
+    table[127::128] = [3] * 4
+    assert_table_rules(cable, table)
+
+
+def test_table_grows_with_the_queues_and_shrinks_again(agent):
+    port = agent.open_port(0)
+    for queues, size in (512, 512), (513, 1024), (1024, 1024), (4, 512):
+        port.configure(rx_queues=queues, tx_queues=1, rss=ALL)
+        assert port.info()["reta_size"] == size
+        assert port.reta_query(size=size)["table"] == [index % queues for index in range(size)]
+
+
+@pytest.mark.parametrize("by_rule", [False, True])
+def test_queues_beyond_512_get_their_flows(agent, by_rule):
+    """The queues that are not set up cost nothing, and their packets are dropped."""
+    sender, port = agent.open_port(0).bring_up(), agent.open_port(1)
+    port.configure(rx_queues=1024, tx_queues=1, rss=ALL, rss_key=KEY)
+    table = list(range(1000, 0, -1)) + list(range(1000, 976, -1)) if by_rule else range(1024)
+    if by_rule:
+        flows.create(port, ["ETH"], flows.rss(table[:1000]))
+    wanted = {table[flow_hash(KEY, packet) % 1024]: bytes(packet) for packet in FLOWS[:16]}
+    assert len(wanted) == 16 and max(wanted) > 512
+    for queue in wanted:
+        port.rx_setup(queue=queue, descs=64, pool=agent.pool.name)
+    port.promiscuous_enable()
+    port.start()
+    sender.tx_burst(wanted.values())
+    agent.step()
+    for queue, data in wanted.items():
+        assert data_of(port.rx_burst(queue=queue)) == [data]
+
+
+@pytest.mark.parametrize("by_rule", [False, True])
+def test_advertised_types_hash_outer_addresses_and_ports(agent, by_rule):
+    cable = Cable(agent, rx={"rx_queues": 4, "rss": ["IP"], "rss_key": KEY})
+    types = cable.receiver.info()["rss_types"]
+    if by_rule:
+        flows.create(cable.receiver, ["ETH"], flows.rss(range(4), types=types))
+    else:
+        cable.receiver.rss_update(types=types)
+        cable.receiver.rss_update(**cable.receiver.rss_query())
+    packets = [*FLOWS[::10], in_vxlan(ether() / ipv4("10.0.0.1", "10.0.0.2", proto=253))]
+    assert hashes(cable, packets) == [flow_hash(KEY, packet) for packet in packets]
+
+
 def test_bad_updates_change_nothing(agent):
     cable = hashing_cable(agent)
     port = cable.receiver
     for call, arguments in [
             (port.rss_update, {"types": flows.RSS_IP, "key": "ab" * 52}),
             (port.rss_update, {"types": flows.RSS_SCTP}),
-            (port.rss_update, {"types": flows.RSS_IP | flows.RSS_INNERMOST | flows.RSS_OUTERMOST}),
-            (port.reta_update, {"table": [0] * 128}),
+            (port.reta_update, {"table": [0] * 100}),
+            (port.reta_update, {"table": [0] * 4096}),
             (port.reta_update, {"table": [4] * 512}),
-            (port.reta_query, {"size": 1024})]:
+            (port.reta_query, {"size": 1000})]:
         with pytest.raises(DpdkError) as caught:
             call(**arguments)
         assert caught.value.errno == errno.EINVAL

@@ -16,6 +16,7 @@ hca_common_sources = files(
         'verbs/hca_device.c',
         'verbs/hca_find.c',
         'verbs/hca_fte.c',
+        'verbs/hca_leftover.c',
         'verbs/hca_mr.c',
         'verbs/hca_path.c',
         'verbs/hca_qp.c',

@@ -22,27 +22,12 @@
 #include "rx/hca_rx_intr.h"
 #include "rx/hca_rx_setup.h"
 #include "rx/hca_rx_status.h"
+#include "rx/hca_rx_vlan.h"
 #include "simd/hca_simd.h"
 #include "tx/hca_tx_complete.h"
 #include "tx/hca_tx_offload.h"
 #include "tx/hca_tx_setup.h"
 #include "verbs/hca_find.h"
-
-static int
-hca_vlan_offload_set(struct rte_eth_dev *dev, int mask)
-{
-	bool strip = (dev->data->dev_conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) != 0;
-	int ret = 0;
-
-	HCA_LOCK_PORT(dev);
-	if (mask & RTE_ETH_VLAN_STRIP_MASK)
-		ret = hca_vlan_strip_all(dev, strip);
-	if (ret == 0 && (mask & RTE_ETH_VLAN_FILTER_MASK) != 0)
-		ret = hca_vlan_filter_offload(dev);
-	if (ret != 0 && (mask & RTE_ETH_VLAN_STRIP_MASK) != 0)
-		(void)hca_vlan_strip_all(dev, !strip);
-	return ret;
-}
 
 /* These make no verbs call, so they work in any process. */
 #define HCA_SHARED_OPS                                                                            \

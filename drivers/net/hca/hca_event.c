@@ -13,9 +13,11 @@
 #include "hca_link.h"
 #include "hca_port.h"
 #include "hca_queue.h"
+#include "flow/hca_filter.h"
 #include "hw/hca_ring.h"
 #include "linux/hca_netdev.h"
 #include "rdma/hca_rdma_close.h"
+#include "rx/hca_rx_vlan.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
 #include "verbs/hca_device.h"
@@ -89,6 +91,18 @@ repair_queues(const struct hca_events *events)
 		timerfd_settime(events->fds[SOURCE_RETRY], 0, &soon, NULL);
 }
 
+/* Makes true what the adapter refused when no caller could be told. */
+static void
+catch_up(const struct hca_events *events)
+{
+	const struct itimerspec soon = {.it_value.tv_nsec = RETRY_NS};
+	bool done = hca_filter_catch_up(events->dev);
+
+	done &= hca_vlan_strip_catch_up(events->dev);
+	if (!done)
+		timerfd_settime(events->fds[SOURCE_RETRY], 0, &soon, NULL);
+}
+
 /* Returns whether the link may have changed. */
 static bool
 take_device_events(const struct hca_events *events)
@@ -131,6 +145,7 @@ handle_sources(const struct hca_events *events)
 	changed |= take_device_events(events);
 	if (port->started)
 		repair_queues(events);
+	catch_up(events);
 	if (changed)
 		hca_netdev_refresh(events->dev);
 }

@@ -163,7 +163,10 @@ hca_rxq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_rxq_inf
 	info->conf.rx_free_thresh = HCA_RX_REFILL;
 	info->conf.rx_drop_en = 1;
 	info->conf.rx_deferred_start = rxq->info.deferred_start;
-	info->conf.offloads = rxq->info.offloads;
+	/* The filter is the port's, and may have changed since the queue was set up. */
+	info->conf.offloads =
+		(rxq->info.offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_FILTER) |
+		(dev->data->dev_conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER);
 }
 
 void

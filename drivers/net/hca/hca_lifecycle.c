@@ -54,21 +54,23 @@ hca_dev_configure(struct rte_eth_dev *dev)
 }
 
 /*
- * Undoes any part of a start. If the adapter will not let go of some buffers, the port stays
- * started, and the next call carries on.
+ * Undoes any part of a start. If the adapter will not let go of some buffers or rules, the
+ * port stays started, and the next call carries on.
  */
 int
 hca_dev_stop(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
-	int ret, rx_ret;
+	int ret, rules_ret, rx_ret;
 
 	HCA_LOCK_PORT(dev);
 	ret = hca_tx_queues_stop(dev);
-	hca_rules_uninstall(&port->rules);
+	rules_ret = hca_rules_uninstall(&port->rules);
 	rx_ret = hca_rx_queues_stop(dev);
-	if (ret != 0 || rx_ret != 0)
-		return ret != 0 ? ret : rx_ret;
+	if (ret == 0)
+		ret = rx_ret != 0 ? rx_ret : rules_ret;
+	if (ret != 0)
+		return ret;
 	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
 	port->started = false;
 	return 0;
@@ -146,6 +148,9 @@ close_device(struct rte_eth_dev *dev)
 	hca_events_stop(dev);
 	HCA_LOCK_PORT(dev);
 	hca_dev_stop(dev);
+	/* Closing the device ends whatever the adapter refused to stop. */
+	hca_rules_abandon(&hca_port(dev)->rules);
+	dev->data->dev_started = 0;
 	hca_filter_fini(dev);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 		hca_rx_queue_release(dev, i);

@@ -186,6 +186,9 @@ hca_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 
 	HCA_LOCK_PORT(dev);
 	ret = hca_netdev_get_pause(port->device.id.ifindex, &before);
+	/* Handing the present settings back needs no privilege, and works on a VF too. */
+	if (ret == 0 && is_same_pause(&before, &pause))
+		return 0;
 	if (ret == 0)
 		ret = hca_netdev_set_pause(port->device.id.ifindex, &pause);
 	if (ret != 0)

@@ -40,6 +40,7 @@ hca_sources = hca_common_sources + files(
         'rx/hca_rx_setup.c',
         'rx/hca_rx_status.c',
         'rx/hca_rx_stride.c',
+        'rx/hca_rx_vlan.c',
         'simd/hca_simd.c',
         'simd/hca_simd_portable.c',
         'tx/hca_tx_complete.c',

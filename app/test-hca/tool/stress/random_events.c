@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include <rte_flow.h>
+
 #include "random.h"
 
 int
@@ -49,16 +51,19 @@ change_table(struct trial *trial)
 {
 	struct rte_eth_rss_reta_entry64 groups[TABLE_SIZE / RTE_ETH_RETA_GROUP_SIZE];
 	uint32_t queues = dice_between(&trial->pace, 1, trial->settings.rx_queues);
+	uint16_t size = TABLE_SIZE >> DICE_PICK(&trial->pace, 0, 0, 1, 2, 5, 9);
 
 	remember_steering(trial);
-	for (unsigned int i = 0; i < TABLE_SIZE; i++) {
+	for (unsigned int i = 0; i < size; i++) {
 		struct rte_eth_rss_reta_entry64 *group = &groups[i / RTE_ETH_RETA_GROUP_SIZE];
 
 		trial->steering.table[i] = dice_below(&trial->pace, queues);
 		group->mask = UINT64_MAX;
 		group->reta[i % RTE_ETH_RETA_GROUP_SIZE] = trial->steering.table[i];
 	}
-	MUST(rte_eth_dev_rss_reta_update(trial->pair.receiver, groups, TABLE_SIZE));
+	for (unsigned int i = size; i < TABLE_SIZE; i++)
+		trial->steering.table[i] = trial->steering.table[i % size];
+	MUST(rte_eth_dev_rss_reta_update(trial->pair.receiver, groups, size));
 	return 0;
 }
 
@@ -158,6 +163,28 @@ fail_a_restart(struct trial *trial)
 	TRY(event_end(trial));
 	if (failed)
 		MUST(rte_eth_dev_start(port));
+	return 0;
+}
+
+/* A rule that drops all IPv4 must be gone once its destruction has succeeded. */
+static int
+refuse_a_destroy(struct trial *trial)
+{
+	const struct rte_flow_item pattern[] = {{.type = RTE_FLOW_ITEM_TYPE_IPV4}, {0}};
+	const struct rte_flow_action actions[] = {{.type = RTE_FLOW_ACTION_TYPE_DROP}, {0}};
+	uint16_t port = trial->pair.receiver;
+	struct rte_flow *flow;
+	bool failed;
+
+	TRY(traffic_settle(trial));
+	flow = rte_flow_create(port, &(struct rte_flow_attr){.ingress = 1}, pattern, actions, NULL);
+	if (flow == NULL)
+		return fail(EIO, "cannot create a rule that drops");
+	TRY(inject("command,destroy=1,count=%u", dice_below(&trial->pace, 4)));
+	failed = rte_flow_destroy(port, flow, NULL) != 0;
+	TRY(event_end(trial));
+	if (failed)
+		MUST(rte_flow_destroy(port, flow, NULL));
 	return 0;
 }
 
@@ -264,6 +291,7 @@ const struct event events[] = {
 	{"empty-pool", empty_the_pool, RECEIVER_LOSS, 4, true},
 
 	{"failed-command", fail_a_restart, NO_LOSS, 1, true},
+	{"refused-destroy", refuse_a_destroy, NO_LOSS, 1, true},
 	{"tx-stall", stall_tx, NO_LOSS, 2, true},
 	{"late", complete_late, NO_LOSS, 2, true},
 	{"tx-error", fail_tx_queue, SENDER_LOSS, 4, true},

@@ -68,6 +68,9 @@ steering_choose_hash(struct trial *trial, struct rte_eth_rss_conf *conf)
 	*conf = (struct rte_eth_rss_conf){.rss_key = (uint8_t *)steering->key,
 					  .rss_key_len = REFERENCE_KEY_LEN,
 					  .rss_hf = steering->types};
+	/* Both levels, as dev_info has them, choose neither. */
+	if (!trial->mlx5 && dice_one_in(&trial->pace, 4))
+		conf->rss_hf |= RTE_ETH_RSS_LEVEL_MASK;
 }
 
 static struct port_rx_queue

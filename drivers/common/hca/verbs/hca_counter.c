@@ -2,7 +2,16 @@
 
 #include "verbs/hca_counter.h"
 #include "verbs/hca_device.h"
+#include "verbs/hca_leftover.h"
 #include "verbs/hca_verbs.h"
+
+static int
+destroy_handle(void *object, bool force)
+{
+	struct ibv_counters *handle = object;
+
+	return HCA_DESTROY_OR_KEEP(ibv_destroy_counters, handle, force);
+}
 
 int
 hca_counter_probe(struct hca_device *device)
@@ -16,8 +25,26 @@ hca_counter_probe(struct hca_device *device)
 		return -ENOTSUP;
 	if (handle == NULL)
 		return hca_verbs_error("create a flow counter");
-	HCA_DESTROY(ibv_destroy_counters, handle);
+	hca_leftover_destroy(device, destroy_handle, handle);
 	return 0;
+}
+
+struct hca_counter *
+hca_counter_create(struct hca_device *device)
+{
+	struct hca_counter *counter = calloc(1, sizeof(*counter));
+
+	if (counter != NULL)
+		counter->device = device;
+	return counter;
+}
+
+void
+hca_counter_release(struct hca_counter *counter)
+{
+	if (counter != NULL)
+		counter->released = true;
+	hca_counter_close_if_unused(counter);
 }
 
 int
@@ -38,7 +65,7 @@ hca_counter_read(struct hca_counter *counter, struct hca_counts *counts)
 }
 
 int
-hca_counter_open(struct ibv_context *context, struct hca_counter *counter)
+hca_counter_open(struct hca_counter *counter)
 {
 	struct ibv_counters_init_attr attr = {0};
 	struct ibv_counter_attach_attr points[] = {
@@ -47,7 +74,7 @@ hca_counter_open(struct ibv_context *context, struct hca_counter *counter)
 	};
 	int ret = 0;
 
-	counter->handle = ibv_create_counters(context, &attr);
+	counter->handle = ibv_create_counters(counter->device->context, &attr);
 	if (counter->handle == NULL)
 		return hca_verbs_error("create a flow counter");
 	for (size_t i = 0; i < RTE_DIM(points) && ret == 0; i++)
@@ -58,6 +85,11 @@ hca_counter_open(struct ibv_context *context, struct hca_counter *counter)
 void
 hca_counter_close_if_unused(struct hca_counter *counter)
 {
-	if (counter != NULL && counter->ftes == 0)
-		HCA_DESTROY(ibv_destroy_counters, counter->handle);
+	if (counter == NULL || counter->ftes != 0)
+		return;
+	hca_leftover_destroy(counter->device, destroy_handle, counter->handle);
+	counter->handle = NULL;
+	counter->earlier = counter->latest;
+	if (counter->released)
+		free(counter);
 }

@@ -47,6 +47,7 @@ struct hca_device {
 	int ring_socket;	     /* where that allocator puts the next ring */
 	struct ibv_xrcd *xrc_domain; /* from its first use, while there are RDMA queues */
 	struct hca_memory memory;
+	struct hca_leftover *leftovers;
 };
 
 enum hca_event {

@@ -96,9 +96,9 @@ append_match(struct flow_request *request, const struct hca_match *match)
 		append_headers(request, &match->inner, IBV_FLOW_SPEC_INNER);
 }
 
-int
-hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct hca_action *action,
-	       unsigned int priority, struct hca_fte **fte)
+static int
+create_flow(struct hca_fte *fte, const struct hca_match *match, const struct hca_action *action,
+	    unsigned int priority)
 {
 	struct flow_request request = {
 		.attr.type = IBV_FLOW_ATTR_NORMAL,
@@ -107,12 +107,11 @@ hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct 
 		.attr.port = HCA_VERBS_PORT,
 	};
 	struct hca_counter *counter = action->counter;
-	struct ibv_flow *flow;
 	struct ibv_qp *qp;
-	int ret = hca_rqt_find_tir(rqt, action->hash_fields, &qp);
+	int ret = hca_rqt_find_tir(fte->rqt, action->hash_fields, &qp);
 
 	if (ret == 0 && counter != NULL && counter->ftes == 0)
-		ret = hca_counter_open(qp->context, counter);
+		ret = hca_counter_open(counter);
 	if (ret != 0) {
 		hca_counter_close_if_unused(counter);
 		return ret;
@@ -128,9 +127,8 @@ hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct 
 	append_match(&request, match);
 	if (counter != NULL)
 		APPEND(&request, counter_action, IBV_FLOW_SPEC_ACTION_COUNT, counter->handle);
-	flow = ibv_create_flow(qp, &request.attr);
-	*fte = (struct hca_fte *)flow;
-	if (flow == NULL)
+	fte->flow = ibv_create_flow(qp, &request.attr);
+	if (fte->flow == NULL)
 		ret = hca_verbs_error("create a flow");
 	else if (counter != NULL)
 		counter->ftes++;
@@ -138,18 +136,43 @@ hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct 
 	return ret;
 }
 
-void
-hca_fte_destroy(struct hca_fte *fte, struct hca_counter *counter)
+int
+hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct hca_action *action,
+	       unsigned int priority, struct hca_fte **created)
 {
-	struct ibv_flow *flow = (struct ibv_flow *)fte;
+	struct hca_fte *fte = malloc(sizeof(*fte));
+	int ret;
 
-	if (flow == NULL)
-		return;
-	if (counter != NULL) {
-		if (counter->ftes == 1)
-			(void)hca_counter_read(counter, &counter->earlier);
-		counter->ftes--;
+	if (fte == NULL)
+		return -ENOMEM;
+	*fte = (struct hca_fte){.rqt = rqt, .counter = action->counter};
+	ret = create_flow(fte, match, action, priority);
+	if (ret != 0) {
+		free(fte);
+		return ret;
 	}
-	HCA_DESTROY(ibv_destroy_flow, flow);
-	hca_counter_close_if_unused(counter);
+	hca_rqt_get(rqt);
+	*created = fte;
+	return 0;
+}
+
+int
+hca_fte_destroy(struct hca_fte *fte, bool force)
+{
+	struct hca_counts last;
+	int ret;
+
+	if (fte == NULL)
+		return 0;
+	if (fte->counter != NULL && fte->counter->ftes == 1)
+		(void)hca_counter_read(fte->counter, &last);
+	ret = HCA_DESTROY_OR_KEEP(ibv_destroy_flow, fte->flow, force);
+	if (ret != 0)
+		return ret;
+	if (fte->counter != NULL)
+		fte->counter->ftes--;
+	hca_counter_close_if_unused(fte->counter);
+	hca_rqt_put(fte->rqt);
+	free(fte);
+	return 0;
 }

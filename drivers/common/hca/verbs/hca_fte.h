@@ -6,6 +6,7 @@
 #define HCA_FTE_H
 
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #include "verbs/hca_counter.h"
 #include "verbs/hca_match.h"
@@ -15,8 +16,14 @@
 /* The size of the kernel's table for one priority. */
 #define HCA_FLOWS_PER_PRIORITY 65536u
 
-struct hca_fte;
 struct hca_rqt;
+
+struct hca_fte {
+	struct ibv_flow *flow;
+	struct hca_rqt *rqt; /* the one that it feeds */
+	struct hca_counter *counter;
+	SLIST_ENTRY(hca_fte) next; /* for its owner */
+};
 
 struct hca_action {
 	uint64_t hash_fields;	     /* HCA_HASH_*; with none, the first queue gets everything */
@@ -25,10 +32,10 @@ struct hca_action {
 	bool drop;
 };
 
-/* The RQT must outlive the FTE. Verbs needs one even for an FTE that drops. */
+/* The FTE holds a reference to the RQT. Verbs needs one even for an FTE that drops. */
 int hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match,
 		   const struct hca_action *action, unsigned int priority, struct hca_fte **fte);
-/* The counter is that of the FTE's action. */
-void hca_fte_destroy(struct hca_fte *fte, struct hca_counter *counter);
+/* After a failure the FTE still stands. Force is for a device that is gone or about to close. */
+int hca_fte_destroy(struct hca_fte *fte, bool force);
 
 #endif /* HCA_FTE_H */

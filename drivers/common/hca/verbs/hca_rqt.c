@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "verbs/hca_device.h"
+#include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_rqt.h"
 #include "verbs/hca_verbs.h"
@@ -55,23 +56,37 @@ hca_rqt_get(struct hca_rqt *rqt)
 	return rqt;
 }
 
-void
-hca_rqt_put(struct hca_rqt *rqt)
+static int
+destroy_rqt(void *object, bool force)
 {
-	if (rqt == NULL || --rqt->refs != 0)
-		return;
+	struct hca_rqt *rqt = object;
+	int ret;
+
 	while (rqt->tirs != NULL) {
 		struct tir *entry = rqt->tirs;
 
+		ret = HCA_DESTROY_OR_KEEP(ibv_destroy_qp, entry->qp, force);
+		if (ret != 0)
+			return ret;
 		rqt->tirs = entry->next;
-		HCA_DESTROY(ibv_destroy_qp, entry->qp);
 		free(entry);
 	}
-	HCA_DESTROY(ibv_destroy_rwq_ind_table, rqt->table);
-	HCA_DESTROY(ibv_destroy_rwq_ind_table, rqt->first_only);
+	ret = HCA_DESTROY_OR_KEEP(ibv_destroy_rwq_ind_table, rqt->table, force);
+	if (ret == 0)
+		ret = HCA_DESTROY_OR_KEEP(ibv_destroy_rwq_ind_table, rqt->first_only, force);
+	if (ret != 0)
+		return ret;
 	for (unsigned int i = 0; i < rqt->count; i++)
 		hca_rq_handle_put(rqt->queues[i]);
 	free(rqt);
+	return 0;
+}
+
+void
+hca_rqt_put(struct hca_rqt *rqt)
+{
+	if (rqt != NULL && --rqt->refs == 0)
+		hca_leftover_destroy(rqt->device, destroy_rqt, rqt);
 }
 
 static int

@@ -53,4 +53,14 @@ hca_verbs_check(int ret, const char *what)
 		(object) = NULL;                             \
 	} while (0)
 
+/* For a caller that can try again later. A refused object stays, unless force lets go of it. */
+#define HCA_DESTROY_OR_KEEP(verb, object, force)                                    \
+	__extension__({                                                             \
+		int refusal = (object) != NULL ? HCA_TRY_DESTROY(verb, object) : 0; \
+                                                                                    \
+		if (refusal == 0 || (force))                                        \
+			(object) = NULL;                                            \
+		(object) != NULL ? refusal : 0;                                     \
+	})
+
 #endif /* HCA_VERBS_H */

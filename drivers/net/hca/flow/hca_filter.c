@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "hca_port.h"
+#include "hca_queue.h"
 #include "flow/hca_filter.h"
 #include "flow/hca_queue_set.h"
 #include "flow/hca_rss_split.h"
@@ -207,7 +208,11 @@ apply_rules(struct rte_eth_dev *dev)
 	}
 	for (unsigned int level = HCA_LEVELS; level-- > HCA_DEFAULT_LEVEL - INNER_LEVELS - 1;) {
 		HCA_FOREACH_RULE(rule, d.rules, level) {
-			if (rule->is_default && !rule->wanted && d.error == 0)
+			bool unwanted = rule->is_default && !rule->wanted;
+
+			if (unwanted && d.error == 0)
+				d.error = hca_rule_withdraw(d.rules, rule);
+			if (unwanted && d.error == 0)
 				hca_rule_remove(d.rules, rule);
 			else
 				rule->wanted = false;
@@ -244,7 +249,9 @@ ask_for_address(struct rte_eth_dev *dev, const struct rte_ether_addr *addr)
 	for (unsigned int i = 0; i < port->filter.asked.count; i++)
 		if (rte_is_same_ether_addr(addr, &port->filter.asked.addresses[i]))
 			return 0;
-	ret = hca_netdev_set_address(port->device.id.ifindex, addr, true);
+	ret = port->filter.asked.count < RTE_DIM(port->filter.asked.addresses)
+		      ? hca_netdev_set_address(port->device.id.ifindex, addr, true)
+		      : -ENOSPC;
 	if (ret == 0)
 		port->filter.asked.addresses[port->filter.asked.count++] = *addr;
 	/* An address that someone else asked for is not ours to give back. */
@@ -264,8 +271,12 @@ give_addresses_back(struct rte_eth_dev *dev, bool all)
 		if (!all && is_listed(dev, &asked[i]))
 			continue;
 		ret = hca_netdev_set_address(port->device.id.ifindex, &asked[i], false);
-		if (ret != 0 && ret != -ENOENT && ret != -ENODEV)
+		if (ret != 0 && ret != -ENOENT && ret != -ENODEV) {
 			hca_netdev_error(dev, ret, "remove an address from the VF");
+			/* The rules keep its frames out, and the next change tries again. */
+			if (!all)
+				continue;
+		}
 		asked[i] = asked[--port->filter.asked.count];
 	}
 }
@@ -323,7 +334,35 @@ hca_filter_apply(struct rte_eth_dev *dev)
 
 	if (ret == 0 && hca_port(dev)->device.id.is_vf)
 		ret = ask_kernel(dev);
-	return ret != 0 ? ret : apply_rules(dev);
+	if (ret == 0)
+		ret = apply_rules(dev);
+	if (ret == 0)
+		hca_port(dev)->filter.behind = false;
+	return ret;
+}
+
+void
+hca_filter_insist(struct rte_eth_dev *dev)
+{
+	if (hca_filter_apply(dev) == 0 || hca_port(dev)->removed)
+		return;
+	HCA_PORT_LOG(WARNING, dev,
+		     "the adapter's rules lag behind the port's settings; the driver keeps trying");
+	hca_port(dev)->filter.behind = true;
+	hca_request_repair(dev->data->port_id);
+}
+
+bool
+hca_filter_catch_up(struct rte_eth_dev *dev)
+{
+	struct hca_port *port = hca_port(dev);
+
+	if (port->removed)
+		return true;
+	/* A stopped port applies its settings as it starts. */
+	if (port->started && port->filter.behind)
+		return hca_filter_apply(dev) == 0;
+	return SLIST_EMPTY(&port->rules.strays) || hca_rules_sweep(&port->rules) == 0;
 }
 
 void
@@ -394,13 +433,13 @@ hca_mac_addr_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
 	return hca_mac_addr_add(dev, mac, 0, 0);
 }
 
-/* ethdev forgets the address whatever happens, so after a failure the next change catches up. */
+/* ethdev forgets the address whatever happens. */
 void
 hca_mac_addr_remove(struct rte_eth_dev *dev, uint32_t index)
 {
 	HCA_LOCK_PORT(dev);
 	dev->data->mac_addrs[index] = (struct rte_ether_addr){0};
-	(void)hca_filter_apply(dev);
+	hca_filter_insist(dev);
 }
 
 int
@@ -449,7 +488,7 @@ hca_vlan_filter_offload(struct rte_eth_dev *dev)
 	/* ethdev has changed the flag already, and changes it back only after we return. */
 	if (ret != 0) {
 		*offloads ^= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
-		(void)hca_filter_apply(dev);
+		hca_filter_insist(dev);
 		*offloads ^= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	}
 	return ret;

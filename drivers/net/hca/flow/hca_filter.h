@@ -24,10 +24,15 @@ struct hca_filter {
 		unsigned int count;
 		bool promiscuous, all_multicast;
 	} asked;
+	bool behind; /* The rules could not follow the state, and must still catch up. */
 };
 
 /* Makes the default rules match the port's filters and RSS. */
 int hca_filter_apply(struct rte_eth_dev *dev);
+/* The same, where nobody can be told of a failure: the interrupt thread then keeps trying. */
+void hca_filter_insist(struct rte_eth_dev *dev);
+/* The interrupt thread's try. Returns false if another is needed. */
+bool hca_filter_catch_up(struct rte_eth_dev *dev);
 /* The default rules have this level and those after it. */
 unsigned int hca_filter_first_level(const struct rte_eth_dev *dev);
 /* Gives back what the kernel was asked for. */
@@ -46,18 +51,18 @@ int hca_vlan_filter_set(struct rte_eth_dev *dev, uint16_t id, int on);
 int hca_vlan_filter_offload(struct rte_eth_dev *dev);
 
 /* Changes a part of the state, and puts it back if the rules cannot follow. */
-#define HCA_FILTER_CHANGE(dev, state, value)         \
-	__extension__({                              \
-		__typeof__(value) before = (state);  \
-		int result;                          \
-                                                     \
-		(state) = (value);                   \
-		result = hca_filter_apply(dev);      \
-		if (result != 0) {                   \
-			(state) = before;            \
-			(void)hca_filter_apply(dev); \
-		}                                    \
-		result;                              \
+#define HCA_FILTER_CHANGE(dev, state, value)        \
+	__extension__({                             \
+		__typeof__(value) before = (state); \
+		int result;                         \
+                                                    \
+		(state) = (value);                  \
+		result = hca_filter_apply(dev);     \
+		if (result != 0) {                  \
+			(state) = before;           \
+			hca_filter_insist(dev);     \
+		}                                   \
+		result;                             \
 	})
 
 #endif /* HCA_FILTER_H */

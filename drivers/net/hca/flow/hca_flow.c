@@ -14,9 +14,9 @@
 #include "verbs/hca_counter.h"
 
 struct rte_flow {
-	bool counted;
-	struct hca_counter counter;
-	struct hca_counts base; /* where the counter stood at its last reset */
+	LIST_ENTRY(rte_flow) next;
+	struct hca_counter *counter; /* or NULL */
+	struct hca_counts base;	     /* where the counter stood at its last reset */
 	unsigned int count;
 	struct hca_rule *rules[];
 };
@@ -58,21 +58,26 @@ check_counters(struct hca_port *port, struct rte_flow_error *error)
 
 static int
 translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
-	  const struct rte_flow_item *items, const struct rte_flow_action *actions,
+	  const struct rte_flow_item *items, const struct rte_flow_action *actions, bool may_clash,
 	  struct hca_translation *out, struct rte_flow_error *error)
 {
 	struct hca_port *port = hca_port(dev);
+	/* A bond checks its rule on a member that has no queues yet. */
+	const bool configured = dev->data->dev_configured;
 	const struct hca_flow_limits limits = {
 		.tunnels = port->device.caps.tunnels,
 		.inner_rss = port->device.caps.inner_rss,
-		.rx_queues = dev->data->nb_rx_queues,
-		.rss_queues = port->rss.reta_size,
+		.rx_queues = configured ? dev->data->nb_rx_queues : HCA_MAX_QUEUES,
+		.rss_queues = configured ? port->rss.reta_size
+					 : hca_queue_set_table_size(port, HCA_MAX_QUEUES),
 		.levels = hca_filter_first_level(dev),
 	};
 	int ret = hca_flow_translate(&limits, attr, items, actions, out, error);
 
 	for (unsigned int i = 0; ret == 0 && i < out->rule_count; i++) {
 		ret = hca_rule_check(&port->rules, &out->rules[i]);
+		if (ret == -EEXIST && may_clash)
+			ret = 0;
 		if (ret != 0)
 			fail(error, ret);
 	}
@@ -87,7 +92,8 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	struct hca_translation translation;
 
 	HCA_LOCK_PORT(dev);
-	return translate(dev, attr, items, actions, &translation, error);
+	/* A bond that restarts checks its rule before it destroys the one from the last start. */
+	return translate(dev, attr, items, actions, !hca_port(dev)->started, &translation, error);
 }
 
 /*
@@ -100,7 +106,36 @@ release(struct hca_port *port, struct rte_flow *flow)
 	while (flow->count != 0)
 		hca_rule_remove(&port->rules, flow->rules[--flow->count]);
 	tdelete(flow, &port->flows.tree, compare_handles);
+	LIST_REMOVE(flow, next);
+	hca_counter_release(flow->counter);
 	free(flow);
+}
+
+/* If the adapter keeps one part, the others are put back and the handle stays valid. */
+static int
+destroy(struct rte_eth_dev *dev, struct rte_flow *flow)
+{
+	struct hca_port *port = hca_port(dev);
+
+	for (unsigned int i = flow->count; i-- > 0;) {
+		int ret = hca_rule_withdraw(&port->rules, flow->rules[i]);
+
+		if (ret != 0) {
+			if (i + 1 != flow->count)
+				hca_filter_insist(dev);
+			return ret;
+		}
+	}
+	release(port, flow);
+	return 0;
+}
+
+static int
+report_kept(struct rte_flow_error *error, int ret, const struct rte_flow *flow)
+{
+	return rte_flow_error_set(error, -ret, RTE_FLOW_ERROR_TYPE_HANDLE, flow,
+				  "the adapter refused to destroy a rule, which still stands; see "
+				  "dmesg, and try again");
 }
 
 static int
@@ -112,12 +147,16 @@ add_rules(struct hca_port *port, struct rte_flow *flow, struct hca_translation *
 						      t->key != NULL ? t->key : port->rss.key);
 	int ret = queue_set != NULL ? 0 : -ENOMEM;
 
-	flow->counted = t->counted;
+	if (t->counted) {
+		flow->counter = hca_counter_create(&port->device);
+		if (flow->counter == NULL)
+			ret = -ENOMEM;
+	}
 	while (ret == 0 && flow->count < t->rule_count) {
 		struct hca_rule *like = &t->rules[flow->count];
 
 		like->queue_set = queue_set;
-		like->action.counter = t->counted ? &flow->counter : NULL;
+		like->action.counter = flow->counter;
 		ret = hca_rule_add(&port->rules, like, &flow->rules[flow->count]);
 		flow->count += ret == 0;
 	}
@@ -136,15 +175,19 @@ flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	int ret = -ENOMEM;
 
 	HCA_LOCK_PORT(dev);
-	if (translate(dev, attr, items, actions, &translation, error) != 0)
+	if (translate(dev, attr, items, actions, false, &translation, error) != 0)
 		return NULL;
 	flow = calloc(1, sizeof(*flow) + translation.rule_count * sizeof(void *));
-	if (flow != NULL && tsearch(flow, &port->flows.tree, compare_handles) != NULL)
+	if (flow == NULL) {
+		fail(error, ret);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&port->flows.list, flow, next);
+	if (tsearch(flow, &port->flows.tree, compare_handles) != NULL)
 		ret = add_rules(port, flow, &translation);
 	if (ret == 0)
 		return flow;
-	if (flow != NULL)
-		release(port, flow);
+	release(port, flow);
 	fail(error, ret);
 	return NULL;
 }
@@ -165,9 +208,10 @@ flow_destroy(struct rte_eth_dev *dev, struct rte_flow *flow, struct rte_flow_err
 	HCA_LOCK_PORT(dev);
 	int ret = check_handle(hca_port(dev), flow, error);
 
-	if (ret == 0)
-		release(hca_port(dev), flow);
-	return ret;
+	if (ret != 0)
+		return ret;
+	ret = destroy(dev, flow);
+	return ret != 0 ? report_kept(error, ret, flow) : 0;
 }
 
 void
@@ -182,10 +226,23 @@ hca_flows_fini(struct rte_eth_dev *dev)
 }
 
 static int
-flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error __rte_unused)
+flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error)
 {
-	hca_flows_fini(dev);
-	return 0;
+	struct hca_port *port = hca_port(dev);
+	struct rte_flow *following;
+	int result = 0, ret;
+
+	HCA_LOCK_PORT(dev);
+	for (struct rte_flow *flow = LIST_FIRST(&port->flows.list); flow != NULL;
+	     flow = following) {
+		following = LIST_NEXT(flow, next);
+		ret = destroy(dev, flow);
+		if (ret != 0)
+			result = report_kept(error, ret, flow);
+	}
+	/* A rule whose creation failed half way may have left a stray. */
+	ret = result == 0 ? hca_rules_sweep(&port->rules) : 0;
+	return ret != 0 ? report_kept(error, ret, NULL) : result;
 }
 
 static int
@@ -200,13 +257,13 @@ flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow
 
 	if (ret != 0)
 		return ret;
-	if (action == NULL || action->type != RTE_FLOW_ACTION_TYPE_COUNT || !flow->counted)
+	if (action == NULL || action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->counter == NULL)
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
 					  "only COUNT can be queried, in a rule that has it");
 	if (query == NULL)
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
 					  "data is NULL; give a struct rte_flow_query_count");
-	ret = hca_counter_read(&flow->counter, &now);
+	ret = hca_counter_read(flow->counter, &now);
 	if (ret != 0)
 		return fail(error, ret);
 	query->hits_set = query->bytes_set = 1;

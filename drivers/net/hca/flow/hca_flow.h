@@ -9,7 +9,8 @@
 
 /* Starts zeroed. */
 struct hca_flows {
-	void *tree;	/* tsearch(), to tell our handles from others */
+	void *tree; /* tsearch(), to tell our handles from others */
+	LIST_HEAD(, rte_flow) list;
 	bool can_count; /* The kernel is known to have flow counters. */
 	bool isolated;
 };

@@ -74,9 +74,9 @@ take_queue(struct translator *t, const struct rte_flow_action_queue *queue)
 static int
 take_rss_level(struct translator *t, const struct rte_flow_action_rss *rss)
 {
-	const bool outermost = rss->level == 1 || (rss->types & RTE_ETH_RSS_LEVEL_OUTERMOST) != 0;
+	const bool outermost = rss->level == 1 || (t->rss_types & RTE_ETH_RSS_LEVEL_OUTERMOST) != 0;
 
-	t->inner = rss->level == 2 || (rss->types & RTE_ETH_RSS_LEVEL_INNERMOST) != 0;
+	t->inner = rss->level == 2 || (t->rss_types & RTE_ETH_RSS_LEVEL_INNERMOST) != 0;
 	if (rss->level > 2 || (t->inner && !t->limits->inner_rss))
 		return refuse_conf(t, ENOTSUP,
 				   "the adapter cannot hash at this rss.level; use a lower one");
@@ -111,7 +111,7 @@ take_rss(struct translator *t, const struct rte_flow_action_rss *rss)
 	t->out->queues = rss->queue;
 	t->out->queue_count = rss->queue_num;
 	t->out->key = rss->key_len != 0 ? rss->key : NULL;
-	t->rss_types = hca_rss_or_default(rss->types);
+	t->rss_types = hca_rss_or_default(hca_rss_refine(rss->types));
 	return take_rss_level(t, rss);
 }
 

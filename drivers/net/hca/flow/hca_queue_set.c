@@ -94,13 +94,24 @@ find_ring(struct hca_rules *rules, uint16_t queue, struct hca_rq_handle **ring)
 	return 0;
 }
 
+uint16_t
+hca_queue_set_table_size(const struct hca_port *port, unsigned int entries)
+{
+	unsigned int wanted = RTE_MAX(rte_align32pow2(entries), HCA_RETA_SIZE);
+	unsigned int most = RTE_MIN(port->device.caps.max_rss_table, HCA_MAX_RETA_SIZE);
+
+	return (uint16_t)RTE_MIN(wanted, most);
+}
+
 int
 hca_queue_set_resolve(struct hca_rules *rules, struct hca_queue_set *set)
 {
 	struct hca_port *port = hca_port(rules->dev);
 	/* The table's size is a power of two, and a large one shares out any list evenly. */
-	unsigned int size = rte_is_power_of_2(set->count) ? set->count : port->rss.reta_size;
-	struct hca_rq_handle *rings[HCA_RETA_SIZE];
+	unsigned int size = rte_is_power_of_2(set->count)
+				    ? set->count
+				    : hca_queue_set_table_size(port, set->count);
+	struct hca_rq_handle *rings[HCA_MAX_RETA_SIZE];
 
 	if (set->rqt != NULL)
 		return 0;

@@ -9,6 +9,7 @@
 
 #include "verbs/hca_rqt.h"
 
+struct hca_port;
 struct hca_rules;
 
 /* Queues, and the RSS key that spreads packets over them. Rules share equal sets. */
@@ -27,6 +28,8 @@ struct hca_queue_set *hca_queue_set_get(struct hca_rules *rules, const uint16_t 
 /* For rules that drop. It outlasts any change to queues or RSS. */
 struct hca_queue_set *hca_queue_set_get_none(struct hca_rules *rules);
 void hca_queue_set_put(struct hca_rules *rules, struct hca_queue_set *queue_set);
+/* The size of a table for this many entries. It is smaller if the device allows no more. */
+uint16_t hca_queue_set_table_size(const struct hca_port *port, unsigned int entries);
 /* Gives the set an RQT of its queues' present rings, if it has none. */
 int hca_queue_set_resolve(struct hca_rules *rules, struct hca_queue_set *queue_set);
 /* For a queue that has a new ring. Call hca_rules_refresh() next. */

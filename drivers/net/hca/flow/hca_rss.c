@@ -2,6 +2,7 @@
 
 #include "hca_port.h"
 #include "flow/hca_filter.h"
+#include "flow/hca_queue_set.h"
 #include "flow/hca_rss.h"
 #include "flow/hca_rss_split.h"
 #include "verbs/hca_rqt.h"
@@ -16,9 +17,7 @@ static const uint8_t default_key[HCA_RSS_KEY_SIZE] = {
 void
 hca_rss_init(struct hca_port *port)
 {
-	port->rss = (struct hca_rss){
-		.reta_size = (uint16_t)RTE_MIN(HCA_RETA_SIZE, port->device.caps.max_rss_table),
-	};
+	port->rss = (struct hca_rss){.reta_size = hca_queue_set_table_size(port, 0)};
 	memcpy(port->rss.key, default_key, sizeof(default_key));
 }
 
@@ -35,12 +34,7 @@ hca_rss_info(const struct hca_port *port, struct rte_eth_dev_info *info)
 static int
 take_conf(const struct rte_eth_dev *dev, const struct rte_eth_rss_conf *conf, struct hca_rss *rss)
 {
-	if ((conf->rss_hf & RTE_ETH_RSS_LEVEL_MASK) == RTE_ETH_RSS_LEVEL_MASK) {
-		HCA_PORT_LOG(ERR, dev,
-			     "rss_hf asks for the outermost and the innermost level; choose one");
-		return -EINVAL;
-	}
-	rss->types = conf->rss_hf;
+	rss->types = hca_rss_refine(conf->rss_hf);
 	if (conf->rss_key == NULL)
 		return 0;
 	if (conf->rss_key_len != HCA_RSS_KEY_SIZE) {
@@ -72,9 +66,16 @@ hca_rss_configure(struct rte_eth_dev *dev)
 	/* A table that the application wrote stays, for as long as its queues do. */
 	if (rss.queues != dev->data->nb_rx_queues) {
 		rss.queues = dev->data->nb_rx_queues;
+		rss.reta_size = hca_queue_set_table_size(hca_port(dev), rss.queues);
 		for (unsigned int i = 0; i < rss.reta_size; i++)
 			rss.reta[i] = (uint16_t)(i % RTE_MAX(rss.queues, 1));
 	}
+	if (rss.types != 0 && rss.queues > rss.reta_size)
+		HCA_PORT_LOG(
+			WARNING, dev,
+			"the adapter's RSS table reaches only %u of the %u Rx queues; use fewer, "
+			"or feed the rest with flow rules",
+			rss.reta_size, rss.queues);
 	return adopt(dev, &rss);
 }
 
@@ -111,9 +112,17 @@ hca_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 static int
 refuse_table_size(const struct rte_eth_dev *dev, uint16_t size)
 {
-	HCA_PORT_LOG(ERR, dev, "the RSS table has %u entries, not %u; use reta_size from dev_info",
-		     hca_port(dev)->rss.reta_size, size);
+	HCA_PORT_LOG(ERR, dev,
+		     "an RSS table cannot have %u entries; use reta_size from dev_info, or another "
+		     "power of two up to %u",
+		     size, hca_queue_set_table_size(hca_port(dev), HCA_MAX_RETA_SIZE));
 	return -EINVAL;
+}
+
+static bool
+is_table_size(const struct rte_eth_dev *dev, uint16_t size)
+{
+	return rte_is_power_of_2(size) && size <= hca_queue_set_table_size(hca_port(dev), size);
 }
 
 /* Returns NULL if the caller's mask leaves the entry out. */
@@ -132,10 +141,13 @@ hca_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, 
 	HCA_LOCK_PORT(dev);
 	struct hca_rss rss = hca_port(dev)->rss;
 
-	if (size != rss.reta_size)
+	if (!is_table_size(dev, size))
 		return refuse_table_size(dev, size);
-	for (unsigned int i = 0; i < size; i++) {
-		const uint16_t *entry = chosen_entry(conf, i);
+	/* The low bits of the hash choose the entry, so a table steers the same when repeated. */
+	for (; rss.reta_size < size; rss.reta_size *= 2)
+		memcpy(&rss.reta[rss.reta_size], rss.reta, rss.reta_size * sizeof(*rss.reta));
+	for (unsigned int i = 0; i < rss.reta_size; i++) {
+		const uint16_t *entry = chosen_entry(conf, i % size);
 
 		if (entry != NULL)
 			rss.reta[i] = *entry;
@@ -149,13 +161,13 @@ hca_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, u
 	const struct hca_rss *rss = &hca_port(dev)->rss;
 
 	HCA_LOCK_PORT(dev);
-	if (size > rss->reta_size)
+	if (size > rss->reta_size && !is_table_size(dev, size))
 		return refuse_table_size(dev, size);
 	for (unsigned int i = 0; i < size; i++) {
 		uint16_t *entry = chosen_entry(conf, i);
 
 		if (entry != NULL)
-			*entry = rss->reta[i];
+			*entry = rss->reta[i % rss->reta_size];
 	}
 	return 0;
 }

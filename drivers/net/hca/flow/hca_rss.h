@@ -10,14 +10,16 @@
 #include "hca_port.h"
 #include "verbs/hca_rqt.h"
 
+/* Open vSwitch and net_bonding have room for 512 entries, so a table is larger only at need. */
 #define HCA_RETA_SIZE 512u
+#define HCA_MAX_RETA_SIZE 2048u
 
 struct hca_port;
 
 struct hca_rss {
 	uint64_t types;
 	uint8_t key[HCA_RSS_KEY_SIZE];
-	uint16_t reta[HCA_RETA_SIZE];
+	uint16_t reta[HCA_MAX_RETA_SIZE];
 	uint16_t reta_size;
 	uint16_t queues; /* that the table was made for */
 };

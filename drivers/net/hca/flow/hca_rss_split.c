@@ -109,6 +109,14 @@ hca_rss_split(const struct hca_rule *rule, uint64_t types, bool inner,
 }
 
 uint64_t
+hca_rss_refine(uint64_t types)
+{
+	const uint64_t both = RTE_ETH_RSS_LEVEL_MASK;
+
+	return (types & both) == both ? types & ~both : types;
+}
+
+uint64_t
 hca_rss_or_default(uint64_t types)
 {
 	return (types & HCA_RSS_TYPES) != 0 ? types : types | HCA_RSS_TYPES;

@@ -20,6 +20,8 @@
 /* TCP, UDP and the rest, over IPv4 and IPv6, and frames that are not IP. */
 #define HCA_RSS_KINDS 7
 
+/* Both levels together, as flow_type_rss_offloads has them, choose neither. */
+uint64_t hca_rss_refine(uint64_t types);
 /* Types that name no protocol mean addresses and ports. */
 uint64_t hca_rss_or_default(uint64_t types);
 /*

@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hca_port.h"
+#include "hca_queue.h"
 #include "flow/hca_queue_set.h"
 #include "flow/hca_rules.h"
 #include "verbs/hca_fte.h"
-#include "verbs/hca_rqt.h"
+#include "verbs/hca_leftover.h"
 
 static int
 compare_rules(const void *a, const void *b)
@@ -27,11 +29,52 @@ priority_of(const struct hca_rules *rules, unsigned int level)
 	return level < rules->gap ? level : level + 1;
 }
 
+/* A device that is gone steers nothing, whatever it answers. */
+static bool
+is_gone(const struct hca_rules *rules)
+{
+	return hca_port(rules->dev)->removed;
+}
+
+static void
+discard(struct hca_rules *rules, struct hca_fte *fte)
+{
+	if (hca_fte_destroy(fte, is_gone(rules)) == 0)
+		return;
+	SLIST_INSERT_HEAD(&rules->strays, fte, next);
+	hca_request_repair(rules->dev->data->port_id);
+}
+
+static int
+destroy_strays(struct hca_rules *rules, bool force)
+{
+	while (!SLIST_EMPTY(&rules->strays)) {
+		struct hca_fte *rest = SLIST_NEXT(SLIST_FIRST(&rules->strays), next);
+		int ret = hca_fte_destroy(SLIST_FIRST(&rules->strays), force);
+
+		if (ret != 0)
+			return ret;
+		SLIST_FIRST(&rules->strays) = rest;
+	}
+	return 0;
+}
+
+int
+hca_rules_sweep(struct hca_rules *rules)
+{
+	int ret = destroy_strays(rules, is_gone(rules));
+
+	hca_leftovers_sweep(&hca_port(rules->dev)->device, is_gone(rules));
+	return ret;
+}
+
 static int
 build(struct hca_rules *rules, struct hca_rule *rule, unsigned int priority)
 {
-	int ret = hca_queue_set_resolve(rules, rule->queue_set);
+	int ret = destroy_strays(rules, is_gone(rules));
 
+	if (ret == 0)
+		ret = hca_queue_set_resolve(rules, rule->queue_set);
 	return ret != 0 ? ret
 			: hca_fte_create(rule->queue_set->rqt, &rule->match, &rule->action,
 					 priority, &rule->new_fte);
@@ -39,12 +82,10 @@ build(struct hca_rules *rules, struct hca_rule *rule, unsigned int priority)
 
 /* Destroys the rule's FTE, and puts the one just built, if any, in its place. */
 static void
-switch_over(struct hca_rule *rule)
+switch_over(struct hca_rules *rules, struct hca_rule *rule)
 {
-	hca_fte_destroy(rule->fte, rule->action.counter);
-	hca_rqt_put(rule->rqt);
+	discard(rules, rule->fte);
 	rule->fte = rule->new_fte;
-	rule->rqt = rule->fte != NULL ? hca_rqt_get(rule->queue_set->rqt) : NULL;
 	rule->new_fte = NULL;
 	rule->stale = false;
 }
@@ -60,9 +101,9 @@ rebuild_level(struct hca_rules *rules, unsigned int level, unsigned int priority
 			ret = build(rules, rule, priority);
 	HCA_FOREACH_RULE(rule, rules, level) {
 		if (ret == 0) {
-			switch_over(rule);
+			switch_over(rules, rule);
 		} else {
-			hca_fte_destroy(rule->new_fte, rule->action.counter);
+			discard(rules, rule->new_fte);
 			rule->new_fte = NULL;
 		}
 	}
@@ -73,7 +114,7 @@ static bool
 is_outdated(const struct hca_rules *rules, unsigned int level)
 {
 	HCA_FOREACH_RULE(rule, rules, level)
-		if (rule->stale || rule->rqt != rule->queue_set->rqt)
+		if (rule->stale || rule->fte->rqt != rule->queue_set->rqt)
 			return true;
 	return false;
 }
@@ -94,15 +135,33 @@ pass_gap_through(struct hca_rules *rules, unsigned int level)
 	return 0;
 }
 
+static int
+restore_withdrawn(struct hca_rules *rules, unsigned int level)
+{
+	HCA_FOREACH_RULE(rule, rules, level) {
+		int ret;
+
+		if (rule->fte != NULL)
+			continue;
+		ret = build(rules, rule, priority_of(rules, level));
+		if (ret != 0)
+			return ret;
+		switch_over(rules, rule);
+	}
+	return 0;
+}
+
 int
 hca_rules_refresh(struct hca_rules *rules)
 {
 	int ret = 0;
 
-	for (unsigned int level = 0; rules->installed && level < HCA_LEVELS && ret == 0; level++)
-		if (is_outdated(rules, level))
+	for (unsigned int level = 0; rules->installed && level < HCA_LEVELS && ret == 0; level++) {
+		ret = restore_withdrawn(rules, level);
+		if (ret == 0 && is_outdated(rules, level))
 			ret = pass_gap_through(rules, level);
-	return ret;
+	}
+	return ret != 0 ? ret : hca_rules_sweep(rules);
 }
 
 int
@@ -119,14 +178,23 @@ hca_rules_install(struct hca_rules *rules)
 	return ret;
 }
 
-void
+int
 hca_rules_uninstall(struct hca_rules *rules)
 {
 	for (unsigned int level = HCA_LEVELS; level-- > 0;)
 		HCA_FOREACH_RULE(rule, rules, level)
-			switch_over(rule);
+			switch_over(rules, rule);
 	hca_queue_sets_forget_all(rules);
 	rules->installed = false;
+	return hca_rules_sweep(rules);
+}
+
+void
+hca_rules_abandon(struct hca_rules *rules)
+{
+	(void)hca_rules_uninstall(rules);
+	destroy_strays(rules, true);
+	hca_leftovers_sweep(&hca_port(rules->dev)->device, true);
 }
 
 struct hca_rule *
@@ -170,7 +238,7 @@ hca_rule_add(struct hca_rules *rules, const struct hca_rule *like, struct hca_ru
 		hca_rule_remove(rules, rule);
 		return ret;
 	}
-	switch_over(rule);
+	switch_over(rules, rule);
 	*added = rule;
 	return 0;
 }
@@ -185,10 +253,23 @@ hca_rule_redirect(struct hca_rules *rules, struct hca_rule *rule, const struct h
 	rule->queue_set = like->queue_set;
 }
 
+int
+hca_rule_withdraw(struct hca_rules *rules, struct hca_rule *rule)
+{
+	/* A stray may be an earlier FTE of this rule. */
+	int ret = destroy_strays(rules, is_gone(rules));
+
+	if (ret == 0)
+		ret = hca_fte_destroy(rule->fte, is_gone(rules));
+	if (ret == 0)
+		rule->fte = NULL;
+	return ret;
+}
+
 void
 hca_rule_remove(struct hca_rules *rules, struct hca_rule *rule)
 {
-	switch_over(rule);
+	switch_over(rules, rule);
 	tdelete(rule, &rules->rule_tree, compare_rules);
 	TAILQ_REMOVE(&rules->levels[rule->level], rule, next);
 	rules->counts[rule->level]--;

@@ -7,6 +7,9 @@
  * astray. So an FTE is never replaced in place. Rules stand on levels, one for each priority, and
  * one priority is left empty. To replace FTEs, that gap passes through their level: the level is
  * built anew in the gap, then torn down where it was. Levels keep their order throughout.
+ *
+ * An FTE that the adapter refuses to destroy is a stray. It may stand in the gap, so nothing is
+ * built until the strays are gone.
  */
 
 #ifndef HCA_RULES_H
@@ -42,8 +45,7 @@ struct hca_rule {
 
 	TAILQ_ENTRY(hca_rule) next;
 	struct hca_fte *fte, *new_fte;
-	struct hca_rqt *rqt; /* the one that the FTE feeds */
-	bool stale;	     /* The FTE has an older action. */
+	bool stale; /* The FTE has an older action. */
 };
 
 TAILQ_HEAD(hca_rule_list, hca_rule);
@@ -59,6 +61,7 @@ struct hca_rules {
 	unsigned int counts[HCA_LEVELS];
 	LIST_HEAD(, hca_queue_set) queue_sets;
 	void *rule_tree, *queue_set_tree; /* tsearch() */
+	SLIST_HEAD(, hca_fte) strays;
 	unsigned int gap;
 	bool installed;
 	struct hca_rq_handle *sink; /* an empty ring, for queues that are not set up */
@@ -75,11 +78,19 @@ int hca_rule_check(const struct hca_rules *rules, const struct hca_rule *like);
 int hca_rule_add(struct hca_rules *rules, const struct hca_rule *like, struct hca_rule **added);
 /* Takes effect at the next hca_rules_refresh(). */
 void hca_rule_redirect(struct hca_rules *rules, struct hca_rule *rule, const struct hca_rule *like);
+/* Destroys the rule's FTE, until the next hca_rules_refresh(). After a failure it still stands. */
+int hca_rule_withdraw(struct hca_rules *rules, struct hca_rule *rule);
+/* Unless the rule is withdrawn, this can leave a stray. */
 void hca_rule_remove(struct hca_rules *rules, struct hca_rule *rule);
 
 /* Rules outlive a stop of the port, but have FTEs only while they are installed. */
 int hca_rules_install(struct hca_rules *rules);
-void hca_rules_uninstall(struct hca_rules *rules);
+/* After a failure, strays may still feed the queues. */
+int hca_rules_uninstall(struct hca_rules *rules);
+/* Tries again what the adapter refused to destroy. It fails if a stray remains. */
+int hca_rules_sweep(struct hca_rules *rules);
+/* Uninstalls, and lets go of all that the adapter keeps, because closing the device ends it. */
+void hca_rules_abandon(struct hca_rules *rules);
 /* Replaces the FTEs that are out of date. After a failure, each is either old or new. */
 int hca_rules_refresh(struct hca_rules *rules);
 

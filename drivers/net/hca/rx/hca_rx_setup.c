@@ -19,6 +19,7 @@
 #include "rx/hca_rx_general.h"
 #include "rx/hca_rx_setup.h"
 #include "rx/hca_rx_stride.h"
+#include "rx/hca_rx_vlan.h"
 #include "rx/hca_rxq.h"
 #include "verbs/hca_rq.h"
 
@@ -398,6 +399,8 @@ hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue)
 	if (ret == 0)
 		ret = fit_rings(dev, rxq);
 	if (ret == 0)
+		ret = hca_vlan_strip_settle(dev, queue);
+	if (ret == 0)
 		ret = hca_rules_refresh(&hca_port(dev)->rules);
 	if (ret == 0)
 		ret = rxq->strides.area != NULL ? post_strides(dev, rxq) : fill(dev, rxq);
@@ -444,37 +447,4 @@ hca_rx_queues_stop(struct rte_eth_dev *dev)
 	}
 	dev->data->scattered_rx = 0;
 	return error;
-}
-
-static int
-strip_vlan(const struct rte_eth_dev *dev, uint16_t queue, bool on)
-{
-	struct hca_rxq *rxq = dev->data->rx_queues[queue];
-	int ret;
-
-	if (rxq == NULL || rxq->ring_conf.strip_vlan == on)
-		return 0;
-	ret = hca_rq_strip_vlan(&rxq->rq, on);
-	if (ret != 0)
-		return ret;
-	rxq->ring_conf.strip_vlan = on;
-	rxq->info.offloads ^= RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
-	return 0;
-}
-
-void
-hca_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t queue, int on)
-{
-	HCA_LOCK_PORT(dev);
-	strip_vlan(dev, queue, on != 0);
-}
-
-int
-hca_vlan_strip_all(struct rte_eth_dev *dev, bool on)
-{
-	int ret = 0;
-
-	for (uint16_t i = 0; i < dev->data->nb_rx_queues && ret == 0; i++)
-		ret = strip_vlan(dev, i, on);
-	return ret;
 }

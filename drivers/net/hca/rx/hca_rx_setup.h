@@ -15,7 +15,5 @@ int hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue);
 int hca_rx_queue_stop(struct rte_eth_dev *dev, uint16_t queue);
 int hca_rx_queues_start(struct rte_eth_dev *dev);
 int hca_rx_queues_stop(struct rte_eth_dev *dev);
-void hca_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t queue, int on);
-int hca_vlan_strip_all(struct rte_eth_dev *dev, bool on);
 
 #endif /* HCA_RX_SETUP_H */

@@ -95,7 +95,8 @@ struct hca_rxq {
 	struct hca_rq_conf ring_conf;
 	uint16_t max_segs;
 	uint16_t nb_desc;
-	bool spoiled; /* The ring could not be reset, so the next start makes a new one. */
+	bool spoiled;	   /* The ring could not be reset, so the next start makes a new one. */
+	bool strip_behind; /* The adapter has yet to accept a change of VLAN stripping. */
 	struct hca_queue_info info;
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
