@@ -131,6 +131,19 @@ take_device_events(const struct hca_events *events)
 	return changed;
 }
 
+bool
+hca_events_find_removal(struct rte_eth_dev *dev)
+{
+	const struct hca_events *events = hca_port(dev)->events;
+
+	if (events != NULL && take_device_events(events)) {
+		hca_netdev_refresh(dev);
+		/* The interrupt thread tells the application. */
+		hca_request_repair(dev->data->port_id);
+	}
+	return hca_port(dev)->removed;
+}
+
 static void
 handle_sources(const struct hca_events *events)
 {

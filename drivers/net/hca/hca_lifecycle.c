@@ -53,6 +53,18 @@ hca_dev_configure(struct rte_eth_dev *dev)
 	return ret;
 }
 
+static int
+stop_queues_and_rules(struct rte_eth_dev *dev)
+{
+	int tx = hca_tx_queues_stop(dev);
+	int rules = hca_rules_uninstall(&hca_port(dev)->rules);
+	int rx = hca_rx_queues_stop(dev);
+
+	if (tx != 0)
+		return tx;
+	return rx != 0 ? rx : rules;
+}
+
 /*
  * Undoes any part of a start. If the adapter will not let go of some buffers or rules, the
  * port stays started, and the next call carries on.
@@ -61,14 +73,13 @@ int
 hca_dev_stop(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
-	int ret, rules_ret, rx_ret;
+	int ret;
 
 	HCA_LOCK_PORT(dev);
-	ret = hca_tx_queues_stop(dev);
-	rules_ret = hca_rules_uninstall(&port->rules);
-	rx_ret = hca_rx_queues_stop(dev);
-	if (ret == 0)
-		ret = rx_ret != 0 ? rx_ret : rules_ret;
+	ret = stop_queues_and_rules(dev);
+	/* A device that has just died refuses everything, but holds nothing any more. */
+	if (ret != 0 && hca_events_find_removal(dev))
+		ret = stop_queues_and_rules(dev);
 	if (ret != 0)
 		return ret;
 	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
