@@ -38,3 +38,6 @@ foreach suite : suites
     test('rdma_' + suite, strict, args: [hca_sim, '--lockstep', '--', test_rdma, suite],
             depends: sim_library, timeout: 120)
 endforeach
+test('rdma_settings_linux_6_12', strict,
+        args: [hca_sim, '--lockstep', '--linux', '6.12', '--', test_rdma, 'settings'],
+        depends: sim_library, timeout: 120)

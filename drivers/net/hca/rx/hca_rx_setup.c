@@ -119,7 +119,8 @@ choose_log_strides(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, uns
 	 * Large frames cost most to copy and save least. Pinned buffers were chosen for where they
 	 * lie, so they are not bypassed.
 	 */
-	bool suitable = segs == 1 && dev->data->mtu + HCA_L2_OVERHEAD <= 1 << HCA_LOG_STRIDE &&
+	bool suitable = segs == 1 &&
+			mtu_to_fit(dev, rxq) + HCA_L2_OVERHEAD <= 1 << HCA_LOG_STRIDE &&
 			rxq->buffers[0].ol_flags == 0;
 
 	if (least == 0 || rxq->nb_desc >> log_strides < 2 ||
