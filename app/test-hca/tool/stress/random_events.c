@@ -62,7 +62,7 @@ change_table(struct trial *trial)
 		group->reta[i % RTE_ETH_RETA_GROUP_SIZE] = trial->steering.table[i];
 	}
 	for (unsigned int i = size; i < TABLE_SIZE; i++)
-		trial->steering.table[i] = trial->steering.table[i % size];
+		trial->steering.table[i] = trial->steering.table[i - size];
 	MUST(rte_eth_dev_rss_reta_update(trial->pair.receiver, groups, size));
 	return 0;
 }
