@@ -17,6 +17,7 @@
 #include "hw/hca_ring.h"
 #include "linux/hca_netdev.h"
 #include "rdma/hca_rdma_close.h"
+#include "rx/hca_rx_intr.h"
 #include "rx/hca_rx_vlan.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
@@ -78,8 +79,11 @@ repair_queues(const struct hca_events *events)
 	for (uint16_t i = 0; i < data->nb_rx_queues; i++) {
 		struct hca_rxq *rxq = data->rx_queues[i];
 
-		if (rxq != NULL)
-			done &= repair(port, &rxq->state, NULL, &rxq->rq);
+		if (rxq == NULL)
+			continue;
+		done &= repair(port, &rxq->state, NULL, &rxq->rq);
+		if (hca_queue_state(&rxq->state) == HCA_QUEUE_RESET)
+			hca_rx_intr_wake(events->dev, i);
 	}
 	for (uint16_t i = 0; i < data->nb_tx_queues; i++) {
 		struct hca_txq *txq = data->tx_queues[i];

@@ -82,7 +82,7 @@ hca_dev_stop(struct rte_eth_dev *dev)
 		ret = stop_queues_and_rules(dev);
 	if (ret != 0)
 		return ret;
-	hca_memory_unfollow(&port->device.memory, HCA_FOR_ETHERNET);
+	hca_memory_unfollow(&port->device.memory);
 	port->started = false;
 	return 0;
 }
@@ -98,7 +98,7 @@ hca_dev_start(struct rte_eth_dev *dev)
 	if (ret == 0)
 		ret = hca_netdev_refresh(dev);
 	if (ret == 0)
-		ret = hca_memory_follow(&port->device.memory, HCA_FOR_ETHERNET);
+		ret = hca_memory_follow(&port->device.memory);
 	if (ret == 0)
 		ret = hca_tx_queues_start(dev);
 	if (ret == 0)
@@ -168,7 +168,7 @@ close_device(struct rte_eth_dev *dev)
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		hca_tx_queue_release(dev, i);
 	/* The stop may have failed, but no queue is left now. */
-	hca_memory_unfollow(&hca_port(dev)->device.memory, HCA_FOR_ETHERNET);
+	hca_memory_unfollow(&hca_port(dev)->device.memory);
 	hca_port(dev)->started = false;
 	hca_rx_intr_release(dev);
 	hca_rdma_close(hca_port(dev));
@@ -185,7 +185,9 @@ hca_dev_init(struct rte_eth_dev *dev)
 
 	hca_lock_init(&port->lock);
 	hca_lock_init(&port->stats.lock);
-	hca_memory_init(&port->device.memory, &hca_mr_registrar);
+	hca_memory_init(&port->device.memory, &hca_ethernet_registrar);
+	hca_memory_init(&port->device.rdma_memory, &hca_rdma_registrar);
+	port->device.memory.twin = &port->device.rdma_memory;
 	ret = open_device(dev);
 	if (ret != 0)
 		return ret;
@@ -233,5 +235,6 @@ hca_dev_close(struct rte_eth_dev *dev)
 	hca_flows_fini(dev);
 	hca_rules_fini(&port->rules);
 	hca_memory_fini(&port->device.memory);
+	hca_memory_fini(&port->device.rdma_memory);
 	return 0;
 }

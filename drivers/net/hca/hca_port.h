@@ -35,6 +35,12 @@ struct hca_rdma_objects {
 	LIST_HEAD(, rte_pmd_hca_region) regions;
 };
 
+/* What the application waits on for one Rx queue: its completion channel, or a timer. */
+struct hca_rx_waker {
+	int epoll, timer;
+	bool open, enabled, timer_set;
+};
+
 /* Shared among processes. */
 struct hca_port {
 	struct hca_devargs args;
@@ -64,6 +70,7 @@ struct hca_port {
 	struct hca_rdma_objects rdma;
 	struct hca_remains *remains;
 	struct hca_channel channels[RTE_MAX_RXTX_INTR_VEC_ID];
+	struct hca_rx_waker wakers[RTE_MAX_RXTX_INTR_VEC_ID];
 	/*
 	 * Copies of ethdev's queue arrays, for secondary processes: ethdev does not tell those when
 	 * it replaces its own.

@@ -90,7 +90,7 @@ command_get_context(const struct command *command)
 			return -EINVAL;
 		context->static_registers = roundup(request->total_num_bfregs, 2);
 	}
-	fd = events_open(context);
+	fd = command->no_event_fd ? 0 : events_open(context);
 	if (fd < 0)
 		return fd;
 	response->async_fd = fd;

@@ -31,6 +31,7 @@ struct command {
 	size_t driver_in_length;
 	size_t out_length;
 	size_t driver_out_length;
+	bool no_event_fd; /* GET_CONTEXT's ioctl form leaves that to ASYNC_EVENT_ALLOC. */
 };
 
 struct command_type {

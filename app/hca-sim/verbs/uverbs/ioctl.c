@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The ioctl methods. Only those that have no write() form are here: told that a method is
+ * The ioctl methods. Only those that say more than a write() form are here: told that a method is
  * missing, libibverbs sends the command through INVOKE_WRITE instead.
  */
 
@@ -83,6 +83,34 @@ invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	command.out = output(header, UVERBS_ATTR_CORE_OUT, &command.out_length);
 	command.driver_out = output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
 	return command_run(type, &command);
+}
+
+/* Only this form tells libibverbs that it may pass on optional flags, such as relaxed ordering. */
+static int
+get_context(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	const uint64_t core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
+	const struct ib_uverbs_get_context request = {0};
+	struct ib_uverbs_get_context_resp response;
+	struct command command = {
+		.context = context,
+		.in = &request,
+		.in_length = sizeof(request),
+		.out = &response,
+		.out_length = sizeof(response),
+		.no_event_fd = true,
+	};
+	int ret;
+
+	command.driver_in = input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
+	command.driver_out = output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
+	ret = command_run(command_find(IB_USER_VERBS_CMD_GET_CONTEXT), &command);
+	if (ret != 0)
+		return ret;
+	answer(header, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, &response.num_comp_vectors,
+	       sizeof(response.num_comp_vectors));
+	answer(header, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));
+	return 0;
 }
 
 static int
@@ -307,6 +335,9 @@ uverbs_ioctl(struct context *context, void *argument)
 	if (header->object_id == UVERBS_OBJECT_DEVICE &&
 	    header->method_id == UVERBS_METHOD_INVOKE_WRITE)
 		return invoke_write(context, header);
+	if (header->object_id == UVERBS_OBJECT_DEVICE &&
+	    header->method_id == UVERBS_METHOD_GET_CONTEXT)
+		return get_context(context, header);
 	for (size_t i = 0; i < sizeof(methods) / sizeof(methods[0]); i++)
 		if (methods[i].object_id == header->object_id &&
 		    methods[i].method_id == header->method_id)

@@ -41,7 +41,10 @@ command_dealloc_pd(const struct command *command)
 static void
 release_mr(struct object *object)
 {
-	memory_deregister(&((struct mr_object *)object)->mkey);
+	struct mkey *mkey = &((struct mr_object *)object)->mkey;
+
+	TRACE("lkey %#x: ended", mkey->key);
+	memory_deregister(mkey);
 }
 
 /* Returns the object's handle, and gives the region its key. */
@@ -93,8 +96,9 @@ command_reg_mr(const struct command *command)
 		handle = add_mkey(pd, OBJECT_MR, &mkey);
 	if (handle < 0)
 		return handle;
-	TRACE("lkey %#x: %llu bytes at %#llx, %s", mkey.key, request->length, request->hca_va,
-	      writable ? "writable" : "read-only");
+	TRACE("lkey %#x: %llu bytes at %#llx, %s%s%s", mkey.key, request->length, request->hca_va,
+	      writable ? "writable" : "read-only", mkey.bindable ? ", bindable" : "",
+	      request->access_flags & IB_UVERBS_ACCESS_RELAXED_ORDERING ? ", relaxed" : "");
 	response->mr_handle = handle;
 	response->lkey = mkey.key;
 	response->rkey = mkey.key;

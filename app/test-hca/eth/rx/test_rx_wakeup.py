@@ -2,6 +2,7 @@
 """Two ways to sleep until a packet comes: Rx interrupts, and the address that a CPU monitors."""
 
 import os
+import time
 
 import pytest
 
@@ -164,3 +165,61 @@ def test_monitor_forbids_sleep_inside_a_session(agent):
         assert len(cable.receiver.rx_burst(1)) == 1
         cable.receiver.monitor_set(queue=0)
         assert not agent.monitor_check()["sleep"]
+
+
+def await_interrupt(cable):
+    deadline = time.monotonic() + 5
+    while woken_by(cable, []) != [0]:
+        assert time.monotonic() < deadline, "no interrupt came"
+
+
+def serve_interrupt(cable, keep=False):
+    """Does what an application does that polls only when it is woken."""
+    await_interrupt(cable)
+    cable.receiver.rx_interrupt_disable(queue=0)
+    mbufs = []
+    while burst := cable.receiver.rx_burst(keep=keep):
+        mbufs += burst
+    cable.receiver.rx_interrupt_enable(queue=0)
+    return data_of(mbufs)
+
+
+@pytest.mark.parametrize("batches", [1, 2], ids=["lean ring", "empty ring"])
+def test_interrupts_go_on_after_the_pool_ran_dry(agent, batches):
+    pool = agent.new_pool(size=128, cache=0)
+    cable = watched(agent, pool=pool, rx_descs=64)
+    agent.pool_exhaust(pool=pool.name)
+    cable.receiver.rx_interrupt_enable(queue=0)
+    for _ in range(batches):
+        assert cable.sender.tx_burst(FRAMES[:32]) == 32
+        serve_interrupt(cable, keep=True)
+    agent.release()
+    agent.pool_return()
+    serve_interrupt(cable)
+    assert cable.sender.tx_burst(FRAMES) == 40
+    assert serve_interrupt(cable) == FRAMES
+    time.sleep(0.01)
+    assert woken_by(cable, []) == []
+
+
+def test_interrupts_go_on_after_a_repair(agent):
+    cable = watched(agent)
+    cable.receiver.rx_interrupt_enable(queue=0)
+    agent.fault(spec="rx-error,syndrome=4,port=1")
+    assert cable.sender.tx_burst(FRAMES[:1]) == 1
+    while cable.receiver.xstats()["rx_queue_recoveries"] == 0:
+        serve_interrupt(cable)
+    assert cable.sender.tx_burst(FRAMES) == 40
+    while not (received := serve_interrupt(cable)):
+        pass
+    assert received == FRAMES
+
+
+def test_sleeper_is_woken_by_a_queue_that_was_set_up_anew(agent):
+    cable = watched(agent)
+    port = cable.receiver
+    port.rx_interrupt_enable(queue=0)
+    port.rx_stop(queue=0)
+    port.rx_setup(queue=0, descs=64, pool=agent.pool.name)
+    port.rx_start(queue=0)
+    assert woken_by(cable, FRAMES) == [0]

@@ -53,7 +53,26 @@ unpack_areas(json_t *list, uint16_t buffer_size)
 	return areas;
 }
 
-/* Fills the areas with mbufs, in order, until there are `size`. */
+static void
+init_new_mbuf(struct rte_mempool *pool, void *first_new, void *object, unsigned int index)
+{
+	if (index >= *(const unsigned int *)first_new)
+		rte_pktmbuf_init(pool, NULL, object, index);
+}
+
+/* Fills the areas with mbufs, in order, until the pool has all. */
+static void
+populate(struct rte_mempool *pool, const struct rte_pktmbuf_extmem *areas, size_t count)
+{
+	unsigned int first_new = pool->populated_size;
+
+	for (size_t i = 0; i < count; i++)
+		if (rte_mempool_populate_iova(pool, areas[i].buf_ptr, (uintptr_t)areas[i].buf_ptr,
+					      areas[i].buf_len, NULL, NULL) <= 0)
+			errx(EXIT_FAILURE, "pool '%s' takes nothing from area %zu", pool->name, i);
+	rte_mempool_obj_iter(pool, init_new_mbuf, &first_new);
+}
+
 static struct rte_mempool *
 create_in_areas(const char *name, unsigned int size, unsigned int cache,
 		const struct rte_pktmbuf_extmem *areas, size_t count)
@@ -65,13 +84,7 @@ create_in_areas(const char *name, unsigned int size, unsigned int cache,
 	if (pool == NULL)
 		return NULL;
 	rte_pktmbuf_pool_init(pool, NULL);
-	for (size_t i = 0; i < count; i++)
-		if (rte_mempool_populate_iova(pool, areas[i].buf_ptr, (uintptr_t)areas[i].buf_ptr,
-					      areas[i].buf_len, NULL, NULL) <= 0)
-			errx(EXIT_FAILURE, "pool '%s' takes nothing from area %zu", name, i);
-	if (pool->populated_size != size)
-		errx(EXIT_FAILURE, "the areas hold only %u mbufs", pool->populated_size);
-	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
+	populate(pool, areas, count);
 	return pool;
 }
 
@@ -80,15 +93,15 @@ static int
 cmd_pool_create(json_t *args, json_t *reply __rte_unused)
 {
 	int size, cache = 0, private_size = 0, room = RTE_MBUF_DEFAULT_DATAROOM;
-	int socket = SOCKET_ID_ANY, pinned = 0;
+	int socket = SOCKET_ID_ANY, pinned = 0, partial = 0;
 	struct rte_pktmbuf_extmem *areas;
 	const char *name, *ops = NULL;
 	struct rte_mempool *pool;
 	json_t *list = NULL;
 
-	unpack(args, "{ss si s?i s?i s?i s?s s?i s?o s?b}", "pool", &name, "size", &size, "cache",
-	       &cache, "private_size", &private_size, "room", &room, "ops", &ops, "socket", &socket,
-	       "areas", &list, "pinned", &pinned);
+	unpack(args, "{ss si s?i s?i s?i s?s s?i s?o s?b s?b}", "pool", &name, "size", &size,
+	       "cache", &cache, "private_size", &private_size, "room", &room, "ops", &ops, "socket",
+	       &socket, "areas", &list, "pinned", &pinned, "partial", &partial);
 	room += RTE_PKTMBUF_HEADROOM;
 	areas = unpack_areas(list, room);
 	if (pinned)
@@ -100,7 +113,24 @@ cmd_pool_create(json_t *args, json_t *reply __rte_unused)
 		pool = rte_pktmbuf_pool_create_by_ops(name, size, cache, private_size, room, socket,
 						      ops);
 	free(areas);
+	if (pool != NULL && pool->populated_size != pool->size && !partial)
+		errx(EXIT_FAILURE, "the areas hold only %u mbufs", pool->populated_size);
 	return pool == NULL ? -rte_errno : 0;
+}
+
+/* Adds to a pool that was created with `partial`. */
+static int
+cmd_pool_populate(json_t *args, json_t *reply __rte_unused)
+{
+	struct rte_pktmbuf_extmem *areas;
+	const char *name;
+	json_t *list;
+
+	unpack(args, "{ss so}", "pool", &name, "areas", &list);
+	areas = unpack_areas(list, 0);
+	populate(pool_by_name(name), areas, json_array_size(list));
+	free(areas);
+	return 0;
 }
 
 static int
@@ -209,7 +239,7 @@ cmd_pool_audit(json_t *args, json_t *reply)
 static const struct command pool_commands[] = {
 	{"pool_create", cmd_pool_create},   {"pool_free", cmd_pool_free},
 	{"pool_exhaust", cmd_pool_exhaust}, {"pool_return", cmd_pool_return},
-	{"pool_audit", cmd_pool_audit},
+	{"pool_audit", cmd_pool_audit},	    {"pool_populate", cmd_pool_populate},
 };
 
 AGENT_REGISTER(pool_commands)

@@ -78,9 +78,9 @@ class Agent:
         else:
             self.max_simd(bits=SIMD_BITS[path])
 
-    def new_pool(self, size=4095, cache=64, room=2048, **options):
+    def new_pool(self, size=4095, cache=64, room=2048, name=None, **options):
         """`room` is the space after the headroom."""
-        pool = Pool(self, f"pool{len(self.pools)}", room)
+        pool = Pool(self, name or f"pool{len(self.pools)}", room)
         self.pool_create(pool=pool.name, size=size, cache=cache, room=room, **options)
         self.pools.append(pool)
         return pool

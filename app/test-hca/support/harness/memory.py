@@ -3,6 +3,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,6 +39,19 @@ def live_regions(agent):
     made = sum(command.upper() == "REG_MR" for command in commands)
     assert made > 0
     return made - (len(commands) - made)
+
+
+def regions(agent):
+    """The memory regions that all adapters hold. Needs hca-sim's --trace."""
+    live = {}
+    for key, size, flags in re.findall(r"lkey (\w+): (?:ended|(\d+) bytes at (.*))",
+                                       agent.process.stderr):
+        if size:
+            live[key] = SimpleNamespace(size=int(size), relaxed="relaxed" in flags,
+                                        bindable="bindable" in flags)
+        else:
+            live.pop(key, None)
+    return list(live.values())
 
 
 def need_hugepages():

@@ -31,8 +31,11 @@ pools_create(struct pools *pools, const char *name)
 	};
 	char names[POOL_KINDS][RTE_MEMPOOL_NAMESIZE];
 
-	*pools = (struct pools){.pinned_memory = rte_malloc(NULL, pinned.buf_len, 0)};
-	pinned.buf_ptr = pools->pinned_memory;
+	*pools = (struct pools){.pinned_memory = aligned_alloc(RTE_PGSIZE_64K, PINNED_BYTES)};
+	/* The last buffer ends with its page, as net_mlx5 needs. */
+	if (pools->pinned_memory != NULL &&
+	    rte_extmem_register(pools->pinned_memory, PINNED_BYTES, NULL, 0, RTE_PGSIZE_64K) == 0)
+		pinned.buf_ptr = RTE_PTR_ADD(pools->pinned_memory, PINNED_BYTES - pinned.buf_len);
 	for (int i = 0; i < POOL_KINDS; i++)
 		snprintf(names[i], sizeof(names[i]), "%s%d", name, i);
 	pools->pool[POOL_PLAIN] = rte_pktmbuf_pool_create(names[POOL_PLAIN], POOL_MBUFS, CACHE, 0,
@@ -54,7 +57,9 @@ pools_free(struct pools *pools)
 {
 	for (int i = 0; i < POOL_KINDS; i++)
 		rte_mempool_free(pools->pool[i]);
-	rte_free(pools->pinned_memory);
+	if (pools->pinned_memory != NULL)
+		rte_extmem_unregister(pools->pinned_memory, PINNED_BYTES);
+	free(pools->pinned_memory);
 }
 
 /* Each mbuf is checked, because a leak and a double free would cancel out in a count. */

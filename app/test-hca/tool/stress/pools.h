@@ -10,6 +10,7 @@
 /* Each pool is large enough for rings with this many descriptors in all. */
 #define POOL_DESCRIPTORS 4096
 #define POOL_MBUFS 6143
+#define PINNED_BYTES RTE_ALIGN_CEIL((size_t)POOL_MBUFS *RTE_MBUF_DEFAULT_BUF_SIZE, RTE_PGSIZE_64K)
 
 enum pool_kind {
 	POOL_PLAIN,
@@ -20,7 +21,7 @@ enum pool_kind {
 
 struct pools {
 	struct rte_mempool *pool[POOL_KINDS];
-	void *pinned_memory;
+	void *pinned_memory;	   /* PINNED_BYTES, outside DPDK's heap */
 	uint32_t external_buffers; /* that are attached; atomic */
 };
 

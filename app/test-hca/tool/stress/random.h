@@ -97,6 +97,7 @@ struct trial {
 	struct steering steering;
 	struct rte_flow *rule;
 	int stopped_queue; /* an Rx queue, or -1 */
+	size_t mapped;	   /* how much of each pinned pool's memory its port has mapped */
 	bool hoarding;
 	uint32_t hoarded;
 	struct rte_mbuf *hoard[POOL_KINDS * POOL_MBUFS];

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include <rte_dev.h>
 #include <rte_flow.h>
 
 #include "random.h"
@@ -189,6 +190,34 @@ refuse_a_destroy(struct trial *trial)
 }
 
 static int
+change_map(const struct trial *trial, uint16_t port, const struct pools *pools,
+	   int (*change)(struct rte_device *, void *, uint64_t, size_t))
+{
+	struct rte_eth_dev_info info;
+
+	MUST(rte_eth_dev_info_get(port, &info));
+	MUST(change(info.device, pools->pinned_memory, RTE_BAD_IOVA, trial->mapped));
+	return 0;
+}
+
+/* Maps all or part of the pinned pools' memory, or ends that map, whose lkey queues may use. */
+static int
+toggle_maps(struct trial *trial)
+{
+	const bool had = trial->mapped != 0;
+
+	if (!had)
+		trial->mapped = PINNED_BYTES / DICE_PICK(&trial->pace, 1, 1, 2);
+	TRY(change_map(trial, trial->pair.sender, &trial->tx_pools,
+		       had ? rte_dev_dma_unmap : rte_dev_dma_map));
+	TRY(change_map(trial, trial->pair.receiver, &trial->rx_pools,
+		       had ? rte_dev_dma_unmap : rte_dev_dma_map));
+	if (had)
+		trial->mapped = 0;
+	return 0;
+}
+
+static int
 poll_rarely(struct trial *trial)
 {
 	trial->round.poll_one_in = 50;
@@ -281,6 +310,7 @@ const struct event events[] = {
 	{"rss-table", change_table, NO_LOSS, 3, true},
 	{"vlan-strip", change_stripping, NO_LOSS, 3, true},
 	{"filter", change_filter, NO_LOSS, 4, false},
+	{"dma-map", toggle_maps, NO_LOSS, 4, true},
 	{"idle-restart", restart_idle_ports, NO_LOSS, 1, false},
 	{"idle-rx-queue-restart", restart_idle_rx_queue, NO_LOSS, 2, true},
 	{"sender-restart", restart_sender, SENDER_LOSS, 1, true},

@@ -17,7 +17,10 @@ struct hca_lkey_cache {
 	struct hca_lkey_range recent, previous;
 	uint32_t version; /* of the table, when the cache was last emptied */
 	struct hca_memory *memory;
-	const struct rte_mempool *unregistered_pool; /* tried in vain at this version */
+	/* After a vain search at this version, the next waits until then or for a fuller pool. */
+	uint64_t retry_at;
+	const struct rte_mempool *tried_pool;
+	uint32_t tried_size;
 };
 
 static __rte_always_inline bool
@@ -66,7 +69,7 @@ hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr)
 
 /*
  * The same for data of an mbuf whose pool DPDK never announced, because it is not full or has
- * pinned buffers. It registers the pool, so it calls verbs and takes the table's lock.
+ * pinned buffers. It registers what is missing, so it calls verbs and takes the table's lock.
  */
 __rte_cold bool hca_lkey_cache_load_pool(struct hca_lkey_cache *cache, struct rte_mbuf *seg,
 					 uintptr_t addr);
@@ -80,7 +83,7 @@ hca_lkey_holds(const struct hca_lkey_range *range, uintptr_t addr, uint32_t len)
 	return addr - range->start < range->end - range->start && addr + len <= range->end;
 }
 
-/* Makes the recent range one that covers all of the data. Returns false if none can. */
+/* Makes the recent lkey one that covers all of the data. Returns false if none can. */
 static __rte_always_inline bool
 hca_lkey_cache_find(struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len)
 {

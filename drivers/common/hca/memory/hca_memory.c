@@ -11,16 +11,47 @@
 #include "hca_log.h"
 #include "memory/hca_memory.h"
 
-/* A registration. Freeing part of it leaves the rest in the table under the same lkey. */
 struct hca_mr {
-	LIST_ENTRY(hca_mr) next;
 	void *handle; /* NULL while the device is closed */
-	uintptr_t start, end;
-	const void *owner;
-	unsigned int entries;
-	/* A newer lkey replaced this one, but posted WQEs may still name it. */
-	bool superseded;
+	struct hca_span span;
+	rte_be32_t lkey;
+	unsigned int claims;
+	bool named; /* WQEs may name it even where the table does not show it. */
+	bool whole; /* It lies in the heap, and none of its pages has been freed. */
 };
+
+struct hca_claim {
+	LIST_ENTRY(hca_claim) next;
+	struct hca_holder holder;
+	struct hca_span span;
+	struct hca_mr *mr;
+};
+
+static struct hca_span
+overlap(struct hca_span a, struct hca_span b)
+{
+	return (struct hca_span){RTE_MAX(a.start, b.start), RTE_MIN(a.end, b.end)};
+}
+
+static bool
+is_empty(struct hca_span span)
+{
+	return span.start >= span.end;
+}
+
+static bool
+contains(struct hca_span outer, struct hca_span inner)
+{
+	return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+static bool
+is_held_by(const struct hca_claim *claim, struct hca_holder holder)
+{
+	return (claim->holder.kind & holder.kind) != 0 &&
+	       (holder.id == 0 ||
+		(claim->holder.id == holder.id && claim->holder.len == holder.len));
+}
 
 /* The index of the first range that ends after addr. */
 static uint32_t
@@ -63,10 +94,13 @@ insert_at(struct hca_memory *memory, uint32_t at, struct hca_lkey_entry entry)
 {
 	struct hca_lkey_entry *place = &memory->entries[at];
 
+	if (memory->count == HCA_MAX_LKEY_RANGES) {
+		entry.mr->named = true;
+		return;
+	}
 	memmove(place + 1, place, (memory->count - at) * sizeof(*place));
 	*place = entry;
 	memory->count++;
-	entry.mr->entries++;
 }
 
 static void
@@ -74,210 +108,417 @@ remove_at(struct hca_memory *memory, uint32_t at)
 {
 	struct hca_lkey_entry *place = &memory->entries[at];
 
-	place->mr->entries--;
 	memory->count--;
 	memmove(place, place + 1, (memory->count - at) * sizeof(*place));
 }
 
-static bool
-cut(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner, bool still_in_use)
+/* Takes one MR off the span in the table. With NULL it displaces all, which stay in use. */
+static void
+hide(struct hca_memory *memory, struct hca_span span, const struct hca_mr *mr)
 {
-	uint32_t at = search(memory, memory->count, start);
-	bool any = false;
+	uint32_t at = search(memory, memory->count, span.start);
 
-	while (at < memory->count && memory->entries[at].range.start < end) {
+	while (at < memory->count && memory->entries[at].range.start < span.end) {
 		struct hca_lkey_entry *entry = &memory->entries[at];
 		struct hca_lkey_entry upper = *entry;
 
-		if (owner != NULL && entry->mr->owner != owner) {
+		if (mr != NULL && entry->mr != mr) {
 			at++;
 			continue;
 		}
-		any = true;
-		entry->mr->superseded |= still_in_use && entry->mr->handle != NULL;
-		upper.range.start = end;
-		if (entry->range.start < start) {
-			entry->range.end = start;
+		entry->mr->named |= mr == NULL;
+		upper.range.start = span.end;
+		if (entry->range.start < span.start) {
+			entry->range.end = span.start;
 			at++;
 		} else {
 			remove_at(memory, at);
 		}
-		if (upper.range.end <= end)
-			continue;
-		/*
-		 * If the table is full, the upper part loses its lkey, and packets there are
-		 * dropped and counted.
-		 */
-		if (memory->count < HCA_MAX_LKEY_RANGES)
+		if (upper.range.end > span.end)
 			insert_at(memory, at, upper);
-		else
-			upper.mr->superseded = true;
 	}
-	return any;
 }
 
+/* Shows the MR in a gap before the entry at this index, joined to neighbours of the same MR. */
 static void
-deregister(const struct hca_memory *memory, struct hca_mr *mr)
+fill_gap(struct hca_memory *memory, uint32_t at, struct hca_span gap, struct hca_mr *mr)
 {
-	if (mr->handle != NULL)
-		memory->registrar->dereg(mr->handle);
-	mr->handle = NULL;
+	const struct hca_lkey_entry *entries = memory->entries;
+
+	if (at < memory->count && entries[at].mr == mr && entries[at].range.start == gap.end) {
+		gap.end = entries[at].range.end;
+		remove_at(memory, at);
+	}
+	if (at != 0 && entries[at - 1].mr == mr && entries[at - 1].range.end == gap.start)
+		memory->entries[at - 1].range.end = gap.end;
+	else
+		insert_at(memory, at, (struct hca_lkey_entry){{gap.start, gap.end, mr->lkey}, mr});
 }
 
+/* Shows the claim wherever the table has nothing in the span. */
 static void
-release_unused(struct hca_memory *memory)
+show(struct hca_memory *memory, const struct hca_claim *claim, struct hca_span span)
 {
-	struct hca_mr *mr = LIST_FIRST(&memory->mrs);
+	span = overlap(span, claim->span);
+	if (claim->holder.kind == HCA_HOLDER_BUFFER || claim->mr->handle == NULL)
+		return;
+	while (!is_empty(span)) {
+		uint32_t at = search(memory, memory->count, span.start);
+		struct hca_lkey_range next = {.start = span.end, .end = span.end};
 
-	while (mr != NULL) {
-		struct hca_mr *following = LIST_NEXT(mr, next);
-
-		if (mr->entries == 0 && !mr->superseded) {
-			LIST_REMOVE(mr, next);
-			deregister(memory, mr);
-			free(mr);
-		}
-		mr = following;
+		if (at < memory->count)
+			next = memory->entries[at].range;
+		if (span.start < next.start)
+			fill_gap(memory, at, overlap(span, (struct hca_span){0, next.start}),
+				 claim->mr);
+		span.start = next.end;
 	}
+}
+
+static bool
+may_be_named(const struct hca_memory *memory, const struct hca_mr *mr, struct hca_span span)
+{
+	for (uint32_t at = search(memory, memory->count, span.start);
+	     at < memory->count && memory->entries[at].range.start < span.end; at++)
+		if (memory->entries[at].mr == mr)
+			return true;
+	return mr->named;
 }
 
 static int
-add(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
+create_mr(const struct hca_memory *memory, struct hca_span span, struct hca_mr **mr)
 {
-	struct hca_lkey_entry entry = {.range = {.start = start, .end = end}};
+	const size_t len = span.end - span.start;
 	char what[80];
 	uint32_t lkey;
+	void *handle;
 	int ret;
 
-	snprintf(what, sizeof(what), "register %zu bytes at 0x%" PRIxPTR, end - start, start);
-	/* One more slot for the range that this one may split. */
-	if (memory->count + 2 > HCA_MAX_LKEY_RANGES) {
-		HCA_LOG(ERR, "cannot %s: all %u regions are in use; use fewer and larger ones",
-			what, HCA_MAX_LKEY_RANGES);
-		return -ENOSPC;
-	}
-	entry.mr = calloc(1, sizeof(*entry.mr));
-	if (entry.mr == NULL)
-		return -ENOMEM;
-	*entry.mr = (struct hca_mr){.start = start, .end = end, .owner = owner};
-	ret = memory->registrar->reg(memory->domain, start, end - start, what, &entry.mr->handle,
-				     &lkey);
-	if (ret != 0) {
-		free(entry.mr);
+	snprintf(what, sizeof(what), "register %zu bytes at 0x%" PRIxPTR, len, span.start);
+	ret = memory->registrar->reg(memory->domain, span.start, len, what, &handle, &lkey);
+	if (ret != 0)
 		return ret;
+	*mr = malloc(sizeof(**mr));
+	if (*mr == NULL) {
+		memory->registrar->dereg(handle);
+		return -ENOMEM;
 	}
-	entry.range.lkey = rte_cpu_to_be_32(lkey);
-	LIST_INSERT_HEAD(&memory->mrs, entry.mr, next);
+	**mr = (struct hca_mr){.handle = handle, .span = span, .lkey = rte_cpu_to_be_32(lkey)};
+	return 0;
+}
+
+static void
+destroy_if_unclaimed(const struct hca_memory *memory, struct hca_mr *mr)
+{
+	if (mr->claims != 0)
+		return;
+	if (mr->handle != NULL)
+		memory->registrar->dereg(mr->handle);
+	free(mr);
+}
+
+static struct hca_claim *
+add_claim(struct hca_claims *claims, struct hca_holder holder, struct hca_span span,
+	  struct hca_mr *mr)
+{
+	struct hca_claim *claim = malloc(sizeof(*claim));
+
+	if (claim == NULL)
+		return NULL;
+	*claim = (struct hca_claim){.holder = holder, .span = span, .mr = mr};
+	mr->claims++;
+	LIST_INSERT_HEAD(claims, claim, next);
+	return claim;
+}
+
+static int
+add_and_show(struct hca_memory *memory, struct hca_holder holder, struct hca_span span,
+	     struct hca_mr *mr, bool on_top)
+{
+	const struct hca_claim *claim = add_claim(&memory->claims, holder, span, mr);
+
+	if (claim == NULL) {
+		destroy_if_unclaimed(memory, mr);
+		return -ENOMEM;
+	}
+	if (holder.kind == HCA_HOLDER_BUFFER)
+		return 0;
 	rte_seqcount_write_begin(&memory->version);
-	cut(memory, start, end, NULL, true);
-	insert_at(memory, search(memory, memory->count, start), entry);
+	if (on_top)
+		hide(memory, span, NULL);
+	show(memory, claim, span);
 	rte_seqcount_write_end(&memory->version);
 	return 0;
 }
 
-int
-hca_memory_claim(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
+/* A claim of the holder over all of the span, under this MR or, with NULL, any. */
+static struct hca_claim *
+find_claim(const struct hca_memory *memory, struct hca_holder holder, struct hca_span span,
+	   const struct hca_mr *mr)
 {
-	int ret;
+	struct hca_claim *claim;
 
-	pthread_mutex_lock(&memory->lock);
-	ret = add(memory, start, end, owner);
-	pthread_mutex_unlock(&memory->lock);
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (is_held_by(claim, holder) && contains(claim->span, span) &&
+		    (mr == NULL || claim->mr == mr))
+			break;
+	return claim;
+}
+
+/* Outside its claims, an MR may pin pages that are no longer those at their addresses. */
+static struct hca_mr *
+find_lender(const struct hca_memory *memory, struct hca_span span)
+{
+	const struct hca_claim *claim;
+
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (contains(claim->mr->whole ? claim->mr->span : claim->span, span))
+			return claim->mr;
+	return NULL;
+}
+
+static int
+claim_locked(struct hca_memory *memory, struct hca_holder holder, struct hca_span span,
+	     unsigned int flags, struct hca_lkey_range *range)
+{
+	const struct hca_claim *had =
+		flags & HCA_CLAIM_BORROW ? find_claim(memory, holder, span, NULL) : NULL;
+	struct hca_mr *mr = had != NULL ? had->mr : NULL;
+	int ret = 0;
+
+	/* One more slot is for the range that this one may split. */
+	if (holder.kind == HCA_HOLDER_MAP && memory->count + 2 > HCA_MAX_LKEY_RANGES) {
+		HCA_LOG(ERR,
+			"cannot map %zu bytes: all %u regions are in use; use fewer and larger "
+			"ones",
+			holder.len, HCA_MAX_LKEY_RANGES);
+		return -ENOSPC;
+	}
+	if (mr == NULL && (flags & HCA_CLAIM_BORROW))
+		mr = find_lender(memory, span);
+	if (mr == NULL)
+		ret = flags & HCA_CLAIM_REGISTER ? create_mr(memory, span, &mr) : -ENOENT;
+	if (ret == 0 && had == NULL)
+		ret = add_and_show(memory, holder, span, mr, (flags & HCA_CLAIM_ON_TOP) != 0);
+	if (ret == 0 && range != NULL)
+		*range = (struct hca_lkey_range){span.start, span.end, mr->lkey};
 	return ret;
 }
 
 int
-hca_memory_cover(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
+hca_memory_claim(struct hca_memory *memory, struct hca_holder holder, struct hca_span span,
+		 unsigned int flags, struct hca_lkey_range *range)
 {
-	struct hca_lkey_range range;
+	int ret;
 
-	if (hca_memory_find(memory, start, &range) && range.end >= end)
-		return 0;
-	return hca_memory_claim(memory, start, end, owner);
+	pthread_mutex_lock(&memory->lock);
+	ret = claim_locked(memory, holder, span, flags, range);
+	pthread_mutex_unlock(&memory->lock);
+	return ret;
+}
+
+/* The first part of the span on which the heap has no claim. */
+static struct hca_span
+heap_gap(const struct hca_memory *memory, struct hca_span span)
+{
+	const struct hca_holder heap = {.kind = HCA_HOLDER_HEAP};
+	const struct hca_claim *claim;
+
+	while (!is_empty(span) &&
+	       (claim = find_claim(memory, heap, (struct hca_span){span.start, span.start + 1},
+				   NULL)) != NULL)
+		span.start = claim->span.end;
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (is_held_by(claim, heap) && claim->span.start > span.start)
+			span.end = RTE_MIN(span.end, claim->span.start);
+	return span;
 }
 
 int
-hca_memory_fill(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
+hca_memory_claim_heap(struct hca_memory *memory, struct hca_span span, size_t head)
 {
+	const struct hca_holder heap = {.kind = HCA_HOLDER_HEAP};
 	int ret = 0;
 
 	pthread_mutex_lock(&memory->lock);
-	while (start < end && ret == 0) {
-		uint32_t at = search(memory, memory->count, start);
-		struct hca_lkey_range next = {.start = end, .end = end};
+	for (struct hca_span gap; ret == 0 && !is_empty(gap = heap_gap(memory, span)); head = 0) {
+		struct hca_mr *mr;
 
-		if (at < memory->count)
-			next = memory->entries[at].range;
-		if (start < next.start)
-			ret = add(memory, start, RTE_MIN(end, next.start), owner);
-		start = next.end;
+		/* The MR includes the head, so that a pool or a buffer over both can borrow it. */
+		ret = create_mr(memory, gap, &mr);
+		if (ret != 0)
+			break;
+		mr->whole = true;
+		if (head < gap.end - gap.start)
+			gap.start += head;
+		ret = add_and_show(memory, heap, gap, mr, false);
 	}
 	pthread_mutex_unlock(&memory->lock);
 	return ret;
 }
 
 bool
-hca_memory_forget(struct hca_memory *memory, uintptr_t start, uintptr_t end, const void *owner)
+hca_memory_find_claim(struct hca_memory *memory, struct hca_span span, struct hca_lkey_range *range)
 {
-	struct hca_mr *mr;
-	bool any;
+	const struct hca_holder shown = {.kind = HCA_HOLDER_ANY & ~HCA_HOLDER_BUFFER};
+	const struct hca_claim *claim;
 
 	pthread_mutex_lock(&memory->lock);
-	rte_seqcount_write_begin(&memory->version);
-	any = cut(memory, start, end, owner, false);
-	rte_seqcount_write_end(&memory->version);
-	LIST_FOREACH(mr, &memory->mrs, next)
-		if ((owner == NULL || mr->owner == owner) && mr->start >= start && mr->end <= end)
-			mr->superseded = false;
-	release_unused(memory);
+	claim = find_claim(memory, shown, span, NULL);
+	if (claim != NULL) {
+		claim->mr->named = true;
+		*range = (struct hca_lkey_range){claim->span.start, claim->span.end,
+						 claim->mr->lkey};
+	}
 	pthread_mutex_unlock(&memory->lock);
-	return any;
+	return claim != NULL;
 }
 
-/* Drops what this owner has, or what all others have. */
+bool
+hca_memory_has_claim(struct hca_memory *memory, struct hca_holder holder, struct hca_span span)
+{
+	const struct hca_claim *claim;
+
+	pthread_mutex_lock(&memory->lock);
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (is_held_by(claim, holder) && !is_empty(overlap(claim->span, span)))
+			break;
+	pthread_mutex_unlock(&memory->lock);
+	return claim != NULL;
+}
+
 static void
-drop(struct hca_memory *memory, const void *owner, bool others)
+inherit(struct hca_memory *memory, const struct hca_claim *claim, struct hca_holder heir,
+	struct hca_span span)
 {
-	struct hca_mr *mr;
+	span = overlap(span, claim->span);
+	if (!is_empty(span) && may_be_named(memory, claim->mr, span) &&
+	    find_claim(memory, heir, span, claim->mr) == NULL)
+		add_claim(&memory->claims, heir, span, claim->mr);
+}
+
+void
+hca_memory_bequeath(struct hca_memory *memory, struct hca_holder leaver, struct hca_holder heir,
+		    struct hca_span span)
+{
+	const struct hca_claim *claim;
 
 	pthread_mutex_lock(&memory->lock);
-	rte_seqcount_write_begin(&memory->version);
-	for (uint32_t at = memory->count; at-- > 0;)
-		if ((memory->entries[at].mr->owner != owner) == others)
-			remove_at(memory, at);
-	rte_seqcount_write_end(&memory->version);
-	LIST_FOREACH(mr, &memory->mrs, next)
-		if ((mr->owner != owner) == others)
-			mr->superseded = false;
-	release_unused(memory);
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (is_held_by(claim, leaver))
+			inherit(memory, claim, heir, span);
 	pthread_mutex_unlock(&memory->lock);
 }
 
-void
-hca_memory_drop_owner(struct hca_memory *memory, const void *owner)
+/* Moves the claim's part in the span to another list. The parts beside it stay. */
+static void
+split_off(struct hca_memory *memory, struct hca_claim *claim, struct hca_span span,
+	  struct hca_claims *ended)
 {
-	drop(memory, owner, false);
+	const struct hca_span sides[] = {{claim->span.start, span.start},
+					 {span.end, claim->span.end}};
+
+	for (size_t i = 0; i < RTE_DIM(sides); i++)
+		if (!is_empty(sides[i]) && claim->holder.kind != HCA_HOLDER_BUFFER)
+			add_claim(&memory->claims, claim->holder, sides[i], claim->mr);
+	claim->span = overlap(claim->span, span);
+	LIST_REMOVE(claim, next);
+	LIST_INSERT_HEAD(ended, claim, next);
+}
+
+/* Shows the remaining claims in place of one that has ended, under the same lkey if possible. */
+static void
+replace(struct hca_memory *memory, const struct hca_claim *ended)
+{
+	const struct hca_claim *claim;
+
+	hide(memory, ended->span, ended->mr);
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (claim->mr == ended->mr)
+			show(memory, claim, ended->span);
+	LIST_FOREACH(claim, &memory->claims, next)
+		show(memory, claim, ended->span);
 }
 
 void
-hca_memory_drop_others(struct hca_memory *memory, const void *owner)
+hca_memory_release(struct hca_memory *memory, struct hca_holder holder, struct hca_span span)
 {
-	drop(memory, owner, true);
+	struct hca_claims ended = LIST_HEAD_INITIALIZER(ended);
+	struct hca_claim *claim, *following;
+
+	pthread_mutex_lock(&memory->lock);
+	for (claim = LIST_FIRST(&memory->claims); claim != NULL; claim = following) {
+		following = LIST_NEXT(claim, next);
+		if ((holder.kind & HCA_HOLDER_HEAP) && !is_empty(overlap(claim->mr->span, span)))
+			claim->mr->whole = false;
+		if (is_held_by(claim, holder) && !is_empty(overlap(claim->span, span)))
+			split_off(memory, claim, span, &ended);
+	}
+	/* The heap's claims end with their pages or with all queues, so no WQE is left then. */
+	LIST_FOREACH(following, &memory->claims, next)
+		if (following->holder.kind == HCA_HOLDER_MAP && !(holder.kind & HCA_HOLDER_HEAP))
+			LIST_FOREACH(claim, &ended, next)
+				inherit(memory, claim, following->holder, following->span);
+	rte_seqcount_write_begin(&memory->version);
+	LIST_FOREACH(claim, &ended, next)
+		replace(memory, claim);
+	rte_seqcount_write_end(&memory->version);
+	for (claim = LIST_FIRST(&ended); claim != NULL; claim = following) {
+		following = LIST_NEXT(claim, next);
+		claim->mr->claims--;
+		destroy_if_unclaimed(memory, claim->mr);
+		free(claim);
+	}
+	pthread_mutex_unlock(&memory->lock);
+}
+
+int
+hca_memory_copy_maps(struct hca_memory *memory)
+{
+	const struct hca_claim *claim;
+	int ret = 0;
+
+	pthread_mutex_lock(&memory->lock);
+	LIST_FOREACH(claim, &memory->claims, next)
+		if (ret == 0 && claim->holder.kind == HCA_HOLDER_MAP)
+			ret = hca_memory_claim(memory->twin, claim->holder, claim->span,
+					       HCA_CLAIM_BORROW | HCA_CLAIM_REGISTER, NULL);
+	pthread_mutex_unlock(&memory->lock);
+	return ret;
+}
+
+void
+hca_memory_touch(struct hca_memory *memory)
+{
+	pthread_mutex_lock(&memory->lock);
+	rte_seqcount_write_begin(&memory->version);
+	rte_seqcount_write_end(&memory->version);
+	pthread_mutex_unlock(&memory->lock);
 }
 
 int
 hca_memory_attach(struct hca_memory *memory, void *domain)
 {
+	struct hca_claim *claim;
 	int ret = 0;
 
 	pthread_mutex_lock(&memory->lock);
 	memory->domain = domain;
-	for (uint32_t at = 0; at < memory->count && ret == 0; at++) {
-		const struct hca_lkey_entry *entry = &memory->entries[at];
+	LIST_FOREACH(claim, &memory->claims, next) {
+		struct hca_mr *old = claim->mr;
 
-		ret = add(memory, entry->range.start, entry->range.end, entry->mr->owner);
+		ret = create_mr(memory, claim->span, &claim->mr);
+		if (ret != 0) {
+			claim->mr = old;
+			break;
+		}
+		claim->mr->claims = 1;
+		rte_seqcount_write_begin(&memory->version);
+		show(memory, claim, claim->span);
+		rte_seqcount_write_end(&memory->version);
+		old->claims--;
+		destroy_if_unclaimed(memory, old);
 	}
-	release_unused(memory);
 	pthread_mutex_unlock(&memory->lock);
 	return ret;
 }
@@ -285,12 +526,16 @@ hca_memory_attach(struct hca_memory *memory, void *domain)
 void
 hca_memory_detach(struct hca_memory *memory)
 {
-	struct hca_mr *mr;
+	const struct hca_claim *claim;
 
 	pthread_mutex_lock(&memory->lock);
-	LIST_FOREACH(mr, &memory->mrs, next) {
-		deregister(memory, mr);
-		mr->superseded = false;
+	rte_seqcount_write_begin(&memory->version);
+	memory->count = 0;
+	rte_seqcount_write_end(&memory->version);
+	LIST_FOREACH(claim, &memory->claims, next) {
+		if (claim->mr->handle != NULL)
+			memory->registrar->dereg(claim->mr->handle);
+		claim->mr->handle = NULL;
 	}
 	memory->domain = NULL;
 	pthread_mutex_unlock(&memory->lock);
@@ -301,12 +546,12 @@ hca_memory_init(struct hca_memory *memory, const struct hca_registrar *registrar
 {
 	memory->registrar = registrar;
 	pthread_mutex_init(&memory->lock, NULL);
-	LIST_INIT(&memory->mrs);
+	LIST_INIT(&memory->claims);
 }
 
 void
 hca_memory_fini(struct hca_memory *memory)
 {
-	hca_memory_drop_others(memory, NULL);
+	hca_memory_release(memory, (struct hca_holder){.kind = HCA_HOLDER_ANY}, HCA_EVERYWHERE);
 	pthread_mutex_destroy(&memory->lock);
 }

@@ -4,27 +4,24 @@
 #include <stdlib.h>
 
 #include <rte_eal_memconfig.h>
+#include <rte_malloc.h>
 #include <rte_mbuf.h>
 #include <rte_memory.h>
 
 #include "memory/hca_memory.h"
 #include "memory/hca_memory_follow.h"
 
-/* The addresses of these stand for two owners. The other owners are mempools. */
-static const char heap_owner, application_owner;
-
-struct span {
-	uintptr_t start, end;
-};
+/* An addition to the heap of this many pages has a separate MR for its first page. */
+#define LARGE_ADDITION 4u
 
 struct spans {
-	struct span *all;
-	size_t count;
+	struct hca_span *all;
+	size_t count, room;
 };
 
 struct heap_walk {
 	struct hca_memory *memory;
-	struct span run;
+	struct hca_span run;
 	int error;
 };
 
@@ -39,8 +36,7 @@ static void
 flush_run(struct heap_walk *walk)
 {
 	if (walk->error == 0 && walk->run.start != walk->run.end)
-		walk->error =
-			hca_memory_cover(walk->memory, walk->run.start, walk->run.end, &heap_owner);
+		walk->error = hca_memory_claim_heap(walk->memory, walk->run, 0);
 }
 
 static int
@@ -58,22 +54,37 @@ visit_page(const struct rte_memseg_list *list, const struct rte_memseg *page, vo
 	return 0;
 }
 
+/*
+ * DPDK puts a block at the end of the pages that it adds for it, and other blocks then settle in
+ * the first page. With one MR, these would keep all pages pinned after the block is freed.
+ */
 static void
 on_heap_event(enum rte_mem_event event, const void *addr, size_t len, void *arg)
 {
-	uintptr_t start = (uintptr_t)addr;
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list(addr);
+	const struct hca_span span = {(uintptr_t)addr, (uintptr_t)addr + len};
+	bool large = list != NULL && !list->external && len >= LARGE_ADDITION * list->page_sz;
 
-	/* A failure is logged, and packets in such memory are counted when they come. */
+	/* A failure is logged, and the first packet in such memory tries again. */
 	if (event == RTE_MEM_EVENT_ALLOC)
-		(void)hca_memory_cover(arg, start, start + len, &heap_owner);
+		(void)hca_memory_claim_heap(arg, span, large ? list->page_sz : 0);
 	else
-		hca_memory_forget(arg, start, start + len, NULL);
+		hca_memory_release(arg, (struct hca_holder){.kind = HCA_HOLDER_ANY}, span);
+}
+
+static bool
+lies_in_heap(const struct hca_memory *memory, uintptr_t addr)
+{
+	return is_heap(memory, rte_mem_virt2memseg_list((void *)addr));
 }
 
 static void
 note_span(struct spans *spans, const void *addr, size_t len)
 {
-	spans->all[spans->count++] = (struct span){(uintptr_t)addr, (uintptr_t)addr + len};
+	/* Another thread may be populating the pool. */
+	if (spans->count < spans->room && len != 0)
+		spans->all[spans->count++] =
+			(struct hca_span){(uintptr_t)addr, (uintptr_t)addr + len};
 }
 
 static void
@@ -95,31 +106,53 @@ note_buffer(struct rte_mempool *pool __rte_unused, void *arg, void *object,
 static int
 compare_spans(const void *a, const void *b)
 {
-	uintptr_t left = ((const struct span *)a)->start, right = ((const struct span *)b)->start;
+	uintptr_t left = ((const struct hca_span *)a)->start,
+		  right = ((const struct hca_span *)b)->start;
 
 	return (left > right) - (left < right);
 }
 
+/* Any pool may have the flag's bit in its private data, so its first object must agree. */
+static bool
+is_pinned(struct rte_mempool *pool)
+{
+	const struct rte_mempool_objhdr *first = STAILQ_FIRST(&pool->elt_list);
+	const struct rte_mbuf *m;
+
+	if (first == NULL || pool->elt_size < sizeof(*m) ||
+	    pool->private_data_size < sizeof(struct rte_pktmbuf_pool_private) ||
+	    (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) == 0)
+		return false;
+	m = (const struct rte_mbuf *)(first + 1);
+	return m->pool == pool;
+}
+
 /* Where a pool's chunks lie, or its pinned buffers: sorted, and with neighbours joined. */
 static int
-pool_spans(struct rte_mempool *pool, bool pinned, struct spans *spans)
+pool_spans(const struct hca_memory *memory, struct rte_mempool *pool, bool pinned,
+	   struct spans *spans)
 {
-	/* Pinned buffers that are less than a page apart have only mapped memory between them. */
-	const uintptr_t gap = pinned ? 4095 : 0;
 	size_t last = 0;
 
 	spans->count = 0;
-	spans->all = calloc((pinned ? pool->populated_size : pool->nb_mem_chunks) + 1,
-			    sizeof(struct span));
+	spans->room = pinned ? pool->populated_size : pool->nb_mem_chunks;
+	spans->all = calloc(spans->room + 1, sizeof(struct hca_span));
 	if (spans->all == NULL)
 		return -ENOMEM;
 	if (pinned)
 		rte_mempool_obj_iter(pool, note_buffer, spans);
 	else
 		rte_mempool_mem_iter(pool, note_chunk, spans);
-	qsort(spans->all, spans->count, sizeof(struct span), compare_spans);
+	qsort(spans->all, spans->count, sizeof(struct hca_span), compare_spans);
 	for (size_t i = 1; i < spans->count; i++) {
-		if (spans->all[i].start <= spans->all[last].end + gap)
+		const uintptr_t start = spans->all[i].start, end = spans->all[last].end;
+
+		/*
+		 * Pinned buffers that are less than a page apart have only mapped memory between
+		 * them. In the heap that may be another's, which must not get the pool's lkey.
+		 */
+		if (start <= end ||
+		    (pinned && start - end < RTE_PGSIZE_4K && !lies_in_heap(memory, start)))
 			spans->all[last].end = RTE_MAX(spans->all[last].end, spans->all[i].end);
 		else
 			spans->all[++last] = spans->all[i];
@@ -128,177 +161,313 @@ pool_spans(struct rte_mempool *pool, bool pinned, struct spans *spans)
 	return 0;
 }
 
-/* A heap that grew in steps has an lkey per step. A pool gets one, which keeps bursts fast. */
-static int
-add_spans(struct hca_memory *memory, const struct spans *spans, const struct rte_mempool *pool)
+static struct hca_holder
+pool_holder(const struct rte_mempool *pool)
 {
-	int ret = 0;
-
-	for (size_t i = 0; i < spans->count && ret == 0; i++) {
-		struct span span = spans->all[i];
-
-		if (is_heap(memory, rte_mem_virt2memseg_list((void *)span.start)))
-			ret = hca_memory_cover(memory, span.start, span.end, &heap_owner);
-		else
-			ret = hca_memory_fill(memory, span.start, span.end, pool);
-	}
-	return ret;
-}
-
-/*
- * Registers only what lies outside the heap. The heap has lkeys already, and more would pile up as
- * pools come and go.
- */
-static int
-add_outside_heap(struct hca_memory *memory, struct rte_mempool *pool, bool pinned)
-{
-	struct spans spans;
-	int ret = pool_spans(pool, pinned, &spans);
-
-	for (size_t i = 0; i < spans.count && ret == 0; i++)
-		if (!is_heap(memory, rte_mem_virt2memseg_list((void *)spans.all[i].start)))
-			ret = hca_memory_fill(memory, spans.all[i].start, spans.all[i].end, pool);
-	free(spans.all);
-	return ret;
-}
-
-/* Pools that cannot be registered may never carry packets, so that is no error yet. */
-static void
-add_pool(struct rte_mempool *pool, void *arg)
-{
-	(void)add_outside_heap(arg, pool, false);
+	return (struct hca_holder){.kind = HCA_HOLDER_POOL, .id = (uintptr_t)pool};
 }
 
 static bool
-is_pinned(struct rte_mempool *pool)
+has_one_lkey(const struct hca_memory *memory, struct hca_span span, struct hca_lkey_range *range)
 {
-	return (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) != 0;
+	return hca_memory_find(memory, span.start, range) && range->end >= span.end;
 }
 
-int
-hca_memory_add_tx_pool(struct hca_memory *memory, struct rte_mempool *pool)
+/*
+ * Puts one lkey over each span of a pool, which keeps bursts fast. Tx can do with the heap's
+ * several, so only Rx, which gives `all`, is worth registering heap pages a second time.
+ */
+static int
+add_spans(struct hca_memory *memory, struct rte_mempool *pool, bool pinned,
+	  struct hca_lkey_range *all)
 {
-	return add_outside_heap(memory, pool, is_pinned(pool));
-}
+	struct hca_lkey_range range;
+	struct spans spans;
+	int ret = pool_spans(memory, pool, pinned, &spans);
 
-static void
-on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg)
-{
-	if (event == RTE_MEMPOOL_EVENT_READY)
-		add_pool(pool, arg);
-	else
-		hca_memory_drop_owner(arg, pool);
+	for (size_t i = 0; i < spans.count && ret == 0; i++) {
+		const unsigned int flags = HCA_CLAIM_BORROW | HCA_CLAIM_ON_TOP;
+		const struct hca_span span = spans.all[i];
+
+		if (has_one_lkey(memory, span, &range))
+			continue;
+		if (all == NULL && lies_in_heap(memory, span.start))
+			(void)hca_memory_claim(memory, pool_holder(pool), span, flags, NULL);
+		else
+			ret = hca_memory_claim(memory, pool_holder(pool), span,
+					       flags | HCA_CLAIM_REGISTER, NULL);
+	}
+	if (all != NULL &&
+	    (spans.count == 0 || pool->populated_size != pool->size ||
+	     !has_one_lkey(memory,
+			   (struct hca_span){spans.all->start, spans.all[spans.count - 1].end},
+			   all)))
+		*all = (struct hca_lkey_range){0};
+	free(spans.all);
+	return ret;
 }
 
 int
 hca_memory_add_rx_pool(struct hca_memory *memory, struct rte_mempool *pool,
 		       struct hca_lkey_range *range)
 {
-	struct spans spans;
-	int ret = pool_spans(pool, is_pinned(pool), &spans);
+	return add_spans(memory, pool, is_pinned(pool), range);
+}
 
-	if (ret != 0)
-		return ret;
-	ret = add_spans(memory, &spans, pool);
-	if (spans.count == 0 || !hca_memory_find(memory, spans.all->start, range) ||
-	    range->end < spans.all[spans.count - 1].end)
-		*range = (struct hca_lkey_range){0};
-	free(spans.all);
+int
+hca_memory_add_tx_pool(struct hca_memory *memory, struct rte_mempool *pool)
+{
+	return add_spans(memory, pool, is_pinned(pool), NULL);
+}
+
+/* Pools that cannot be registered may never carry packets, so that is no error yet. */
+static void
+add_pool(struct rte_mempool *pool, void *arg)
+{
+	(void)add_spans(arg, pool, false, NULL);
+	if (is_pinned(pool))
+		(void)add_spans(arg, pool, true, NULL);
+}
+
+struct leaving {
+	struct hca_memory *memory;
+	struct hca_holder holder;
+	struct hca_span span;
+};
+
+static void
+bequeath_to_pool(struct rte_mempool *pool, void *arg)
+{
+	const struct leaving *leaving = arg;
+
+	if ((uintptr_t)pool == leaving->holder.id && leaving->holder.kind == HCA_HOLDER_POOL)
+		return;
+	for (int pinned = 0; pinned <= is_pinned(pool); pinned++) {
+		struct spans spans;
+
+		(void)pool_spans(leaving->memory, pool, pinned, &spans);
+		for (size_t i = 0; i < spans.count; i++) {
+			struct hca_span span = {RTE_MAX(spans.all[i].start, leaving->span.start),
+						RTE_MIN(spans.all[i].end, leaving->span.end)};
+
+			if (span.start < span.end)
+				hca_memory_bequeath(leaving->memory, leaving->holder,
+						    pool_holder(pool), span);
+		}
+		free(spans.all);
+	}
+}
+
+/* Ends a holder's claims, but first lets the pools in that memory keep the lkeys that they use. */
+static bool
+leave(struct hca_memory *memory, struct hca_holder holder, struct hca_span span)
+{
+	struct leaving leaving = {memory, holder, span};
+
+	if (!hca_memory_has_claim(memory, holder, span))
+		return false;
+	if (memory->following)
+		rte_mempool_walk(bequeath_to_pool, &leaving);
+	hca_memory_release(memory, holder, span);
+	return true;
+}
+
+static void
+on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg)
+{
+	/* DPDK announces a pool before its mbufs are initialized, so pinned buffers come later. */
+	if (event == RTE_MEMPOOL_EVENT_READY)
+		(void)add_spans(arg, pool, false, NULL);
+	else
+		leave(arg, pool_holder(pool), HCA_EVERYWHERE);
+	hca_memory_touch(arg);
+}
+
+/* The pages of the heap beneath the span, or an empty span if any is missing. */
+static struct hca_span
+heap_pages(const struct hca_memory *memory, struct hca_span span)
+{
+	struct hca_span pages = {UINTPTR_MAX, span.start};
+
+	while (pages.end < span.end) {
+		const struct rte_memseg_list *list = rte_mem_virt2memseg_list((void *)pages.end);
+		const struct rte_memseg *page =
+			is_heap(memory, list) ? rte_mem_virt2memseg((void *)pages.end, list) : NULL;
+
+		if (page == NULL || page->addr == NULL || page->len == 0)
+			return (struct hca_span){0};
+		pages.start = RTE_MIN(pages.start, (uintptr_t)page->addr);
+		pages.end = (uintptr_t)page->addr + page->len;
+	}
+	return pages;
+}
+
+int
+hca_memory_add_buffer(struct hca_memory *memory, uintptr_t addr, size_t len,
+		      struct hca_lkey_range *range)
+{
+	struct hca_span span = {addr, addr + len};
+	struct hca_holder holder = {.kind = HCA_HOLDER_BUFFER};
+	int ret;
+
+	if (span.end <= span.start)
+		return -EFAULT;
+	if (has_one_lkey(memory, span, range) || hca_memory_find_claim(memory, span, range))
+		return 0;
+	span = heap_pages(memory, span);
+	if (span.end == 0)
+		return -EFAULT;
+	holder.id = span.start;
+	holder.len = span.end - span.start;
+	ret = hca_memory_claim(memory, holder, span, HCA_CLAIM_BORROW | HCA_CLAIM_REGISTER, range);
+	range->end = range->start;
 	return ret;
 }
 
 int
-hca_memory_add_heap(struct hca_memory *memory, void *addr, size_t len, struct hca_lkey_range *range)
+hca_memory_add_area(struct hca_memory *memory, void *area, size_t len, struct hca_lkey_range *range)
 {
-	int ret = hca_memory_cover(memory, (uintptr_t)addr, (uintptr_t)addr + len, &heap_owner);
+	const struct hca_holder holder = {HCA_HOLDER_BUFFER, (uintptr_t)area, 1};
 
-	return ret != 0 || hca_memory_find(memory, (uintptr_t)addr, range) ? ret : -EFAULT;
+	return hca_memory_claim(memory, holder, (struct hca_span){holder.id, holder.id + len},
+				HCA_CLAIM_BORROW | HCA_CLAIM_REGISTER, range);
 }
 
-bool
-hca_memory_join(struct hca_memory *memory, uintptr_t addr, uint32_t len,
-		struct hca_lkey_range *range)
+void
+hca_memory_free_area(struct hca_memory *memory, void *area)
 {
-	struct hca_lkey_range first, last;
-	bool whole;
-
-	/*
-	 * Without the lock, neighbouring pages could be freed between the search and the
-	 * registration.
-	 */
-	rte_mcfg_mem_read_lock();
-	whole = hca_memory_find(memory, addr, &first);
-	for (last = first; whole && last.end - addr < len;)
-		whole = hca_memory_find(memory, last.end, &last);
-	whole = whole && is_heap(memory, rte_mem_virt2memseg_list((void *)addr)) &&
-		is_heap(memory, rte_mem_virt2memseg_list((void *)(last.end - 1))) &&
-		hca_memory_cover(memory, first.start, last.end, &heap_owner) == 0;
-	rte_mcfg_mem_read_unlock();
-	return whole && hca_memory_find(memory, addr, range);
+	if (area != NULL)
+		hca_memory_release(memory,
+				   (struct hca_holder){HCA_HOLDER_BUFFER, (uintptr_t)area, 1},
+				   HCA_EVERYWHERE);
+	rte_free(area);
 }
 
 int
-hca_memory_follow(struct hca_memory *memory, enum hca_follower follower)
+hca_memory_catch_up(struct hca_memory *memory)
 {
 	struct heap_walk walk = {.memory = memory};
 
-	if (memory->followers != 0) {
-		memory->followers |= follower;
-		return 0;
-	}
-	if (rte_mempool_event_callback_register(on_pool_event, memory) != 0)
-		return -ENOMEM;
-	memory->followers = follower;
-	/* EAL refuses the callback with legacy memory, whose heap never changes. */
-	memory->heap_events = rte_mem_event_callback_register("hca", on_heap_event, memory) == 0;
 	rte_mcfg_mem_read_lock();
 	rte_memseg_walk_thread_unsafe(visit_page, &walk);
 	flush_run(&walk);
 	rte_mcfg_mem_read_unlock();
-	if (walk.error != 0) {
-		hca_memory_unfollow(memory, follower);
-		return walk.error;
-	}
-	rte_mempool_walk(add_pool, memory);
-	return 0;
+	if (walk.error == 0)
+		rte_mempool_walk(add_pool, memory);
+	return walk.error;
+}
+
+int
+hca_memory_follow(struct hca_memory *memory)
+{
+	int ret;
+
+	if (memory->following)
+		return 0;
+	if (rte_mempool_event_callback_register(on_pool_event, memory) != 0)
+		return -ENOMEM;
+	memory->following = true;
+	/* EAL refuses the callback with legacy memory, whose heap never changes. */
+	memory->heap_events = rte_mem_event_callback_register("hca", on_heap_event, memory) == 0;
+	ret = hca_memory_catch_up(memory);
+	if (ret != 0)
+		hca_memory_unfollow(memory);
+	return ret;
 }
 
 void
-hca_memory_unfollow(struct hca_memory *memory, enum hca_follower follower)
+hca_memory_unfollow(struct hca_memory *memory)
 {
-	bool last = memory->followers == follower;
-
-	memory->followers &= ~follower;
-	if (!last)
+	if (!memory->following)
 		return;
+	memory->following = false;
 	if (memory->heap_events)
 		rte_mem_event_callback_unregister("hca", memory);
 	rte_mempool_event_callback_unregister(on_pool_event, memory);
-	hca_memory_drop_others(memory, &application_owner);
+	hca_memory_release(memory, (struct hca_holder){.kind = HCA_HOLDER_ANY & ~HCA_HOLDER_MAP},
+			   HCA_EVERYWHERE);
+}
+
+int
+hca_memory_follow_twin(struct hca_memory *memory)
+{
+	int ret;
+
+	if (memory->twin->following)
+		return 0;
+	ret = hca_memory_follow(memory->twin);
+	if (ret == 0)
+		ret = hca_memory_copy_maps(memory);
+	if (ret != 0)
+		hca_memory_unfollow_twin(memory);
+	return ret;
+}
+
+void
+hca_memory_unfollow_twin(struct hca_memory *memory)
+{
+	hca_memory_unfollow(memory->twin);
+	hca_memory_release(memory->twin, (struct hca_holder){.kind = HCA_HOLDER_ANY},
+			   HCA_EVERYWHERE);
+}
+
+static bool
+needs_no_map(void *addr)
+{
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list(addr);
+
+	return list != NULL && !list->external;
+}
+
+/* If a range is mapped again, it may have new pages, so the new lkey replaces the old. */
+static int
+add_map(struct hca_memory *memory, struct hca_holder map)
+{
+	const struct hca_span span = {map.id, map.id + map.len};
+	unsigned int on_top = hca_memory_has_claim(memory, map, span) ? HCA_CLAIM_ON_TOP : 0;
+
+	return hca_memory_claim(memory, map, span, HCA_CLAIM_REGISTER | on_top, NULL);
+}
+
+/* Ends the map of exactly this range, or else takes the range out of all maps. */
+static bool
+end_map(struct hca_memory *memory, struct hca_holder map)
+{
+	const struct hca_span span = {map.id, map.id + map.len};
+
+	return leave(memory, map, span) ||
+	       leave(memory, (struct hca_holder){.kind = HCA_HOLDER_MAP}, span);
 }
 
 int
 hca_memory_map(struct hca_memory *memory, void *addr, size_t len)
 {
-	const struct rte_memseg_list *list = rte_mem_virt2memseg_list(addr);
-	uintptr_t start = (uintptr_t)addr;
+	const struct hca_holder map = {HCA_HOLDER_MAP, (uintptr_t)addr, len};
+	const struct hca_span span = {map.id, map.id + len};
+	bool again;
+	int ret;
 
-	if (list != NULL && !list->external)
+	if (needs_no_map(addr))
 		return 0;
-	/*
-	 * A map gets its own lkey, which must outlive any that a pool or a running port gave the
-	 * range.
-	 */
-	return hca_memory_claim(memory, start, start + len, &application_owner);
+	again = hca_memory_has_claim(memory, map, span);
+	ret = add_map(memory, map);
+	if (ret != 0 || !memory->twin->following)
+		return ret;
+	ret = add_map(memory->twin, map);
+	if (ret != 0 && !again)
+		leave(memory, map, span);
+	return ret;
 }
 
 int
 hca_memory_unmap(struct hca_memory *memory, void *addr, size_t len)
 {
-	const struct rte_memseg_list *list = rte_mem_virt2memseg_list(addr);
-	uintptr_t start = (uintptr_t)addr;
+	const struct hca_holder map = {HCA_HOLDER_MAP, (uintptr_t)addr, len};
 
-	if (list != NULL && !list->external)
+	if (needs_no_map(addr))
 		return 0;
-	return hca_memory_forget(memory, start, start + len, &application_owner) ? 0 : -EINVAL;
+	if (!end_map(memory, map))
+		return -EINVAL;
+	end_map(memory->twin, map);
+	return 0;
 }

@@ -188,6 +188,8 @@ open_domains(struct hca_device *device)
 	device->ring_pd = ibv_alloc_parent_domain(device->context, &attr);
 	if (device->ring_pd == NULL)
 		return hca_verbs_error("allocate a parent domain");
+	/* RDMA's table is empty while the device is closed, so this cannot fail. */
+	(void)hca_memory_attach(&device->rdma_memory, device->pd);
 	return hca_memory_attach(&device->memory, device->pd);
 }
 
@@ -241,6 +243,7 @@ void
 hca_device_close(struct hca_device *device)
 {
 	hca_memory_detach(&device->memory);
+	hca_memory_detach(&device->rdma_memory);
 	HCA_DESTROY(ibv_dealloc_pd, device->ring_pd);
 	HCA_DESTROY(ibv_dealloc_pd, device->pd);
 	if (device->context != NULL)

@@ -43,9 +43,10 @@ struct hca_device {
 	struct hca_caps caps;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
-	struct ibv_pd *ring_pd;	     /* pd, with an allocator that puts rings in DPDK's memory */
-	int ring_socket;	     /* where that allocator puts the next ring */
-	struct ibv_xrcd *xrc_domain; /* from its first use, while there are RDMA queues */
+	struct ibv_pd *ring_pd;	       /* pd, with an allocator that puts rings in DPDK's memory */
+	int ring_socket;	       /* where that allocator puts the next ring */
+	struct ibv_xrcd *xrc_domain;   /* from its first use, while there are RDMA queues */
+	struct hca_memory rdma_memory; /* the twin of memory, with strictly ordered lkeys */
 	struct hca_memory memory;
 	struct hca_leftover *leftovers;
 };

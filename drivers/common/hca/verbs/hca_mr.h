@@ -7,7 +7,7 @@
 
 #include "memory/hca_memory.h"
 
-/* Its domain is a protection domain of verbs. */
-extern const struct hca_registrar hca_mr_registrar;
+/* Their domain is a protection domain of verbs. Only Ethernet's lkeys have relaxed ordering. */
+extern const struct hca_registrar hca_ethernet_registrar, hca_rdma_registrar;
 
 #endif /* HCA_MR_H */

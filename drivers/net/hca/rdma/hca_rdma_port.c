@@ -58,7 +58,7 @@ hca_rdma_enter(struct hca_port *port)
 {
 	/* The port lies on the adapter's socket, if that has memory. */
 	port->device.ring_socket = rte_mem_virt2memseg_list(port)->socket_id;
-	return hca_memory_follow(&port->device.memory, HCA_FOR_RDMA);
+	return hca_memory_follow_twin(&port->device.memory);
 }
 
 void
@@ -71,7 +71,7 @@ hca_rdma_leave(struct hca_port *port)
 	hca_xrc_domain_close(&port->device);
 	/* A window may be bound over those lkeys. */
 	if (LIST_EMPTY(&objects->regions))
-		hca_memory_unfollow(&port->device.memory, HCA_FOR_RDMA);
+		hca_memory_unfollow_twin(&port->device.memory);
 }
 
 HCA_EXPORT const char *

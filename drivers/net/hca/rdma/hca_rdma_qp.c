@@ -93,7 +93,7 @@ allocate(struct hca_port *port, struct rte_pmd_hca_qp_conf conf)
 	qp->mbufs = (struct rte_mbuf **)(qp->ids + conf.depth);
 	qp->notes = (uint8_t *)(qp->mbufs + conf.depth);
 	qp->signal_wqebbs = RTE_MIN(conf.depth / 4, MAX_SIGNAL_WQEBBS);
-	qp->lkeys.memory = &port->device.memory;
+	qp->lkeys.memory = &port->device.rdma_memory;
 	qp->refusal = "nothing was refused";
 	qp->receives.owner = &qp->verbs;
 	qp->port = port;

@@ -54,8 +54,8 @@ hca_receives_plan(struct hca_port *port, struct rte_pmd_hca_receive_conf *conf,
 	receives->room = room;
 	receives->pointers = (length + room - 1) / room;
 	receives->last_room = length - (receives->pointers - 1) * room;
-	receives->lkeys.memory = &port->device.memory;
-	return hca_memory_add_rx_pool(&port->device.memory, conf->pool, &range);
+	receives->lkeys.memory = &port->device.rdma_memory;
+	return hca_memory_add_rx_pool(&port->device.rdma_memory, conf->pool, &range);
 }
 
 static __rte_always_inline union hca_wqe_seg *
@@ -170,7 +170,9 @@ post_receive(struct hca_receives *receives, struct rte_mbuf *const *fresh, const
 		uintptr_t addr = rte_pktmbuf_mtod(fresh[i], uintptr_t);
 		uint32_t room = i == pointers - 1 ? receives->last_room : receives->room;
 
-		if (!hca_lkey_cache_find(&receives->lkeys, addr, room))
+		if (unlikely(!hca_lkey_cache_find(&receives->lkeys, addr, room)) &&
+		    (!hca_lkey_cache_load_pool(&receives->lkeys, fresh[i], addr) ||
+		     !hca_lkey_cache_find(&receives->lkeys, addr, room)))
 			return false;
 		hca_point(&wqe[receives->linked + i].data, addr, room, receives->lkeys.recent.lkey);
 	}

@@ -16,10 +16,12 @@
 #include "rx/hca_rxq.h"
 
 static __rte_cold bool
-find_lkey(struct hca_rxq *rxq, uintptr_t addr, uint32_t len)
+find_lkey(struct hca_rxq *rxq, struct rte_mbuf *m, uintptr_t addr, uint32_t len)
 {
-	if (hca_lkey_cache_load(&rxq->lkeys, addr) &&
-	    hca_lkey_covers(&rxq->lkeys.recent, addr, len))
+	/* The pool may have grown since the queue started. */
+	if (hca_lkey_cache_load_whole(&rxq->lkeys, addr, len) ||
+	    (hca_lkey_cache_load_pool(&rxq->lkeys, m, addr) &&
+	     hca_lkey_cache_load_whole(&rxq->lkeys, addr, len)))
 		return true;
 	if (hca_log_due(&rxq->info.next_drop_log))
 		HCA_LOG(ERR,
@@ -41,7 +43,7 @@ post_buffer(struct hca_rxq *rxq, const struct hca_rx_buffer *buffer, struct hca_
 		return false;
 	addr = (uintptr_t)m->buf_addr + buffer->data_off;
 	if (unlikely(!hca_lkey_covers(&rxq->lkeys.recent, addr, buffer->len)) &&
-	    !find_lkey(rxq, addr, buffer->len)) {
+	    !find_lkey(rxq, m, addr, buffer->len)) {
 		rte_mbuf_raw_free(m);
 		return false;
 	}
@@ -77,6 +79,9 @@ hca_rxq_refill_general(struct hca_rxq *rxq, unsigned int count)
 {
 	struct hca_rq *rq = &rxq->rq;
 
+	/* With a data offset, all WQEs must keep the one lkey, which lasts as long as the pool. */
+	if (rxq->data_offset == 0)
+		hca_lkey_cache_check(&rxq->lkeys);
 	for (; count != 0; count--, rq->pi++) {
 		struct rte_mbuf **slots = hca_rxq_wqe_mbufs(rxq, rq->pi);
 		struct hca_data_seg *segs = &rq->segs[slots - rxq->mbufs];

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
 #include <rte_interrupts.h>
 
 #include "hca_port.h"
@@ -7,6 +11,59 @@
 #include "rx/hca_rxq.h"
 #include "verbs/hca_cq.h"
 #include "verbs/hca_rq.h"
+
+#define WAKE_NS 1000000
+
+static void
+close_waker(struct hca_rx_waker *waker)
+{
+	if (waker->open && waker->epoll >= 0)
+		close(waker->epoll);
+	if (waker->open && waker->timer >= 0)
+		close(waker->timer);
+	*waker = (struct hca_rx_waker){0};
+}
+
+static int
+open_waker(const struct rte_eth_dev *dev, struct hca_rx_waker *waker, int channel)
+{
+	struct epoll_event event = {.events = EPOLLIN};
+
+	if (waker->open)
+		return 0;
+	waker->open = true;
+	waker->epoll = epoll_create1(EPOLL_CLOEXEC);
+	waker->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (epoll_ctl(waker->epoll, EPOLL_CTL_ADD, channel, &event) == 0 &&
+	    epoll_ctl(waker->epoll, EPOLL_CTL_ADD, waker->timer, &event) == 0)
+		return 0;
+	close_waker(waker);
+	HCA_PORT_LOG(ERR, dev, "each Rx interrupt needs three descriptors; raise 'ulimit -n'");
+	return -EMFILE;
+}
+
+void
+hca_rx_intr_wake(const struct rte_eth_dev *dev, uint16_t queue)
+{
+	const struct itimerspec soon = {.it_value.tv_nsec = WAKE_NS};
+	struct hca_rx_waker *waker;
+
+	if (!dev->data->dev_conf.intr_conf.rxq)
+		return;
+	waker = &hca_port(dev)->wakers[queue];
+	timerfd_settime(waker->timer, 0, &soon, NULL);
+	HCA_WRITE_ONCE(bool, waker->timer_set, true);
+}
+
+void
+hca_rx_intr_resume(const struct rte_eth_dev *dev, uint16_t queue)
+{
+	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
+
+	if (rxq->ring_conf.channel != NULL &&
+	    HCA_READ_ONCE(bool, hca_port(dev)->wakers[queue].enabled))
+		hca_rq_arm(&rxq->rq);
+}
 
 /* Channels last until close, so a descriptor in the application's epoll set stays valid. */
 int
@@ -31,10 +88,12 @@ hca_rx_intr_configure(struct rte_eth_dev *dev)
 	for (int i = 0; i < queues; i++) {
 		int ret = hca_channel_create(&port->device, &port->channels[i]);
 
+		if (ret == 0)
+			ret = open_waker(dev, &port->wakers[i], port->channels[i].fd);
 		if (ret != 0)
 			return ret;
 		rte_intr_vec_list_index_set(dev->intr_handle, i, RTE_INTR_VEC_RXTX_OFFSET + i);
-		rte_intr_efds_index_set(dev->intr_handle, i, port->channels[i].fd);
+		rte_intr_efds_index_set(dev->intr_handle, i, port->wakers[i].epoll);
 		rte_intr_nb_efd_set(dev->intr_handle,
 				    RTE_MAX(i + 1, rte_intr_nb_efd_get(dev->intr_handle)));
 	}
@@ -52,8 +111,10 @@ hca_rx_intr_release(struct rte_eth_dev *dev)
 	rte_intr_vec_list_free(dev->intr_handle);
 	rte_intr_instance_free(dev->intr_handle);
 	dev->intr_handle = NULL;
-	for (size_t i = 0; i < RTE_DIM(port->channels); i++)
+	for (size_t i = 0; i < RTE_DIM(port->channels); i++) {
+		close_waker(&port->wakers[i]);
 		hca_channel_destroy(&port->channels[i]);
+	}
 }
 
 /* Arming cannot be taken back, so one more event may come. */
@@ -61,6 +122,7 @@ int
 hca_rx_queue_intr_disable(struct rte_eth_dev *dev, uint16_t queue)
 {
 	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
+	struct hca_rx_waker *waker;
 
 	if (rxq == NULL || rxq->ring_conf.channel == NULL) {
 		HCA_PORT_LOG(ERR, dev,
@@ -68,6 +130,12 @@ hca_rx_queue_intr_disable(struct rte_eth_dev *dev, uint16_t queue)
 			     "it up",
 			     queue);
 		return -EINVAL;
+	}
+	waker = &hca_port(dev)->wakers[queue];
+	HCA_WRITE_ONCE(bool, waker->enabled, false);
+	if (HCA_READ_ONCE(bool, waker->timer_set)) {
+		HCA_WRITE_ONCE(bool, waker->timer_set, false);
+		timerfd_settime(waker->timer, 0, &(struct itimerspec){0}, NULL);
 	}
 	hca_rq_take_events(&rxq->rq);
 	return 0;
@@ -79,7 +147,11 @@ hca_rx_queue_intr_enable(struct rte_eth_dev *dev, uint16_t queue)
 	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
 	int ret = hca_rx_queue_intr_disable(dev, queue);
 
-	if (ret == 0)
-		hca_rq_arm(&rxq->rq);
-	return ret;
+	if (ret != 0)
+		return ret;
+	HCA_WRITE_ONCE(bool, hca_port(dev)->wakers[queue].enabled, true);
+	hca_rq_arm(&rxq->rq);
+	if (hca_rxq_needs_burst(rxq))
+		hca_rx_intr_wake(dev, queue);
+	return 0;
 }

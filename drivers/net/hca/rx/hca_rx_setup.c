@@ -17,6 +17,7 @@
 #include "memory/hca_memory_follow.h"
 #include "rx/hca_rx_error.h"
 #include "rx/hca_rx_general.h"
+#include "rx/hca_rx_intr.h"
 #include "rx/hca_rx_setup.h"
 #include "rx/hca_rx_stride.h"
 #include "rx/hca_rx_vlan.h"
@@ -173,7 +174,7 @@ create_ring(struct rte_eth_dev *dev, struct hca_rxq *rxq, const struct hca_rq_co
 	}
 	hca_queue_sets_forget_queue(&hca_port(dev)->rules, rxq->info.queue_id);
 	hca_rq_handle_put(rxq->rq.handle);
-	rte_free(rxq->strides.area);
+	hca_memory_free_area(rxq->lkeys.memory, rxq->strides.area);
 	rxq->rq = rq;
 	rxq->ring_conf = *conf;
 	rxq->strides = (struct hca_rx_strides){.area = area, .mask = rxq->nb_desc - 1u};
@@ -297,7 +298,7 @@ finish_release(void *queue)
 	struct hca_rxq *rxq = queue;
 
 	hca_rxq_free_mbufs(rxq);
-	rte_free(rxq->strides.area);
+	hca_memory_free_area(rxq->lkeys.memory, rxq->strides.area);
 	rte_free(rxq);
 }
 
@@ -343,6 +344,7 @@ static int
 fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
 	struct hca_lkey_range range = {0};
+	uint32_t version;
 
 	for (unsigned int i = 0; i < 1u << rxq->log_segs; i++) {
 		struct rte_mempool *pool = rxq->buffers[i].pool;
@@ -355,6 +357,7 @@ fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	}
 	hca_lkey_cache_empty(&rxq->lkeys);
 	rxq->lkeys.recent = range;
+	version = rxq->lkeys.version;
 	rxq->data_offset = 0;
 	if (!hca_rxq_refill_general(rxq, rxq->rq.mask + 1)) {
 		hca_rxq_clear(rxq, HCA_RX_STOPPED);
@@ -364,7 +367,9 @@ fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 			     rxq->info.queue_id, rxq->nb_desc, rxq->pool->name);
 		return -ENOMEM;
 	}
-	rxq->data_offset = range.end != 0 ? common_data_offset(rxq) : 0;
+	/* If the table changed meanwhile, the WQEs may have several lkeys. */
+	if (range.end != 0 && rxq->lkeys.version == version)
+		rxq->data_offset = common_data_offset(rxq);
 	hca_rxq_ring(rxq);
 	return 0;
 }
@@ -374,7 +379,7 @@ post_strides(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 {
 	const uint32_t len = 1u << (HCA_LOG_STRIDE + rxq->ring_conf.log_strides);
 	struct hca_lkey_range range;
-	int ret = hca_memory_add_heap(&hca_port(dev)->device.memory, rxq->strides.area,
+	int ret = hca_memory_add_area(&hca_port(dev)->device.memory, rxq->strides.area,
 				      (size_t)len * (rxq->rq.mask + 1), &range);
 
 	if (ret != 0)
@@ -410,6 +415,7 @@ hca_rx_queue_start(struct rte_eth_dev *dev, uint16_t queue)
 	hca_rxq_set_limit(rxq, hca_rx_limit(dev));
 	hca_queue_set_state(&rxq->state, HCA_QUEUE_RUNNING);
 	dev->data->rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STARTED;
+	hca_rx_intr_resume(dev, queue);
 	return 0;
 }
 

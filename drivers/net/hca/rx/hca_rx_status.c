@@ -97,9 +97,6 @@ hca_get_monitor_addr(void *queue, struct rte_power_monitor_cond *cond)
 	cond->size = sizeof(uint8_t);
 	cond->fn = on_monitor;
 	cond->opaque[MONITOR_LAP] = (cq->ci & (cq->mask + 1)) != 0;
-	/* With no buffer posted, no CQE would ever come to wake it. */
-	cond->opaque[MONITOR_HAS_WORK] =
-		rxq->session.left != 0 ||
-		(rxq->rq.pi == rxq->rq.ci && hca_queue_state(&rxq->state) != HCA_QUEUE_STOPPED);
+	cond->opaque[MONITOR_HAS_WORK] = rxq->session.left != 0 || hca_rxq_needs_burst(rxq);
 	return 0;
 }

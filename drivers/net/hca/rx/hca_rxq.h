@@ -220,6 +220,17 @@ hca_rxq_posted(const struct hca_rxq *rxq)
 	return rxq->rq.pi - rxq->rq.ci + hca_rx_held(rxq);
 }
 
+/* Whether the queue needs a burst although no CQE may come to say so: to refill, or to repair. */
+static inline bool
+hca_rxq_needs_burst(const struct hca_rxq *rxq)
+{
+	enum hca_queue_state state = hca_queue_state(&rxq->state);
+
+	if (state == HCA_QUEUE_RUNNING)
+		return hca_rxq_posted(rxq) <= rxq->refill_at;
+	return state == HCA_QUEUE_FAILED || state == HCA_QUEUE_RESET;
+}
+
 /*
  * Gives the adapter CQ slots, and then buffers: the CQ is no larger than the RQ, so it could
  * overrun otherwise.
