@@ -37,6 +37,7 @@ struct model {
 	bool vlan_insertion;
 	bool packet_pacing;
 	bool striding_rq;
+	bool parser_first; /* A WQE's offsets count only for headers that the parser misses. */
 };
 
 const struct model *model_get(enum wire_model generation);

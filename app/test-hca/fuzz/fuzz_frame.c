@@ -126,7 +126,7 @@ check_hinted(const uint8_t *frame, uint32_t length, const struct parser_hints *h
 	uint8_t *filled = exact_copy(length, frame, length);
 	struct layers layers;
 
-	layers_parse_hinted(frame, length, hints, &layers);
+	layers_parse_hinted(frame, length, hints, length % 2 != 0, &layers);
 	check_offsets(frame, length, &layers.outer);
 	check_offsets(frame, length, layers_innermost(&layers));
 	checksum_fill_l3(filled, layers_innermost(&layers));

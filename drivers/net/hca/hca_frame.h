@@ -11,6 +11,8 @@
 #include <rte_mbuf.h>
 
 #define HCA_ETHER_TYPE_OFFSET (2u * RTE_ETHER_ADDR_LEN)
+/* A PPPoE session header, and the PPP protocol after it. */
+#define HCA_PPPOE_LEN 8u
 
 static __rte_always_inline bool
 hca_is_tag(rte_be16_t type)

@@ -41,14 +41,14 @@ tx_queue_offloads(const struct hca_caps *caps)
 	if (caps->max_tso == 0)
 		return offloads;
 	offloads |= RTE_ETH_TX_OFFLOAD_TCP_TSO;
+	/* The adapter's own capability for Geneve speaks of Rx alone. */
 	if (caps->parser_tso)
-		offloads |= RTE_ETH_TX_OFFLOAD_IP_TNL_TSO | RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO;
+		offloads |= RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO | RTE_ETH_TX_OFFLOAD_IP_TNL_TSO |
+			    RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO;
 	if (caps->parser_tso || (caps->tunnels & HCA_TUNNEL_VXLAN) != 0)
 		offloads |= RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO;
 	if (caps->parser_tso || (caps->tunnels & HCA_TUNNEL_GRE) != 0)
 		offloads |= RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO;
-	if (caps->parser_tso || (caps->tunnels & HCA_TUNNEL_GENEVE) != 0)
-		offloads |= RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO;
 	return offloads;
 }
 

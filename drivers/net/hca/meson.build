@@ -7,6 +7,7 @@ hca_sources = hca_common_sources + files(
         'hca_info.c',
         'hca_lifecycle.c',
         'hca_link.c',
+        'hca_parse.c',
         'hca_port.c',
         'hca_queue.c',
         'hca_secondary.c',

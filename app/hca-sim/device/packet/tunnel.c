@@ -116,10 +116,19 @@ follow_hints(const uint8_t *frame, uint32_t length, uint8_t l3, uint8_t l4, uint
 				headers);
 }
 
+static void
+prefer_parsed(const struct headers *parsed, struct headers *hinted)
+{
+	if (parsed->l3 != 0 && (parsed->l4 != 0 || parsed->l3 != hinted->l3))
+		*hinted = *parsed;
+}
+
 void
 layers_parse_hinted(const uint8_t *frame, uint32_t length, const struct parser_hints *hints,
-		    struct layers *layers)
+		    bool parser_first, struct layers *layers)
 {
+	struct layers parsed;
+
 	if ((hints->outer_l3 | hints->outer_l4 | hints->inner_l3 | hints->inner_l4) == 0) {
 		layers_parse(frame, length, layers);
 		return;
@@ -128,4 +137,10 @@ layers_parse_hinted(const uint8_t *frame, uint32_t length, const struct parser_h
 		     hints->flags >> HINT_OUTER_SHIFT, &layers->outer);
 	enter(layers, hints->inner_l3 != 0 ? TUNNEL_BY_OFFSETS : TUNNEL_NONE);
 	follow_hints(frame, length, hints->inner_l3, hints->inner_l4, hints->flags, &layers->inner);
+	if (!parser_first)
+		return;
+	layers_parse(frame, length, &parsed);
+	prefer_parsed(&parsed.outer, &layers->outer);
+	if (parsed.tunnel != TUNNEL_NONE)
+		prefer_parsed(&parsed.inner, &layers->inner);
 }

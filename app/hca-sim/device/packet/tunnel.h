@@ -37,9 +37,12 @@ struct parser_hints {
 /* Parse a frame and its tunnel. It may be malformed: nothing beyond `length` is read. */
 void layers_parse(const uint8_t *frame, uint32_t length, struct layers *layers);
 
-/* Like layers_parse(), but where there is any offset, the hints alone count. */
+/*
+ * Like layers_parse(), but where there is any offset, the hints alone count. With parser_first they
+ * only add the headers that the parser misses, as net_mlx5 says of ConnectX-5 and later.
+ */
 void layers_parse_hinted(const uint8_t *frame, uint32_t length, const struct parser_hints *hints,
-			 struct layers *layers);
+			 bool parser_first, struct layers *layers);
 
 static inline const struct headers *
 layers_innermost(const struct layers *layers)

@@ -84,6 +84,7 @@ parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct w
 
 	wqe->checksums = bytes[CHECKSUM_FLAGS];
 	wqe->mss = load_be16(bytes + MSS);
+	wqe->parser_first = model->parser_first;
 	wqe->hints = (struct parser_hints){
 		.outer_l4 = bytes[PARSER_OFFSETS],
 		.outer_l3 = bytes[PARSER_OFFSETS + 1],
@@ -219,7 +220,8 @@ check_tso(const uint8_t *bytes, struct wqe *wqe, struct violation *violation)
 	if (wqe->mss == 0 || wqe->header_length + wqe->mss > UINT16_MAX)
 		return violation_set(violation, SYNDROME_BAD_WQE,
 				     "TSO cannot make IP packets with MSS %u", wqe->mss);
-	layers_parse_hinted(bytes + INLINE_HEADER, wqe->header_length, &wqe->hints, &wqe->layers);
+	layers_parse_hinted(bytes + INLINE_HEADER, wqe->header_length, &wqe->hints,
+			    wqe->parser_first, &wqe->layers);
 	headers = layers_innermost(&wqe->layers);
 	if (headers->l4 == 0 || headers->protocol != IPPROTO_TCP ||
 	    headers->payload != wqe->header_length)

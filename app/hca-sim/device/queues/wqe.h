@@ -71,6 +71,7 @@ struct wqe {
 	struct wqe_control control;
 	uint8_t checksums;
 	struct parser_hints hints;
+	bool parser_first;
 	bool insert_vlan;
 	uint16_t vlan_tci;
 	uint16_t mss;

@@ -182,6 +182,8 @@ command_query_device(const struct command *command)
 					MLX5_IB_TUNNELED_OFFLOADS_GRE |
 					MLX5_IB_TUNNELED_OFFLOADS_GENEVE,
 	};
+	if (context_refuses(command->context, WIRE_REFUSE_SWP))
+		driver->sw_parsing_caps = (struct mlx5_ib_sw_parsing_caps){0};
 	if (command->context->port->model->enhanced_mpw)
 		driver->mlx5_ib_support_multi_pkt_send_wqes =
 			MLX5_IB_ALLOW_MPW | MLX5_IB_SUPPORT_EMPW;

@@ -170,7 +170,7 @@ def test_received_bad_inner_checksums(cable):
 
 def test_received_bad_outer_checksum(cable):
     for mbuf in cable.send([Tunnelled(kind).wire(bad_outer=True) for kind in PARSED]):
-        assert mbuf.flags - {"RSS_HASH"} == {"OUTER_IP_CKSUM_BAD", "IP_CKSUM_GOOD", "L4_CKSUM_GOOD"}
+        assert mbuf.flags - {"RSS_HASH"} == {"OUTER_IP_CKSUM_BAD", "L4_CKSUM_GOOD"}
 
 
 @pytest.mark.both_drivers

@@ -144,6 +144,26 @@ request_offloads(const struct packet_maker *maker, const struct shape *shape, st
 		mbuf->vlan_tci = shape->tci;
 }
 
+/* Now and then, asks for the same in another of the ways that applications have. */
+static void
+vary_lengths(const struct shape *shape, struct rte_mbuf *mbuf)
+{
+	const uint64_t outer_flags = RTE_MBUF_F_TX_TUNNEL_MASK | RTE_MBUF_F_TX_OUTER_IPV4 |
+				     RTE_MBUF_F_TX_OUTER_IPV6 | RTE_MBUF_F_TX_OUTER_IP_CKSUM;
+	const unsigned int way = shape->id % 8;
+
+	if (way == 1 && shape->mss == 0) {
+		mbuf->tx_offload = 0;
+	} else if (way == 2 && (mbuf->ol_flags & outer_flags) != 0 &&
+		   (shape->mss != 0 || shape->outer_sum != SUM_OFFLOADED)) {
+		/* Only l2_len tells of the tunnel. */
+		mbuf->l2_len += mbuf->outer_l2_len + mbuf->outer_l3_len;
+		mbuf->outer_l2_len = 0;
+		mbuf->outer_l3_len = 0;
+		mbuf->ol_flags &= ~outer_flags;
+	}
+}
+
 struct rte_mbuf *
 packet_make(struct packet_maker *maker, const struct shape *shape)
 {
@@ -152,10 +172,16 @@ packet_make(struct packet_maker *maker, const struct shape *shape)
 
 	if (shape->defect == NO_DATA || shape->defect == RUNT)
 		len = shape->defect == RUNT ? RTE_ETHER_HDR_LEN - 1 : 0;
+	if (shape->defect == TSO_OF_FRAGMENT)
+		maker->bytes[shape_offsets(shape, false).l3 +
+			     offsetof(struct rte_ipv4_hdr, fragment_offset)] |=
+			RTE_IPV4_HDR_MF_FLAG >> 8;
 	mbuf = make_chain(maker, shape, len);
 	if (mbuf == NULL)
 		return NULL;
 	request_offloads(maker, shape, mbuf);
+	if (!maker->for_mlx5 && shape->defect == SOUND)
+		vary_lengths(shape, mbuf);
 	if (shape->defect == MISSING_SEG)
 		mbuf->nb_segs++;
 	else if (shape->defect == MSS_ZERO)

@@ -362,13 +362,17 @@ verdicts(bool bad_network, enum transport transport, bool bad_transport)
 uint64_t
 reference_checksum_flags(const struct shape *shape)
 {
+	uint64_t flags;
+
 	if (shape->network == NOT_IP)
 		return 0;
 	/* The outer UDP checksum is zero, which IPv6 forbids. */
 	if (shape->tunnel > GRE)
 		return verdicts(shape->outer_sum == SUM_WRONG, reference_hashed_transport(shape),
 				shape->outer_network == IPV6);
-	return verdicts(shape->network_sum == SUM_WRONG, shape->transport,
-			shape->transport_sum == SUM_WRONG) |
-	       (shape->outer_sum == SUM_WRONG ? RTE_MBUF_F_RX_OUTER_IP_CKSUM_BAD : 0);
+	flags = verdicts(shape->network_sum == SUM_WRONG, shape->transport,
+			 shape->transport_sum == SUM_WRONG);
+	if (shape->outer_sum != SUM_WRONG)
+		return flags;
+	return (flags & ~RTE_MBUF_F_RX_IP_CKSUM_GOOD) | RTE_MBUF_F_RX_OUTER_IP_CKSUM_BAD;
 }

@@ -34,6 +34,7 @@
 
 /* hca_cqe.headers. In a tunnelled packet the types are those of the inner headers. */
 #define HCA_CQE_VLAN_STRIPPED 0x0001
+#define HCA_CQE_IP_OPTIONS 0x0002 /* or extension headers */
 #define HCA_CQE_L3_TYPE 0x000c
 #define HCA_CQE_L3_IPV6 0x0004
 #define HCA_CQE_L3_IPV4 0x0008

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <rte_geneve.h>
 #include <rte_ip.h>
 #include <rte_mbuf_dyn.h>
-#include <rte_net.h>
+#include <rte_tcp.h>
 #include <rte_udp.h>
-#include <rte_vxlan.h>
 
 #include "hca_frame.h"
+#include "hca_parse.h"
 #include "hw/hca_cqe.h"
 #include "rx/hca_rx_offload.h"
 #include "rx/hca_rxq.h"
+
+/* How far the headers of a chain are followed. */
+#define MAX_HEAD 512u
 
 struct hca_rx_class hca_rx_classes[HCA_CQE_HEADER_BITS + 1];
 
@@ -45,9 +47,11 @@ classify(unsigned int headers)
 	class.packet_type |= l4 | (l3 == HCA_CQE_L3_IPV4 ? RTE_PTYPE_L3_IPV4_EXT_UNKNOWN
 							 : RTE_PTYPE_L3_IPV6_EXT_UNKNOWN);
 	class.ol_flags |= headers & HCA_CQE_L3_OK ? RTE_MBUF_F_RX_IP_CKSUM_GOOD : HCA_RX_UNVERIFIED;
+	/* Options may change the pseudo-header, and the adapter is not known to heed them. */
 	if (l4 == RTE_PTYPE_L4_TCP || l4 == RTE_PTYPE_L4_UDP)
-		class.ol_flags |=
-			headers & HCA_CQE_L4_OK ? RTE_MBUF_F_RX_L4_CKSUM_GOOD : HCA_RX_UNVERIFIED;
+		class.ol_flags |= (headers & (HCA_CQE_L4_OK | HCA_CQE_IP_OPTIONS)) == HCA_CQE_L4_OK
+					  ? RTE_MBUF_F_RX_L4_CKSUM_GOOD
+					  : HCA_RX_UNVERIFIED;
 	return class;
 }
 
@@ -57,149 +61,145 @@ RTE_INIT(hca_rx_classes_init)
 		hca_rx_classes[headers] = classify(headers);
 }
 
-/* The ones' complement sum of part of a packet, or -1 if the packet ends before that. */
-static int
+static struct hca_head
+read_head(const struct rte_mbuf *m, uint8_t *copy)
+{
+	uint32_t len = RTE_MAX((uint32_t)m->data_len, RTE_MIN(m->pkt_len, MAX_HEAD));
+
+	return (struct hca_head){hca_read_head(m, len, copy), len};
+}
+
+/* The sum of a part of the packet, in host order. */
+static uint16_t
 sum_range(const struct rte_mbuf *m, uint32_t offset, uint32_t len)
 {
-	uint16_t sum;
+	uint16_t sum = 0;
 
-	return rte_raw_cksum_mbuf(m, offset, len, &sum) == 0 ? sum : -1;
-}
-
-/* Reads as zero past the packet's end. */
-static __rte_always_inline uint16_t
-word_at(const struct rte_mbuf *m, uint32_t offset)
-{
-	rte_be16_t copy, word = 0;
-	const void *found = rte_pktmbuf_read(m, offset, sizeof(copy), &copy);
-
-	if (found != NULL)
-		memcpy(&word, found, sizeof(word));
-	return rte_be_to_cpu_16(word);
-}
-
-/* Where an IP packet lies in a frame. */
-struct ip_packet {
-	uint32_t start, payload, end;
-	int protocol; /* negative if there is no IP packet */
-	bool v4;
-};
-
-static __rte_always_inline struct ip_packet
-find_ip(const struct rte_mbuf *m, uint16_t ether_type, uint32_t at)
-{
-	struct ip_packet ip = {
-		.start = at, .protocol = -1, .v4 = ether_type == RTE_ETHER_TYPE_IPV4};
-	int fragment;
-
-	if (ip.v4) {
-		ip.payload = at + (word_at(m, at) >> 8 & RTE_IPV4_HDR_IHL_MASK) *
-					  RTE_IPV4_IHL_MULTIPLIER;
-		ip.end = at + word_at(m, at + offsetof(struct rte_ipv4_hdr, total_length));
-		ip.protocol = word_at(m, at + offsetof(struct rte_ipv4_hdr, time_to_live)) & 0xff;
-	} else if (ether_type == RTE_ETHER_TYPE_IPV6) {
-		ip.payload = at + (uint32_t)sizeof(struct rte_ipv6_hdr);
-		ip.end = ip.payload + word_at(m, at + offsetof(struct rte_ipv6_hdr, payload_len));
-		ip.protocol = rte_net_skip_ip6_ext(
-			word_at(m, at + offsetof(struct rte_ipv6_hdr, proto)) >> 8, m, &ip.payload,
-			&fragment);
-	}
-	return ip;
-}
-
-static __rte_always_inline struct ip_packet
-find_ip_in_frame(const struct rte_mbuf *m, uint32_t at)
-{
-	at += HCA_ETHER_TYPE_OFFSET;
-	while (hca_is_tag(rte_cpu_to_be_16(word_at(m, at))))
-		at += RTE_VLAN_HLEN;
-	return find_ip(m, word_at(m, at), at + RTE_ETHER_TYPE_LEN);
-}
-
-static uint64_t
-verify_ip(const struct rte_mbuf *m, const struct ip_packet *ip)
-{
-	uint32_t len = ip->payload - ip->start;
-
-	return !ip->v4 || (len >= sizeof(struct rte_ipv4_hdr) &&
-			   sum_range(m, ip->start, len) == 0xffff)
-		       ? RTE_MBUF_F_RX_IP_CKSUM_GOOD
-		       : RTE_MBUF_F_RX_IP_CKSUM_BAD;
+	rte_raw_cksum_mbuf(m, offset, len, &sum);
+	return rte_be_to_cpu_16(sum);
 }
 
 static bool
-l4_is_right(const struct rte_mbuf *m, const struct ip_packet *ip)
+ip_is_right(const struct hca_head *head, const struct hca_ip *ip)
 {
-	uint32_t len = ip->end - ip->payload;
-	uint16_t words[4];
+	const void *header = head->bytes + ip->start;
 
-	if (ip->end <= ip->payload || ip->end > m->pkt_len)
-		return false;
+	return !ip->v4 || rte_raw_cksum(header, rte_ipv4_hdr_len(header)) == UINT16_MAX;
+}
+
+static uint64_t
+l4_verdict(bool right)
+{
+	return right ? RTE_MBUF_F_RX_L4_CKSUM_GOOD : RTE_MBUF_F_RX_L4_CKSUM_BAD;
+}
+
+/* The bytes that a TCP or UDP checksum covers, or 0 if software cannot tell what it should be. */
+static uint32_t
+l4_length(const struct rte_mbuf *m, const struct hca_head *head, const struct hca_ip *ip)
+{
+	uint32_t len = ip->end - ip->payload, udp_len;
+
+	if (ip->fragment || ip->destination == 0 || ip->end < ip->payload || ip->end > m->pkt_len)
+		return 0;
+	if (ip->protocol == IPPROTO_TCP)
+		return len >= sizeof(struct rte_tcp_hdr) ? len : 0;
+	if (ip->protocol != IPPROTO_UDP || ip->payload + sizeof(struct rte_udp_hdr) > head->len)
+		return 0;
+	udp_len = hca_word_at(head, ip->payload + offsetof(struct rte_udp_hdr, dgram_len));
+	return udp_len >= sizeof(struct rte_udp_hdr) && udp_len <= len ? udp_len : 0;
+}
+
+static bool
+omits_checksum(const struct hca_head *head, const struct hca_ip *ip)
+{
+	return ip->protocol == IPPROTO_UDP &&
+	       hca_word_at(head, ip->payload + offsetof(struct rte_udp_hdr, dgram_cksum)) == 0;
+}
+
+static uint64_t
+verify_l4(const struct rte_mbuf *m, const struct hca_head *head, const struct hca_ip *ip)
+{
+	uint32_t len = l4_length(m, head, ip);
+
+	if (len == 0)
+		return RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN;
 	/* Over IPv4 a sender may leave the UDP checksum out. */
-	if (ip->protocol == IPPROTO_UDP &&
-	    word_at(m, ip->payload + offsetof(struct rte_udp_hdr, dgram_cksum)) == 0)
-		return ip->v4;
-	words[0] = (uint16_t)sum_range(m, ip->payload, len);
-	words[1] =
-		(uint16_t)(ip->v4 ? sum_range(m,
-					      ip->start + offsetof(struct rte_ipv4_hdr, src_addr),
-					      8)
-				  : sum_range(m,
-					      ip->start + offsetof(struct rte_ipv6_hdr, src_addr),
-					      32));
-	words[2] = rte_cpu_to_be_16((uint16_t)ip->protocol);
-	words[3] = rte_cpu_to_be_16((uint16_t)len);
-	return rte_raw_cksum(words, sizeof(words)) == 0xffff;
+	if (omits_checksum(head, ip))
+		return l4_verdict(ip->v4);
+	return l4_verdict(hca_sum_fold(sum_range(m, ip->payload, len) +
+				       hca_sum_pseudo_header(head, ip, len)) == UINT16_MAX);
 }
 
 /*
- * A clear OK bit may mean "wrong" or "not checked", and applications drop what
- * is flagged bad. So the verdict on such a packet comes from software.
+ * A clear OK bit may mean "wrong" or "not checked", and applications drop what is flagged bad. So
+ * the verdict on such a packet comes from software, or is UNKNOWN.
  */
 static void
-verify(struct rte_mbuf *m, const struct ip_packet *ip)
+verify(struct rte_mbuf *m, const struct hca_head *head, const struct hca_l2 *l2)
 {
+	struct hca_ip ip;
+
 	m->ol_flags &= ~(RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK);
-	if (ip->protocol < 0)
+	if (!hca_read_ip_after(head, l2, &ip))
 		return;
-	m->ol_flags |= verify_ip(m, ip);
-	if ((m->packet_type & RTE_PTYPE_L4_MASK) != RTE_PTYPE_L4_FRAG &&
-	    (ip->protocol == IPPROTO_TCP || ip->protocol == IPPROTO_UDP))
-		m->ol_flags |= l4_is_right(m, ip) ? RTE_MBUF_F_RX_L4_CKSUM_GOOD
-						  : RTE_MBUF_F_RX_L4_CKSUM_BAD;
+	m->ol_flags |= (ip_is_right(head, &ip) ? RTE_MBUF_F_RX_IP_CKSUM_GOOD
+					       : RTE_MBUF_F_RX_IP_CKSUM_BAD) |
+		       verify_l4(m, head, &ip);
 }
 
-struct tunnel {
-	uint32_t packet_type; /* of the tunnel and the UDP header before it */
-	uint16_t ether_type;  /* of what it carries */
-	uint32_t payload;
-};
-
-/* The CQE does not say which kind of tunnel it saw. */
-static struct tunnel
-find_tunnel(const struct rte_mbuf *m, const struct ip_packet *outer)
+static __rte_noinline void
+verify_plain(struct rte_mbuf *m)
 {
-	const uint32_t udp_type = RTE_PTYPE_L4_UDP;
-	uint32_t at = outer->payload;
+	uint8_t copy[MAX_HEAD];
+	const struct hca_head head = read_head(m, copy);
+	const struct hca_l2 l2 = hca_read_ethernet(&head, 0);
 
-	if (outer->protocol == IPPROTO_GRE) {
-		/* The checksum, lkey and sequence flags each add a word. */
-		unsigned int options = (unsigned int)__builtin_popcount(word_at(m, at) & 0xb000);
+	verify(m, &head, &l2);
+}
 
-		return (struct tunnel){RTE_PTYPE_TUNNEL_GRE, word_at(m, at + 2),
-				       at + 4 + 4 * options};
-	}
-	at += sizeof(struct rte_udp_hdr);
-	switch (outer->protocol == IPPROTO_UDP ? word_at(m, outer->payload + 2) : 0) {
-	case RTE_VXLAN_DEFAULT_PORT:
-		return (struct tunnel){udp_type | RTE_PTYPE_TUNNEL_VXLAN, RTE_ETHER_TYPE_TEB,
-				       at + 8};
-	case RTE_GENEVE_DEFAULT_PORT:
-		return (struct tunnel){udp_type | RTE_PTYPE_TUNNEL_GENEVE, word_at(m, at + 2),
-				       at + 8 + 4 * (word_at(m, at) >> 8 & 0x3f)};
-	default:
-		return (struct tunnel){.packet_type = RTE_PTYPE_TUNNEL_GRENAT};
-	}
+/* Checks the checksum of the tunnel's own UDP or GRE header, which the adapter does not. */
+static uint64_t
+verify_tunnel(const struct rte_mbuf *m, const struct hca_head *head, const struct hca_ip *outer,
+	      const struct hca_tunnel *tunnel)
+{
+	bool udp = outer->protocol == IPPROTO_UDP;
+	uint32_t len = udp ? l4_length(m, head, outer) : outer->end - outer->payload, sum;
+	struct hca_ip inner;
+
+	if (len == 0 || outer->end < outer->payload || outer->end > m->pkt_len)
+		return RTE_MBUF_F_RX_L4_CKSUM_UNKNOWN;
+	sum = udp ? hca_sum_pseudo_header(head, outer, len) : 0;
+	/* A right inner segment sums to the inverse of its pseudo-header, and need not be read. */
+	if ((m->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD &&
+	    hca_read_ip_after(head, &tunnel->l2, &inner) && inner.end > inner.payload &&
+	    inner.end == outer->payload + len &&
+	    l4_length(m, head, &inner) == inner.end - inner.payload &&
+	    !omits_checksum(head, &inner))
+		sum += hca_sum_bytes(head, outer->payload, inner.payload) +
+		       (uint16_t)~hca_sum_pseudo_header(head, &inner, inner.end - inner.payload);
+	else
+		sum += sum_range(m, outer->payload, len);
+	return l4_verdict(hca_sum_fold(sum) == UINT16_MAX);
+}
+
+/*
+ * Many applications take the plain flags for the outer headers, or for the whole packet. So a
+ * layer is GOOD only if its outer checksum is right too.
+ */
+static void
+verify_outer(struct rte_mbuf *m, const struct hca_head *head, const struct hca_ip *outer,
+	     const struct hca_tunnel *tunnel)
+{
+	uint64_t l4 = tunnel->checksum != 0 ? verify_tunnel(m, head, outer, tunnel)
+					    : RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+
+	if (!ip_is_right(head, outer))
+		m->ol_flags = (m->ol_flags & ~RTE_MBUF_F_RX_IP_CKSUM_GOOD) |
+			      RTE_MBUF_F_RX_OUTER_IP_CKSUM_BAD;
+	if (l4 != RTE_MBUF_F_RX_L4_CKSUM_GOOD)
+		m->ol_flags &= ~RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+	if (l4 == RTE_MBUF_F_RX_L4_CKSUM_BAD)
+		m->ol_flags |= RTE_MBUF_F_RX_OUTER_L4_CKSUM_BAD;
 }
 
 static uint32_t
@@ -213,27 +213,35 @@ as_inner(uint32_t packet_type)
 	       (packet_type & RTE_PTYPE_L4_MASK) / RTE_PTYPE_L4_TCP * RTE_PTYPE_INNER_L4_TCP;
 }
 
-/* The CQE gave the inner headers' types and checksum flags. This adds the outer types. */
-static void
-finish_tunnel(struct rte_mbuf *m, bool unverified)
+/* The CQE gave the inner headers' types and checksum flags, but not the kind of tunnel. */
+static __rte_noinline void
+finish_tunnel(struct rte_mbuf *m, bool checksums, bool unverified)
 {
-	struct ip_packet outer = find_ip_in_frame(m, 0);
-	struct tunnel tunnel = find_tunnel(m, &outer);
-	bool bridged = tunnel.ether_type == RTE_ETHER_TYPE_TEB;
+	uint8_t copy[MAX_HEAD];
+	const struct hca_head head = read_head(m, copy);
+	const struct hca_l2 l2 = hca_read_ethernet(&head, 0);
+	uint32_t type = RTE_PTYPE_L2_ETHER | as_inner(m->packet_type);
+	struct hca_tunnel tunnel;
+	struct hca_ip outer;
 
-	if (unverified) {
-		struct ip_packet inner = bridged ? find_ip_in_frame(m, tunnel.payload)
-						 : find_ip(m, tunnel.ether_type, tunnel.payload);
-
-		verify(m, &inner);
-		if (verify_ip(m, &outer) == RTE_MBUF_F_RX_IP_CKSUM_BAD)
-			m->ol_flags |= RTE_MBUF_F_RX_OUTER_IP_CKSUM_BAD;
+	if (!hca_read_ip_after(&head, &l2, &outer)) {
+		m->ol_flags &= ~(RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK);
+		m->packet_type = type | RTE_PTYPE_TUNNEL_GRENAT;
+		return;
 	}
-	m->packet_type =
-		RTE_PTYPE_L2_ETHER |
-		(outer.v4 ? RTE_PTYPE_L3_IPV4_EXT_UNKNOWN : RTE_PTYPE_L3_IPV6_EXT_UNKNOWN) |
-		tunnel.packet_type | (bridged ? RTE_PTYPE_INNER_L2_ETHER : 0) |
-		as_inner(m->packet_type);
+	tunnel = hca_read_tunnel(
+		&head, &outer,
+		hca_word_at(&head, outer.payload + offsetof(struct rte_udp_hdr, dst_port)));
+	if (unverified)
+		verify(m, &head, &tunnel.l2);
+	if (checksums)
+		verify_outer(m, &head, &outer, &tunnel);
+	type |= outer.v4 ? RTE_PTYPE_L3_IPV4_EXT_UNKNOWN : RTE_PTYPE_L3_IPV6_EXT_UNKNOWN;
+	if (tunnel.packet_type == 0 || tunnel.packet_type == RTE_PTYPE_TUNNEL_IP)
+		type |= RTE_PTYPE_TUNNEL_GRENAT;
+	else
+		type |= tunnel.packet_type | (outer.protocol == IPPROTO_UDP ? RTE_PTYPE_L4_UDP : 0);
+	m->packet_type = type | (tunnel.bridged ? RTE_PTYPE_INNER_L2_ETHER : 0);
 }
 
 void
@@ -251,13 +259,11 @@ hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n,
 			m->ol_flags |= RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;
 			m->hash.fdir.hi = tag - 1;
 		}
-		if (extra & HCA_RX_TUNNELLED) {
-			finish_tunnel(m, (extra & HCA_RX_UNVERIFIED) != 0);
-		} else if (extra & HCA_RX_UNVERIFIED) {
-			struct ip_packet ip = find_ip_in_frame(m, 0);
-
-			verify(m, &ip);
-		}
+		if (extra & HCA_RX_TUNNELLED)
+			finish_tunnel(m, (rxq->flag_mask & HCA_RX_UNVERIFIED) != 0,
+				      (extra & HCA_RX_UNVERIFIED) != 0);
+		else if (extra & HCA_RX_UNVERIFIED)
+			verify_plain(m);
 	}
 	if ((extra & HCA_RX_TIMESTAMP) != 0 && cqe != NULL)
 		*RTE_MBUF_DYNFIELD(pkts[0], rxq->timestamp_offset, rte_mbuf_timestamp_t *) =

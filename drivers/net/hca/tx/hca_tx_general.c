@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include <rte_udp.h>
-
 #include "hca_frame.h"
 #include "hca_log.h"
 #include "hca_mbuf.h"
@@ -43,10 +41,8 @@ write_header(const struct hca_sq *sq, const struct rte_mbuf *m, const struct hca
 		hca_copy_tagged(header, frame, plan->header_len, m->vlan_tci);
 	else
 		memcpy(header, frame, plan->header_len);
-	if (plan->outer_udp != 0)
-		memset(header + plan->tag_len + plan->outer_udp +
-			       offsetof(struct rte_udp_hdr, dgram_cksum),
-		       0, sizeof(rte_be16_t));
+	if (plan->patch_at != 0)
+		memcpy(header + plan->tag_len + plan->patch_at, &plan->patch, sizeof(plan->patch));
 	for (unsigned int i = 0; i < ds; i++)
 		*hca_sq_seg(sq, sq->pi, 1 + i) = staged[i];
 }
@@ -75,7 +71,8 @@ drop_invalid(struct hca_txq *txq, struct rte_mbuf *m, int error)
 			"segments, ol_flags 0x%" PRIx64 ", headers %u+%u+%u, MSS %u): %s",
 			txq->info.port_id, txq->info.queue_id, m->pkt_len, m->nb_segs, m->ol_flags,
 			m->l2_len, m->l3_len, m->l4_len, m->tso_segsz,
-			error == -ENOTSUP ? "ask only for offloads that the port offers"
+			error == -ENOTSUP ? "ask only for offloads that the port offers, and do in "
+					    "software those that it cannot do on such headers"
 					  : "check its lengths against its headers, the MTU and "
 					    "nb_seg_max");
 	txq->counters[HCA_TX_INVALID]++;

@@ -9,18 +9,26 @@
 #include <rte_vxlan.h>
 
 #include "hca_frame.h"
+#include "hca_parse.h"
 #include "hw/hca_wqe.h"
 #include "tx/hca_tx_offload.h"
 #include "tx/hca_txq.h"
 
-/* The software parser's offsets have eight bits, and count words. */
-#define MAX_HEADERS 506u
+/* The software parser's offsets have eight bits, and count 2-byte words. */
+#define MAX_PARSER_OFFSET (2u * UINT8_MAX)
+/* The adapter's own parser is trusted with no more tags than this. */
+#define MAX_PARSED_TAGS 2u
+/* Headers are looked for this far at least, and as far as the mbuf's five lengths can reach. */
+#define MIN_HEAD 256u
+#define MAX_HEAD 1536u
 
-static bool
-is_ipv4(const uint8_t *header)
-{
-	return header[0] >> 4 == 4;
-}
+#define L2TP_PORT 1701
+#define GTP_U_PORT 2152
+#define ESP_PORT 4500
+#define PPPOE_SESSION_DATA 0x1100
+#define LLC_SNAP 0xaaaa
+#define LLC_UNNUMBERED 0x0300
+#define LLC_SNAP_LEN 8u
 
 /* The length of the Ethernet header, its tags and its MPLS labels, but at most len. */
 static unsigned int
@@ -40,179 +48,355 @@ l2_length(const uint8_t *frame, unsigned int len)
 	return RTE_MIN(end, len);
 }
 
-/* The protocol after an IP header, or -1 unless one of just this length really is here. */
-static int
-ip_protocol(const uint8_t *header, unsigned int len)
-{
-	const struct rte_ipv4_hdr *ipv4 = (const void *)header;
-	unsigned int at = sizeof(struct rte_ipv6_hdr);
-	int next;
-
-	if (len < sizeof(*ipv4))
-		return -1;
-	if (is_ipv4(header))
-		return rte_ipv4_hdr_len(ipv4) == len ? ipv4->next_proto_id : -1;
-	if (header[0] >> 4 != 6 || len < at)
-		return -1;
-	next = ((const struct rte_ipv6_hdr *)header)->proto;
-	while (next >= 0 && at + 2 <= len) {
-		size_t extension = 0;
-
-		next = rte_ipv6_get_next_ext(header + at, next, &extension);
-		at += (unsigned int)extension;
-	}
-	return at == len ? next : -1;
-}
-
-/* Whether the L2 headers are this long, and name the IP version that follows them. */
-static bool
-is_l2_header(const uint8_t *frame, unsigned int len, unsigned int available)
-{
-	if (len < RTE_ETHER_HDR_LEN || len >= available || l2_length(frame, available) != len)
-		return false;
-	return hca_ether_type_at(frame, len - 2) == (is_ipv4(frame + len)
-							     ? RTE_BE16(RTE_ETHER_TYPE_IPV4)
-							     : RTE_BE16(RTE_ETHER_TYPE_IPV6));
-}
-
-/* Where the mbuf says that the headers start. Without a tunnel, the outer ones are 0. */
+/* The headers that a packet's requests are meant for. */
 struct layers {
-	const uint8_t *frame;
-	unsigned int outer_l3, outer_l4, l3, l4, end;
-	int outer_protocol, protocol;
-	uint8_t copy[MAX_HEADERS];
+	struct hca_head head;
+	struct hca_l2 l2;
+	struct hca_ip outer; /* the first IP header */
+	struct hca_ip ip;    /* the same, unless tunnelled */
+	struct hca_tunnel tunnel;
+	uint16_t port; /* of a UDP tunnel */
+	bool tunnelled;
+	uint32_t said_outer_l4, said_l3, said_l4; /* by the mbuf's lengths */
+	uint8_t copy[MAX_HEAD];
 };
 
-/* The adapter parses the headers itself, so lengths that lie would stop the queue. */
-static __rte_always_inline bool
-find_layers(const struct rte_mbuf *m, unsigned int len, unsigned int l4_len, struct layers *at)
+static void
+read_lengths(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 {
-	bool tunnelled = (m->ol_flags & HCA_TX_TUNNELLED) != 0;
+	uint32_t end;
 
-	at->outer_l3 = tunnelled ? m->outer_l2_len : 0;
-	at->outer_l4 = tunnelled ? at->outer_l3 + m->outer_l3_len : 0;
-	at->l3 = at->outer_l4 + m->l2_len;
-	at->l4 = at->l3 + m->l3_len;
-	at->end = at->l4 + l4_len;
-	if (at->end > RTE_MIN(len, MAX_HEADERS))
-		return false;
-	at->frame = hca_read_head(m, at->end, at->copy);
-	at->protocol = ip_protocol(at->frame + at->l3, m->l3_len);
-	at->outer_protocol = tunnelled ? ip_protocol(at->frame + at->outer_l3, m->outer_l3_len) : 0;
-	return at->protocol >= 0 && at->outer_protocol >= 0 &&
-	       (at->outer_protocol != IPPROTO_UDP || m->l2_len >= sizeof(struct rte_udp_hdr)) &&
-	       is_l2_header(at->frame, tunnelled ? at->outer_l3 : at->l3, at->end);
+	at->said_outer_l4 = (m->ol_flags & HCA_TX_TUNNELLED) != 0 && m->outer_l3_len != 0
+				    ? m->outer_l2_len + m->outer_l3_len
+				    : 0;
+	at->said_l3 = at->said_outer_l4 + m->l2_len;
+	at->said_l4 = at->said_l3 + m->l3_len;
+	end = m->ol_flags & RTE_MBUF_F_TX_TCP_SEG
+		      ? at->said_l4 + m->l4_len
+		      : RTE_MAX(at->said_l4 + (uint32_t)sizeof(struct rte_tcp_hdr), MIN_HEAD);
+	at->head.len = RTE_MIN(len, end);
+	at->head.bytes = hca_read_head(m, at->head.len, at->copy);
 }
 
-/* Tells the adapter where the headers of a tunnel lie that it does not know. */
-static int
-describe_tunnel(const struct layers *at, struct hca_tx_plan *plan)
+/* Finds the first IP header. Only the lengths can lead past L2 headers of an unknown kind. */
+static bool
+find_outer(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 {
-	struct hca_eth_seg *eth = &plan->eth;
-	bool udp = at->outer_protocol == IPPROTO_UDP;
+	uint32_t said = at->said_outer_l4 != 0 ? m->outer_l2_len : m->l2_len;
 
-	if ((at->outer_l3 | at->outer_l4 | at->l3 | at->l4) % 2 != 0)
+	at->tunnelled = false;
+	at->l2 = hca_read_ethernet(&at->head, 0);
+	if (hca_read_ip_after(&at->head, &at->l2, &at->outer) &&
+	    (!at->l2.guessed || said <= at->l2.end || at->outer.end == len))
+		return true;
+	if (said <= at->l2.end || (at->l2.ip_version != 0 && !at->l2.guessed))
+		return false;
+	at->l2.unusual = true;
+	return hca_read_ip(&at->head, said, &at->outer);
+}
+
+static void
+read_tunnel(const struct rte_mbuf *m, struct layers *at)
+{
+	uint64_t kind = m->ol_flags & RTE_MBUF_F_TX_TUNNEL_MASK;
+	uint16_t like;
+
+	at->port = at->outer.protocol == IPPROTO_UDP
+			   ? hca_word_at(&at->head,
+					 at->outer.payload + offsetof(struct rte_udp_hdr, dst_port))
+			   : 0;
+	like = at->port;
+	if (like != RTE_VXLAN_DEFAULT_PORT && like != RTE_GENEVE_DEFAULT_PORT)
+		like = kind == RTE_MBUF_F_TX_TUNNEL_VXLAN    ? RTE_VXLAN_DEFAULT_PORT
+		       : kind == RTE_MBUF_F_TX_TUNNEL_GENEVE ? RTE_GENEVE_DEFAULT_PORT
+							     : 0;
+	at->tunnel = hca_read_tunnel(&at->head, &at->outer, like);
+}
+
+/*
+ * Finds the IP header that is meant. The lengths may name an inner one even without a tunnel flag.
+ * Where they name none, they are missing or wrong, and the flags and the frame decide.
+ */
+static int
+find_meant(const struct rte_mbuf *m, uint32_t len, struct layers *at)
+{
+	uint32_t earliest = at->outer.payload +
+			    (at->outer.protocol == IPPROTO_UDP ? sizeof(struct rte_udp_hdr) : 0);
+	struct hca_ip carried;
+	bool named, carries;
+
+	/* TSO replaces the IP header's length, so that proves nothing there. */
+	named = at->said_l3 >= earliest && hca_read_ip(&at->head, at->said_l3, &at->ip) &&
+		((m->ol_flags & RTE_MBUF_F_TX_TCP_SEG) != 0 ||
+		 (at->ip.end >= at->ip.payload && at->ip.end <= len));
+	if (!named &&
+	    (m->ol_flags & (RTE_MBUF_F_TX_TUNNEL_MASK | RTE_MBUF_F_TX_OUTER_IP_CKSUM)) == 0) {
+		at->ip = at->outer;
+		return 0;
+	}
+	at->tunnelled = true;
+	read_tunnel(m, at);
+	carries = hca_read_ip_after(&at->head, &at->tunnel.l2, &carried) &&
+		  (!at->tunnel.l2.guessed || !named || carried.end == len);
+	if (at->outer.fragment || (!named && !carries))
 		return -EINVAL;
-	eth->outer_l3 = (uint8_t)((at->outer_l3 + plan->tag_len) / 2);
-	eth->outer_l4 = udp ? (uint8_t)((at->outer_l4 + plan->tag_len) / 2) : 0;
-	eth->inner_l3 = (uint8_t)((at->l3 + plan->tag_len) / 2);
-	eth->inner_l4 = at->end != at->l4 ? (uint8_t)((at->l4 + plan->tag_len) / 2) : 0;
-	eth->parser =
-		(is_ipv4(at->frame + at->outer_l3) ? 0 : HCA_PARSER_OUTER_IPV6) |
-		(udp ? HCA_PARSER_OUTER_UDP : 0) |
-		(is_ipv4(at->frame + at->l3) ? 0 : HCA_PARSER_INNER_IPV6) |
-		(eth->inner_l4 != 0 && at->protocol == IPPROTO_UDP ? HCA_PARSER_INNER_UDP : 0);
+	if (!named)
+		at->ip = carried;
+	/* The adapter knows two IP headers, and offsets do not overrule one that it has found. */
+	return carries && carried.start != at->ip.start ? -ENOTSUP : 0;
+}
+
+/* Whether the adapter finds the headers without help. Linux trusts it with no other tunnels. */
+static bool
+is_parsed(const struct hca_txq *txq, const struct layers *at, const struct hca_tx_plan *plan,
+	  bool l4)
+{
+	const struct hca_tunnel *tunnel = &at->tunnel;
+
+	if (at->l2.unusual || at->l2.tags + (plan->tag_len != 0) > MAX_PARSED_TAGS ||
+	    (l4 && at->ip.unusual))
+		return false;
+	if (!at->tunnelled)
+		return true;
+	if (at->outer.unusual || tunnel->l2.unusual || tunnel->l2.tags > MAX_PARSED_TAGS ||
+	    tunnel->l2.ip_version == 0 || tunnel->l2.end != at->ip.start)
+		return false;
+	if (tunnel->packet_type == RTE_PTYPE_TUNNEL_GRE)
+		return txq->parses_gre;
+	return at->port == RTE_VXLAN_DEFAULT_PORT && txq->parses_vxlan;
+}
+
+/* Tells the software parser where the headers lie. Without a tunnel they are the outer ones. */
+static int
+give_offsets(const struct layers *at, struct hca_tx_plan *plan, bool l4)
+{
+	const struct hca_ip *outer = &at->outer, *ip = &at->ip;
+	bool outer_l4 = at->tunnelled ? outer->protocol == IPPROTO_UDP : l4;
+	struct hca_eth_seg *eth = &plan->eth;
+
+	if ((outer->start | ip->start) % 2 != 0 ||
+	    (l4 ? ip->payload : ip->start) + plan->tag_len > MAX_PARSER_OFFSET)
+		return -EINVAL;
+	eth->outer_l3 = (uint8_t)((outer->start + plan->tag_len) / 2);
+	eth->outer_l4 = outer_l4 ? (uint8_t)((outer->payload + plan->tag_len) / 2) : 0;
+	eth->parser = (outer->v4 ? 0 : HCA_PARSER_OUTER_IPV6) |
+		      (outer_l4 && outer->protocol == IPPROTO_UDP ? HCA_PARSER_OUTER_UDP : 0);
+	if (!at->tunnelled)
+		return 0;
+	eth->inner_l3 = (uint8_t)((ip->start + plan->tag_len) / 2);
+	eth->inner_l4 = l4 ? (uint8_t)((ip->payload + plan->tag_len) / 2) : 0;
+	eth->parser |= (ip->v4 ? 0 : HCA_PARSER_INNER_IPV6) |
+		       (l4 && ip->protocol == IPPROTO_UDP ? HCA_PARSER_INNER_UDP : 0);
 	return 0;
 }
 
+/*
+ * The tunnel's own checksum in a frame that ends at this offset, once the adapter has done its
+ * part. A segment with a right checksum sums to the inverse of its pseudo-header, whatever its
+ * payload.
+ */
+static uint16_t
+tunnel_checksum(const struct layers *at, uint32_t end, bool l3)
+{
+	const struct hca_head *head = &at->head;
+	const struct hca_ip *outer = &at->outer, *ip = &at->ip;
+	uint32_t sum = hca_sum_bytes(head, outer->payload, ip->payload) +
+		       (uint16_t)~hca_word_at(head, at->tunnel.checksum) +
+		       (uint16_t)~hca_sum_pseudo_header(head, ip, end - ip->payload);
+	uint16_t folded;
+
+	if (!ip->v4) {
+		uint32_t fixed_end = ip->start + sizeof(struct rte_ipv6_hdr);
+
+		sum += (uint16_t) ~(ip->end - fixed_end) + (end - fixed_end);
+	} else if (l3) {
+		uint32_t ipv4_len = rte_ipv4_hdr_len((const void *)(head->bytes + ip->start));
+
+		sum += (uint16_t)~hca_sum_bytes(head, ip->start, ip->start + ipv4_len);
+	}
+	if (outer->protocol == IPPROTO_UDP)
+		sum += hca_sum_pseudo_header(head, outer, end - outer->payload) +
+		       (uint16_t)~hca_word_at(
+			       head, outer->payload + offsetof(struct rte_udp_hdr, dgram_len)) +
+		       (end - outer->payload);
+	folded = (uint16_t)~hca_sum_fold(sum);
+	return folded == 0 && outer->protocol == IPPROTO_UDP ? UINT16_MAX : folded;
+}
+
+/*
+ * The adapter leaves a tunnel's checksum alone, so one value must suit every frame. All of them
+ * end at this offset, which is 0 if they differ.
+ */
 static int
-plan_described_checksums(const struct hca_txq *txq, const struct rte_mbuf *m,
-			 struct hca_tx_plan *plan)
+plan_tunnel_checksum(const struct layers *at, struct hca_tx_plan *plan, uint32_t end)
 {
-	uint64_t l4 = m->ol_flags & RTE_MBUF_F_TX_L4_MASK;
-	bool tcp = l4 == RTE_MBUF_F_TX_TCP_CKSUM;
-	size_t l4_len = l4 == 0 ? 0 : tcp ? sizeof(struct rte_tcp_hdr) : sizeof(struct rte_udp_hdr);
-	struct layers at;
+	bool udp = at->outer.protocol == IPPROTO_UDP;
+	uint16_t sum = 0;
 
-	if (!txq->parser_checksum)
+	if (!at->tunnelled || at->tunnel.checksum == 0)
+		return 0;
+	if (end != 0 && (!udp || at->outer.destination != 0))
+		sum = tunnel_checksum(at, end, (plan->eth.checksums & HCA_CSUM_INNER_L3) != 0);
+	else if (!udp || !at->outer.v4) /* Only UDP over IPv4 may go without. */
 		return -ENOTSUP;
-	if (!find_layers(m, plan->len, (unsigned int)l4_len, &at) ||
-	    (l4 != 0 && at.protocol != (tcp ? IPPROTO_TCP : IPPROTO_UDP)))
+	if (sum != hca_word_at(&at->head, at->tunnel.checksum)) {
+		plan->patch_at = at->tunnel.checksum;
+		plan->patch = rte_cpu_to_be_16(sum);
+	}
+	return 0;
+}
+
+/* The adapter sums one frame, with the addresses of the fixed IP header. */
+static int
+check_l4(const struct layers *at)
+{
+	const struct hca_ip *ip = &at->ip;
+	bool tcp = ip->protocol == IPPROTO_TCP;
+
+	if (ip->payload + (tcp ? sizeof(struct rte_tcp_hdr) : sizeof(struct rte_udp_hdr)) >
+	    at->head.len)
 		return -EINVAL;
-	plan->eth.checksums = (m->ol_flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM ? HCA_CSUM_L3 : 0) |
-			      (m->ol_flags & RTE_MBUF_F_TX_IP_CKSUM ? HCA_CSUM_INNER_L3 : 0) |
-			      (l4 != 0 ? HCA_CSUM_INNER_L4 : 0);
-	return describe_tunnel(&at, plan);
+	return ip->fragment || ip->rerouted || ip->jumbo ? -ENOTSUP : 0;
 }
 
+static int
+plan_checksums(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan)
+{
+	uint64_t l4_request = m->ol_flags & RTE_MBUF_F_TX_L4_MASK;
+	uint8_t protocol = l4_request == RTE_MBUF_F_TX_TCP_CKSUM ? IPPROTO_TCP : IPPROTO_UDP;
+	bool outer_l3 = (m->ol_flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM) != 0, l3, l4;
+	struct layers at;
+	int ret = 0;
+
+	if (!txq->checksum)
+		return -ENOTSUP;
+	read_lengths(m, plan->len, &at);
+	/* Some applications set the flags on all that they send, though ARP has nothing to sum. */
+	if (!find_outer(m, plan->len, &at))
+		return at.l2.ip_version == 0 && at.said_l3 <= at.l2.end ? 0 : -EINVAL;
+	if (m->ol_flags & HCA_TX_CHECKSUMS)
+		ret = find_meant(m, plan->len, &at);
+	else
+		at.ip = at.outer;
+	if (ret != 0)
+		return ret;
+	l3 = (m->ol_flags & RTE_MBUF_F_TX_IP_CKSUM) != 0 && at.ip.v4;
+	l4 = l4_request != 0 && (at.ip.protocol == IPPROTO_TCP || at.ip.protocol == IPPROTO_UDP);
+	/* The L4 header that is meant lies behind something unknown. */
+	if (l4_request != 0 && at.ip.protocol != protocol && at.said_l3 == at.ip.start &&
+	    at.said_l4 > at.ip.payload)
+		return -ENOTSUP;
+	ret = l4 ? check_l4(&at) : 0;
+	if (ret != 0)
+		return ret;
+	plan->eth.checksums = outer_l3 && at.outer.v4 ? HCA_CSUM_L3 : 0;
+	if (at.tunnelled)
+		plan->eth.checksums |= (l3 ? HCA_CSUM_INNER_L3 : 0) | (l4 ? HCA_CSUM_INNER_L4 : 0);
+	else
+		plan->eth.checksums |= (l3 ? HCA_CSUM_L3 : 0) | (l4 ? HCA_CSUM_L4 : 0);
+	if (plan->eth.checksums != 0 && !is_parsed(txq, &at, plan, l4))
+		ret = txq->parser_checksum ? give_offsets(&at, plan, l4) : -ENOTSUP;
+	if (ret != 0 || !l4 || at.ip.end != at.outer.end || at.ip.end < at.ip.payload)
+		return ret;
+	return plan_tunnel_checksum(&at, plan, at.ip.end);
+}
+
+/* Whether PPPoE or an 802.3 header, which both have a length, lies just before an IP header. */
 static bool
-has_odd_port(const struct rte_mbuf *m)
+follows_length(const struct hca_head *head, const struct hca_ip *ip)
 {
-	uint64_t kind = m->ol_flags & RTE_MBUF_F_TX_TUNNEL_MASK;
-	const struct rte_udp_hdr *udp;
-	struct rte_udp_hdr copy;
-
-	/* Without outer lengths the application relies on the adapter's parser, and so do we. */
-	if ((kind != RTE_MBUF_F_TX_TUNNEL_VXLAN && kind != RTE_MBUF_F_TX_TUNNEL_GENEVE) ||
-	    m->outer_l3_len == 0)
-		return false;
-	udp = rte_pktmbuf_read(m, m->outer_l2_len + m->outer_l3_len, sizeof(copy), &copy);
-	return udp == NULL ||
-	       rte_be_to_cpu_16(udp->dst_port) != (kind == RTE_MBUF_F_TX_TUNNEL_VXLAN
-							   ? RTE_VXLAN_DEFAULT_PORT
-							   : RTE_GENEVE_DEFAULT_PORT);
+	return ip->start >= RTE_ETHER_HDR_LEN + HCA_PPPOE_LEN &&
+	       ((hca_word_at(head, ip->start - HCA_PPPOE_LEN - 2) == RTE_ETHER_TYPE_PPPOE_SESSION &&
+		 hca_word_at(head, ip->start - HCA_PPPOE_LEN) == PPPOE_SESSION_DATA) ||
+		(hca_word_at(head, ip->start - LLC_SNAP_LEN) == LLC_SNAP &&
+		 hca_word_at(head, ip->start - LLC_SNAP_LEN + 2) == LLC_UNNUMBERED));
 }
 
-unsigned int
-hca_tx_count_known_ports(struct rte_mbuf *const *pkts, unsigned int n)
+/* TSO renews the lengths and numbers of IP, UDP and TCP. It only repeats any other header. */
+static bool
+can_repeat(const struct layers *at)
 {
-	unsigned int count = 0;
+	if (follows_length(&at->head, &at->outer))
+		return false;
+	return !at->tunnelled ||
+	       !(follows_length(&at->head, &at->ip) || at->tunnel.numbered || at->outer.jumbo ||
+		 at->outer.protocol == IPPROTO_TCP || at->outer.protocol == IPPROTO_ESP ||
+		 at->port == GTP_U_PORT || at->port == L2TP_PORT || at->port == ESP_PORT);
+}
 
-	/* A run ends where the requests change, so look no further than that. */
-	while (count < n && pkts[count]->nb_segs == 1 &&
-	       ((pkts[count]->ol_flags ^ pkts[0]->ol_flags) & HCA_TX_REQUESTS) == 0 &&
-	       !has_odd_port(pkts[count]))
-		count++;
-	return count;
+/* Headers that the adapter cannot find would stop the queue, so every length must be true. */
+static int
+find_tso_layers(const struct rte_mbuf *m, uint32_t len, struct layers *at)
+{
+	int ret;
+
+	read_lengths(m, len, at);
+	if (m->l4_len < sizeof(struct rte_tcp_hdr) || at->said_l4 + m->l4_len > len ||
+	    !find_outer(m, len, at))
+		return -EINVAL;
+	ret = find_meant(m, len, at);
+	if (ret != 0)
+		return ret;
+	if (at->ip.start != at->said_l3 || at->ip.payload != at->said_l4 ||
+	    (at->said_outer_l4 != 0 && at->outer.payload != at->said_outer_l4) ||
+	    at->ip.protocol != IPPROTO_TCP ||
+	    ((const struct rte_tcp_hdr *)(at->head.bytes + at->said_l4))->data_off >> 4 << 2 !=
+		    m->l4_len)
+		return -EINVAL;
+	return check_l4(at);
 }
 
 static int
 plan_tso(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan)
 {
-	unsigned int mss = m->tso_segsz, payload;
+	unsigned int mss = m->tso_segsz, headers, payload, longest;
 	struct layers at;
+	int ret;
 
 	if (txq->max_tso == 0)
 		return -ENOTSUP;
-	if (mss == 0 || m->l4_len < sizeof(struct rte_tcp_hdr) ||
-	    !find_layers(m, plan->len, m->l4_len, &at) || at.protocol != IPPROTO_TCP ||
-	    ((const struct rte_tcp_hdr *)(at.frame + at.l4))->data_off >> 4 << 2 != m->l4_len)
+	ret = mss == 0 ? -EINVAL : find_tso_layers(m, plan->len, &at);
+	if (ret != 0)
+		return ret;
+	headers = at.head.len;
+	payload = plan->len - headers;
+	longest = headers + RTE_MIN(mss, payload);
+	if (headers + plan->tag_len > HCA_MAX_INLINE_HEADER || payload > txq->max_tso ||
+	    longest + plan->tag_len > txq->max_len)
 		return -EINVAL;
-	payload = plan->len - at.end;
-	if (at.end + plan->tag_len > HCA_MAX_INLINE_HEADER || payload > txq->max_tso ||
-	    at.end + plan->tag_len + RTE_MIN(mss, payload) > txq->max_len)
-		return -EINVAL;
-	plan->header_len = at.end;
-	/* With nothing to cut up, it is an ordinary packet. */
+	plan->header_len = headers;
 	if (payload != 0) {
 		plan->eth.mss = rte_cpu_to_be_16((uint16_t)mss);
 		plan->frames = (payload + mss - 1) / mss;
+	} else if (at.ip.end != headers || at.outer.end != headers) {
+		/* With nothing to cut up it is an ordinary packet, whose lengths stay as they are.
+		 */
+		return -EINVAL;
 	}
-	if (at.outer_l3 == 0) {
-		plan->eth.checksums = HCA_CSUM_L4 | (is_ipv4(at.frame + at.l3) ? HCA_CSUM_L3 : 0);
-		return 0;
-	}
-	plan->eth.checksums = HCA_CSUM_INNER_L4 |
-			      (is_ipv4(at.frame + at.l3) ? HCA_CSUM_INNER_L3 : 0) |
-			      (is_ipv4(at.frame + at.outer_l3) ? HCA_CSUM_L3 : 0);
-	plan->outer_udp = at.outer_protocol == IPPROTO_UDP ? at.outer_l4 : 0;
-	if (hca_tx_is_native_tunnel(txq, m->ol_flags) && !has_odd_port(m) &&
-	    at.outer_protocol ==
-		    ((m->ol_flags & RTE_MBUF_F_TX_TUNNEL_MASK) == RTE_MBUF_F_TX_TUNNEL_GRE
-			     ? IPPROTO_GRE
-			     : IPPROTO_UDP))
-		return 0;
-	return txq->parser_tso ? describe_tunnel(&at, plan) : -ENOTSUP;
+	if (plan->frames > 1 && !can_repeat(&at))
+		return -ENOTSUP;
+	plan->eth.checksums = at.outer.v4 ? HCA_CSUM_L3 : 0;
+	if (at.tunnelled)
+		plan->eth.checksums |= HCA_CSUM_INNER_L4 | (at.ip.v4 ? HCA_CSUM_INNER_L3 : 0);
+	else
+		plan->eth.checksums |= HCA_CSUM_L4;
+	if (!is_parsed(txq, &at, plan, true))
+		ret = txq->parser_tso ? give_offsets(&at, plan, true) : -ENOTSUP;
+	if (ret != 0)
+		return ret;
+	return plan_tunnel_checksum(&at, plan, payload <= mss || payload % mss == 0 ? longest : 0);
+}
+
+unsigned int
+hca_tx_count_plain(struct rte_mbuf *const *pkts, unsigned int n)
+{
+	unsigned int count = 0;
+
+	/* A run ends where the requests change, so look no further than that. */
+	while (count < n && ((pkts[count]->ol_flags ^ pkts[0]->ol_flags) & HCA_TX_REQUESTS) == 0 &&
+	       hca_tx_has_plain_lengths(pkts[count]))
+		count++;
+	return count;
 }
 
 /* Where the IP header at l3 ends, or the TCP or UDP header after it, but at most len. */
@@ -282,8 +466,10 @@ plan_header(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 			return -EINVAL;
 		len = RTE_MAX(len, txq->min_inline - plan->tag_len);
 	}
+	if (plan->patch_at != 0)
+		len = RTE_MAX(len, plan->patch_at + (uint32_t)sizeof(plan->patch));
 	plan->header_len = RTE_MIN(len, plan->len);
-	return 0;
+	return plan->patch_at != 0 && len > most ? -EINVAL : 0;
 }
 
 /* The segments count, and not pkt_len, since only they say which memory may be read. */
@@ -311,7 +497,7 @@ int
 hca_tx_plan(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan)
 {
 	uint64_t requests = m->ol_flags & HCA_TX_REQUESTS;
-	int checksums, ret = measure(m, plan);
+	int ret = measure(m, plan);
 
 	if (ret != 0)
 		return ret;
@@ -321,15 +507,11 @@ hca_tx_plan(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 	plan->eth = (struct hca_eth_seg){0};
 	plan->tag_len = requests & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0;
 	plan->frames = 1;
-	plan->outer_udp = 0;
+	plan->patch_at = 0;
 	if (requests & RTE_MBUF_F_TX_TCP_SEG)
 		return plan_tso(txq, m, plan);
-	checksums = hca_tx_checksum_flags(txq, requests & ~RTE_MBUF_F_TX_VLAN);
-	if (checksums >= 0 &&
-	    ((checksums & (HCA_CSUM_INNER_L3 | HCA_CSUM_INNER_L4)) == 0 || !has_odd_port(m)))
-		plan->eth.checksums = (uint8_t)checksums;
-	else
-		ret = txq->checksum ? plan_described_checksums(txq, m, plan) : -ENOTSUP;
+	if (requests & (HCA_TX_CHECKSUMS | RTE_MBUF_F_TX_OUTER_IP_CKSUM))
+		ret = plan_checksums(txq, m, plan);
 	return ret != 0 ? ret : plan_header(txq, m, plan);
 }
 
@@ -341,6 +523,10 @@ is_sloppy(const struct rte_mbuf *m, const struct hca_tx_plan *plan)
 
 	if (m->pkt_len != plan->len ||
 	    ((m->ol_flags & HCA_TX_CHECKSUMS) != 0 && outer + m->l2_len + m->l3_len > plan->len))
+		return true;
+	/* Lengths that hide unusual headers may keep a burst from reading them. */
+	if (plan->eth.outer_l3 != 0 && (m->ol_flags & HCA_TX_TUNNELLED) == 0 &&
+	    hca_tx_has_plain_lengths(m))
 		return true;
 	for (unsigned int i = 0; i < plan->segs; i++, m = m->next)
 		if (m->data_len == 0 || m->data_off + m->data_len > m->buf_len)

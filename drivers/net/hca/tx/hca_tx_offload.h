@@ -5,6 +5,8 @@
 #ifndef HCA_TX_OFFLOAD_H
 #define HCA_TX_OFFLOAD_H
 
+#include <rte_ip.h>
+
 #include "hw/hca_wqe.h"
 #include "tx/hca_txq.h"
 
@@ -16,13 +18,29 @@ struct hca_tx_plan {
 	uint32_t header_len; /* bytes of the packet that go inline */
 	uint32_t tag_len;
 	uint32_t frames;
-	uint32_t outer_udp; /* if not 0, where a UDP header lies whose checksum TSO would spoil */
+	uint32_t patch_at; /* if not 0, where the inline header gets patch: a tunnel's checksum */
+	rte_be16_t patch;
 };
 
-/* Returns -EINVAL or -ENOTSUP for a packet that can never be sent. */
+/*
+ * Whether the lengths leave no room for tags, options or extension headers. The adapter then needs
+ * only flags for the checksums of a packet that is no tunnel, so nobody has to read it.
+ */
+static __rte_always_inline bool
+hca_tx_has_plain_lengths(const struct rte_mbuf *m)
+{
+	return m->l2_len <= RTE_ETHER_HDR_LEN && (m->l3_len <= sizeof(struct rte_ipv4_hdr) ||
+						  (m->l3_len == sizeof(struct rte_ipv6_hdr) &&
+						   (m->ol_flags & RTE_MBUF_F_TX_IPV4) == 0));
+}
+
+/*
+ * Returns -EINVAL or -ENOTSUP for a packet that can never be sent. The plan depends on the mbuf's
+ * flags and lengths and on its headers, but never on its payload.
+ */
 int hca_tx_plan(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan);
-/* How many packets from the start have tunnels on the UDP ports that the adapter knows. */
-unsigned int hca_tx_count_known_ports(struct rte_mbuf *const *pkts, unsigned int n);
+/* How many packets from the start have the same requests and plain lengths. */
+unsigned int hca_tx_count_plain(struct rte_mbuf *const *pkts, unsigned int n);
 uint16_t hca_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t n);
 
 #endif /* HCA_TX_OFFLOAD_H */

@@ -44,8 +44,7 @@ hca_tx_run_open(struct hca_txq *txq, struct hca_tx_run *run, struct rte_mbuf **p
 		txq->pool = pkts[0]->pool;
 		txq->careful_until = txq->head;
 	}
-	return unlikely(requests & RTE_MBUF_F_TX_TUNNEL_MASK) ? hca_tx_count_known_ports(pkts, n)
-							      : n;
+	return checksums != 0 ? hca_tx_count_plain(pkts, n) : n;
 }
 
 static __rte_always_inline bool

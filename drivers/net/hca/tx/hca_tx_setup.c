@@ -75,12 +75,8 @@ choose_offloads(struct hca_txq *txq, const struct hca_caps *caps)
 	txq->checksum = caps->checksum;
 	txq->parser_checksum = caps->parser_checksum;
 	txq->parser_tso = caps->parser_tso;
-	if (caps->tunnels & HCA_TUNNEL_VXLAN)
-		txq->native_tunnels |= 1u << hca_tunnel_id(RTE_MBUF_F_TX_TUNNEL_VXLAN);
-	if (caps->tunnels & HCA_TUNNEL_GRE)
-		txq->native_tunnels |= 1u << hca_tunnel_id(RTE_MBUF_F_TX_TUNNEL_GRE);
-	if (caps->tunnels & HCA_TUNNEL_GENEVE)
-		txq->native_tunnels |= 1u << hca_tunnel_id(RTE_MBUF_F_TX_TUNNEL_GENEVE);
+	txq->parses_vxlan = (caps->tunnels & HCA_TUNNEL_VXLAN) != 0;
+	txq->parses_gre = (caps->tunnels & HCA_TUNNEL_GRE) != 0;
 	if (caps->min_inline != 0)
 		txq->min_inline = RTE_MAX(caps->min_inline, HCA_L2_INLINE);
 }

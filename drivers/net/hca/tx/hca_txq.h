@@ -25,7 +25,9 @@
 #define HCA_TX_MAX_COPIED 256u
 
 #define HCA_TX_CHECKSUMS (RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_L4_MASK)
-#define HCA_TX_TUNNELLED (RTE_MBUF_F_TX_TUNNEL_MASK | RTE_MBUF_F_TX_OUTER_IP_CKSUM)
+#define HCA_TX_TUNNELLED                                                                       \
+	(RTE_MBUF_F_TX_TUNNEL_MASK | RTE_MBUF_F_TX_OUTER_IP_CKSUM | RTE_MBUF_F_TX_OUTER_IPV4 | \
+	 RTE_MBUF_F_TX_OUTER_IPV6)
 #define HCA_TX_UNSUPPORTED                                                            \
 	(RTE_MBUF_F_TX_QINQ | RTE_MBUF_F_TX_UDP_SEG | RTE_MBUF_F_TX_OUTER_UDP_CKSUM | \
 	 RTE_MBUF_F_TX_MACSEC | RTE_MBUF_F_TX_SEC_OFFLOAD)
@@ -68,7 +70,7 @@ struct hca_txq {
 
 	uint32_t min_inline;
 	uint32_t max_tso;
-	uint32_t native_tunnels; /* a bit for each hca_tunnel_id() */
+	bool parses_vxlan, parses_gre; /* without the software parser */
 	bool parser_checksum, parser_tso;
 	/* Which kind of eMPW ordinary packets go in, if any. */
 	bool pointer_runs, copy;
@@ -93,18 +95,6 @@ hca_txq_free_wqebbs(const struct hca_txq *txq)
 	return RTE_MAX((int)(txq->sq.mask - (txq->sq.pi - txq->sq.ci)), 0);
 }
 
-static __rte_always_inline unsigned int
-hca_tunnel_id(uint64_t ol_flags)
-{
-	return (unsigned int)((ol_flags & RTE_MBUF_F_TX_TUNNEL_MASK) / RTE_MBUF_F_TX_TUNNEL_VXLAN);
-}
-
-static __rte_always_inline bool
-hca_tx_is_native_tunnel(const struct hca_txq *txq, uint64_t requests)
-{
-	return (txq->native_tunnels >> hca_tunnel_id(requests) & 1) != 0;
-}
-
 /* The Ethernet segment's checksum flags, or -1 if the requests need more than such flags. */
 static __rte_always_inline int
 hca_tx_checksum_flags(const struct hca_txq *txq, uint64_t requests)
@@ -119,10 +109,7 @@ hca_tx_checksum_flags(const struct hca_txq *txq, uint64_t requests)
 		return -1;
 	if ((requests & HCA_TX_TUNNELLED) == 0)
 		return (l3 ? HCA_CSUM_L3 : 0) | (l4 ? HCA_CSUM_L4 : 0);
-	if ((l3 || l4) && !hca_tx_is_native_tunnel(txq, requests))
-		return -1;
-	return (requests & RTE_MBUF_F_TX_OUTER_IP_CKSUM ? HCA_CSUM_L3 : 0) |
-	       (l3 ? HCA_CSUM_INNER_L3 : 0) | (l4 ? HCA_CSUM_INNER_L4 : 0);
+	return l3 || l4 || (requests & RTE_MBUF_F_TX_OUTER_IP_CKSUM) != 0 ? -1 : 0;
 }
 
 /* The newest WQE asks for a completion. */
