@@ -5,6 +5,8 @@
 #ifndef HCA_ATOMIC_H
 #define HCA_ATOMIC_H
 
+#include <stdbool.h>
+
 #include <rte_atomic.h>
 #include <rte_version.h>
 
@@ -27,5 +29,18 @@
 	rte_atomic_load_explicit((const RTE_ATOMIC(type) *)&(variable), rte_memory_order_relaxed)
 #define HCA_WRITE_ONCE(type, variable, value) \
 	rte_atomic_store_explicit((RTE_ATOMIC(type) *)&(variable), value, rte_memory_order_relaxed)
+
+/* Raises a mark to the value, unless it is higher already. Returns the mark. */
+static inline uint64_t
+hca_raise(RTE_ATOMIC(uint64_t) * mark, uint64_t value)
+{
+	uint64_t seen = rte_atomic_load_explicit(mark, rte_memory_order_acquire);
+
+	while (seen < value)
+		if (rte_atomic_compare_exchange_strong_explicit(
+			    mark, &seen, value, rte_memory_order_acq_rel, rte_memory_order_acquire))
+			return value;
+	return seen;
+}
 
 #endif /* HCA_ATOMIC_H */

@@ -11,8 +11,15 @@
 
 extern int hca_logtype;
 
-#define HCA_LOG(level, format, ...) \
-	rte_log(RTE_LOG_##level, (uint32_t)hca_logtype, "net_hca: " format "\n", ##__VA_ARGS__)
+#define HCA_LOG(level, format, ...) hca_log(RTE_LOG_##level, "net_hca: " format "\n", ##__VA_ARGS__)
+
+__rte_cold __rte_format_printf(2, 3) void hca_log(uint32_t level, const char *format, ...);
+/*
+ * A stream that nobody reads blocks its writer. So a thread holds its messages back while it has a
+ * lock, and the last release writes them.
+ */
+void hca_log_hold(void);
+void hca_log_release(void);
 
 /* Lets one message a second through. *next starts at zero. */
 static inline bool

@@ -41,4 +41,18 @@ typedef int hca_queue_count_t;
 typedef uint32_t hca_queue_count_t;
 #endif
 
+/* A control thread runs on the cores that do not poll. */
+#if HCA_DPDK_SINCE(23, 11)
+typedef rte_thread_t hca_thread_t;
+typedef uint32_t hca_thread_result_t;
+#define hca_thread_create rte_thread_create_control
+#define hca_thread_join rte_thread_join
+#else
+typedef pthread_t hca_thread_t;
+typedef void *hca_thread_result_t;
+#define hca_thread_create(thread, name, run, arg) \
+	rte_ctrl_thread_create(thread, name, NULL, run, arg)
+#define hca_thread_join pthread_join
+#endif
+
 #endif /* HCA_COMPAT_H */

@@ -12,6 +12,7 @@
 #include "hca_info.h"
 #include "hca_port.h"
 #include "hca_queue.h"
+#include "hca_watch.h"
 #include "hw/hca_decode.h"
 #include "hw/hca_wqe.h"
 #include "rx/hca_rx_status.h"
@@ -30,6 +31,12 @@ struct settings {
 		uint64_t number;
 	} all[MAX_SETTINGS];
 	struct rte_eth_burst_mode mode;
+	char pool[RTE_MEMPOOL_NAMESIZE];
+};
+
+/* The part of a ring that a dump is to show. */
+struct span {
+	uint16_t queue, offset, count;
 };
 
 static const char *
@@ -55,12 +62,16 @@ state_name(const RTE_ATOMIC(uint32_t) * state)
 
 /* Reads a queue's settings, if it is set up. The index runs over the Rx and then the Tx queues. */
 static bool
-read_settings(struct rte_eth_dev *dev, unsigned int index, char name[16], struct settings *out)
+read_settings(const struct rte_eth_dev *dev, const struct hca_board *board, unsigned int index,
+	      char name[16], struct settings *out)
 {
-	bool rx = index < dev->data->nb_rx_queues;
-	uint16_t queue = (uint16_t)(rx ? index : index - dev->data->nb_rx_queues);
-	const struct hca_rxq *rxq = rx ? dev->data->rx_queues[queue] : NULL;
-	const struct hca_txq *txq = rx ? NULL : dev->data->tx_queues[queue];
+	const unsigned int rx_queues = dev->data->nb_rx_queues;
+	bool rx = index < rx_queues;
+	uint16_t queue = (uint16_t)(rx ? index : index - rx_queues);
+	struct hca_rxq rx_copy;
+	struct hca_txq tx_copy;
+	const struct hca_rxq *rxq = rx && hca_watch_rxq(board, queue, &rx_copy) ? &rx_copy : NULL;
+	const struct hca_txq *txq = !rx && hca_watch_txq(board, queue, &tx_copy) ? &tx_copy : NULL;
 
 	snprintf(name, 16, "%s_q%u", rx ? "rx" : "tx", queue);
 	if (rxq != NULL) {
@@ -68,7 +79,7 @@ read_settings(struct rte_eth_dev *dev, unsigned int index, char name[16], struct
 			.all = {
 				TEXT("state", state_name(&rxq->state)),
 				TEXT("burst_mode", out->mode.info),
-				TEXT("pool", rxq->pool->name),
+				TEXT("pool", out->pool),
 				NUMBER("descriptors", rxq->nb_desc),
 				NUMBER("buffers_per_packet", 1u << rxq->log_segs),
 				NUMBER("buffer_size", rxq->buffers[0].len),
@@ -78,7 +89,8 @@ read_settings(struct rte_eth_dev *dev, unsigned int index, char name[16], struct
 				NUMBER("interrupt", rxq->ring_conf.channel != NULL),
 				NUMBER("offloads", rxq->info.offloads),
 			}};
-		hca_rx_burst_mode_get(dev, queue, &out->mode);
+		memcpy(out->pool, rxq->pool_name, sizeof(out->pool));
+		hca_rxq_burst_mode(rxq, &out->mode);
 	} else if (txq != NULL) {
 		*out = (struct settings){.all = {
 						 TEXT("state", state_name(&txq->state)),
@@ -92,7 +104,7 @@ read_settings(struct rte_eth_dev *dev, unsigned int index, char name[16], struct
 						 NUMBER("rate_mbps", txq->sq.rate_kbps / 1000),
 						 NUMBER("offloads", txq->info.offloads),
 					 }};
-		hca_tx_burst_mode_get(dev, queue, &out->mode);
+		hca_txq_burst_mode(txq, &out->mode);
 	}
 	return rxq != NULL || txq != NULL;
 }
@@ -103,14 +115,15 @@ queue_count(const struct rte_eth_dev *dev)
 	return dev->data->nb_rx_queues + dev->data->nb_tx_queues;
 }
 
-int
-hca_priv_dump(struct rte_eth_dev *dev, FILE *file)
+static int
+print_port(const struct rte_eth_dev *dev, const struct hca_board *board,
+	   struct span span __rte_unused, FILE *file)
 {
-	const struct hca_port *port = hca_port(dev);
+	const struct hca_port *port = board->port;
 	const struct hca_caps *caps = &port->device.caps;
 
-	HCA_LOCK_PORT(dev);
-	fprintf(file, "adapter: %s, firmware %s, %s%s\n", port->device.id.ibdev, caps->firmware,
+	fprintf(file, "adapter: %.*s, firmware %.*s, %s%s\n", (int)sizeof(port->device.id.ibdev),
+		port->device.id.ibdev, (int)sizeof(caps->firmware), caps->firmware,
 		port->device.id.is_vf ? "VF" : "PF", port->removed ? ", gone" : "");
 	fprintf(file,
 		"device: eMPW %d, minimum inline %u, TSO %u, compression %d, clock %" PRIu64
@@ -121,7 +134,7 @@ hca_priv_dump(struct rte_eth_dev *dev, FILE *file)
 		struct settings settings;
 		char name[16];
 
-		if (!read_settings(dev, i, name, &settings))
+		if (!read_settings(dev, board, i, name, &settings))
 			continue;
 		fprintf(file, "%s:", name);
 		for (unsigned int k = 0; settings.all[k].name != NULL; k++) {
@@ -138,24 +151,24 @@ hca_priv_dump(struct rte_eth_dev *dev, FILE *file)
 }
 
 /* Offset 0 is the next packet's WQE. Bursts may run meanwhile, so this is only a snapshot. */
-int
-hca_rx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t offset,
-		       uint16_t count, FILE *file)
+static int
+print_rx_ring(const struct rte_eth_dev *dev __rte_unused, const struct hca_board *board,
+	      struct span span, FILE *file)
 {
-	struct hca_rxq *rxq;
+	struct hca_rxq copy, *rxq = &copy;
 	uint32_t waiting;
 
-	HCA_LOCK_PORT(dev);
-	rxq = queue < dev->data->nb_rx_queues ? dev->data->rx_queues[queue] : NULL;
-	if (rxq == NULL || offset > rxq->rq.mask)
+	if (!hca_watch_rxq(board, span.queue, rxq) || span.offset > rxq->rq.mask)
 		return -EINVAL;
 	waiting = hca_rx_queue_count(rxq) >> rxq->log_segs;
 	if (waiting != 0)
 		waiting += rxq->strides.ci & ((1u << rxq->ring_conf.log_strides) - 1);
 	waiting = (waiting + (1u << rxq->ring_conf.log_strides) - 1) >> rxq->ring_conf.log_strides;
-	for (uint32_t i = offset; i < RTE_MIN(rxq->rq.mask + 1, (uint32_t)offset + count); i++) {
+	for (uint32_t i = span.offset;
+	     i < RTE_MIN(rxq->rq.mask + 1, (uint32_t)span.offset + span.count); i++) {
 		uint32_t wqe = rxq->rq.ci + i;
-		bool posted = i < rxq->rq.pi - rxq->rq.ci;
+		bool posted = hca_queue_state(&rxq->state) != HCA_QUEUE_STOPPED &&
+			      i < rxq->rq.pi - rxq->rq.ci;
 
 		fprintf(file, "WQE %u: %s", wqe & 0xffff,
 			i < waiting ? "has a packet"
@@ -171,27 +184,77 @@ hca_rx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t o
 }
 
 /* Offset 0 is the oldest WQE that is not known to be complete. */
-int
-hca_tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t offset,
-		       uint16_t count, FILE *file)
+static int
+print_tx_ring(const struct rte_eth_dev *dev __rte_unused, const struct hca_board *board,
+	      struct span span, FILE *file)
 {
-	const struct hca_txq *txq;
+	struct hca_txq copy, *txq = &copy;
 	uint32_t wqebb;
 
-	HCA_LOCK_PORT(dev);
-	txq = queue < dev->data->nb_tx_queues ? dev->data->tx_queues[queue] : NULL;
-	if (txq == NULL || offset > txq->mask)
+	if (!hca_watch_txq(board, span.queue, txq) || span.offset > txq->mask)
 		return -EINVAL;
+	if (hca_queue_state(&txq->state) == HCA_QUEUE_STOPPED)
+		return 0;
 	wqebb = txq->sq.ci;
-	for (uint32_t i = 0; i < (uint32_t)offset + count && (int32_t)(txq->sq.pi - wqebb) > 0;
-	     i++) {
-		if (i >= offset) {
+	for (uint32_t i = 0;
+	     i < (uint32_t)span.offset + span.count && (int32_t)(txq->sq.pi - wqebb) > 0; i++) {
+		if (i >= span.offset) {
 			hca_wqe_print(file, &txq->sq, wqebb, HCA_WQE_MAX_DS, "\n  ");
 			fprintf(file, "\n");
 		}
 		wqebb += hca_wqe_summarize(&txq->sq, wqebb).wqebbs;
 	}
 	return 0;
+}
+
+typedef int print_t(const struct rte_eth_dev *dev, const struct hca_board *board, struct span span,
+		    FILE *file);
+
+static int
+print_watching(const struct rte_eth_dev *dev, print_t *print, struct span span, FILE *file)
+{
+	HCA_WATCH(board, dev);
+	return board != NULL ? print(dev, board, span, file) : -ENODEV;
+}
+
+/* The caller's stream may block for ever, so the text goes to memory until the watch has ended. */
+static int
+dump_to(FILE *file, const struct rte_eth_dev *dev, print_t *print, struct span span)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *memory = open_memstream(&text, &size);
+	int ret;
+
+	if (memory == NULL)
+		return -ENOMEM;
+	ret = print_watching(dev, print, span, memory);
+	if (fclose(memory) != 0)
+		ret = -ENOMEM;
+	if (ret == 0 && fwrite(text, 1, size, file) != size)
+		ret = -EIO;
+	free(text);
+	return ret;
+}
+
+int
+hca_priv_dump(struct rte_eth_dev *dev, FILE *file)
+{
+	return dump_to(file, dev, print_port, (struct span){0});
+}
+
+int
+hca_rx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t offset,
+		       uint16_t count, FILE *file)
+{
+	return dump_to(file, dev, print_rx_ring, (struct span){queue, offset, count});
+}
+
+int
+hca_tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t queue, uint16_t offset,
+		       uint16_t count, FILE *file)
+{
+	return dump_to(file, dev, print_tx_ring, (struct span){queue, offset, count});
 }
 
 /* Reads from one to count numbers between commas. The first names a port of ours. */
@@ -215,7 +278,9 @@ parse_request(const char *text, uint16_t *numbers, unsigned int count)
 static int
 add_queues(struct rte_eth_dev *dev, unsigned int first, struct rte_tel_data *reply)
 {
-	HCA_LOCK_PORT(dev);
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
 	rte_tel_data_start_dict(reply);
 	/* A reply holds 16 KiB. */
 	for (unsigned int i = first; i < RTE_MIN(queue_count(dev), first + 64); i++) {
@@ -223,7 +288,7 @@ add_queues(struct rte_eth_dev *dev, unsigned int first, struct rte_tel_data *rep
 		struct settings settings;
 		char name[16];
 
-		if (!read_settings(dev, i, name, &settings))
+		if (!read_settings(dev, board, i, name, &settings))
 			continue;
 		queue = rte_tel_data_alloc();
 		if (queue == NULL)

@@ -4,6 +4,7 @@
 #include "hca_info.h"
 #include "hca_port.h"
 #include "hca_queue.h"
+#include "hca_watch.h"
 #include "flow/hca_filter.h"
 #include "flow/hca_rss.h"
 #include "hw/hca_wqe.h"
@@ -52,10 +53,9 @@ tx_queue_offloads(const struct hca_caps *caps)
 	return offloads;
 }
 
-int
-hca_dev_infos_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
+static void
+describe_port(const struct hca_port *port, struct rte_eth_dev_info *info)
 {
-	const struct hca_port *port = hca_port(dev);
 	const struct hca_caps *caps = &port->device.caps;
 	const struct rte_eth_desc_lim limits = {
 		.nb_min = HCA_MIN_DESC,
@@ -94,6 +94,15 @@ hca_dev_infos_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 			 RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP | RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP;
 	info->default_rxportconf = preferred;
 	info->default_txportconf = preferred;
+}
+
+int
+hca_dev_infos_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
+{
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
+	describe_port(board->port, info);
 	return 0;
 }
 
@@ -128,8 +137,14 @@ hca_supported_ptypes_get(HCA_PTYPES_PARAMETERS)
 int
 hca_fw_version_get(struct rte_eth_dev *dev, char *text, size_t size)
 {
-	int needed = snprintf(text, size, "%s", hca_port(dev)->device.caps.firmware) + 1;
+	int needed;
 
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
+	needed = snprintf(text, size, "%.*s", (int)sizeof(board->port->device.caps.firmware),
+			  board->port->device.caps.firmware) +
+		 1;
 	return (size_t)needed <= size ? 0 : needed;
 }
 
@@ -147,14 +162,19 @@ hca_read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
 int
 hca_is_removed(struct rte_eth_dev *dev)
 {
-	return hca_port(dev)->removed;
+	HCA_WATCH(board, dev);
+	return board == NULL || board->port->removed;
 }
 
 void
 hca_rxq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_rxq_info *info)
 {
-	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
+	struct hca_rxq copy;
+	const struct hca_rxq *rxq = &copy;
 
+	HCA_WATCH(board, dev);
+	if (board == NULL || !hca_watch_rxq(board, queue, &copy))
+		return;
 	info->mp = rxq->pool;
 	info->scattered_rx =
 		rxq->max_segs > 1 && dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len;
@@ -172,21 +192,21 @@ hca_rxq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_rxq_inf
 void
 hca_txq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_txq_info *info)
 {
-	const struct hca_txq *txq = dev->data->tx_queues[queue];
+	struct hca_txq copy;
+	const struct hca_txq *txq = &copy;
 
+	HCA_WATCH(board, dev);
+	if (board == NULL || !hca_watch_txq(board, queue, &copy))
+		return;
 	info->nb_desc = (uint16_t)(txq->mask + 1);
 	info->conf.tx_rs_thresh = (uint16_t)txq->signal_every;
 	info->conf.tx_deferred_start = txq->info.deferred_start;
 	info->conf.offloads = txq->info.offloads;
 }
 
-int
-hca_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode)
+void
+hca_rxq_burst_mode(const struct hca_rxq *rxq, struct rte_eth_burst_mode *mode)
 {
-	const struct hca_rxq *rxq = dev->data->rx_queues[queue];
-
-	if (rxq == NULL)
-		return -EINVAL;
 	if (rxq->strides.area != NULL)
 		snprintf(mode->info, sizeof(mode->info), "%s, striding, copied",
 			 hca_simd_portable.name);
@@ -195,16 +215,23 @@ hca_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_bu
 			 hca_simd_portable.name, 1u << rxq->log_segs);
 	else
 		snprintf(mode->info, sizeof(mode->info), "%s", hca_simd_best()->name);
-	return 0;
 }
 
 int
-hca_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode)
+hca_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode)
 {
-	const struct hca_txq *txq = dev->data->tx_queues[queue];
+	struct hca_rxq rxq;
 
-	if (txq == NULL)
+	HCA_WATCH(board, dev);
+	if (board == NULL || !hca_watch_rxq(board, queue, &rxq))
 		return -EINVAL;
+	hca_rxq_burst_mode(&rxq, mode);
+	return 0;
+}
+
+void
+hca_txq_burst_mode(const struct hca_txq *txq, struct rte_eth_burst_mode *mode)
+{
 	if (txq->copy)
 		snprintf(mode->info, sizeof(mode->info), "%s, eMPW, up to %u bytes copied",
 			 hca_simd_portable.name, HCA_TX_MAX_COPIED);
@@ -213,5 +240,16 @@ hca_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_bu
 	else
 		snprintf(mode->info, sizeof(mode->info), "%s, SEND with %u bytes inline",
 			 hca_simd_best()->name, RTE_MAX(txq->min_inline, HCA_L2_INLINE));
+}
+
+int
+hca_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode)
+{
+	struct hca_txq txq;
+
+	HCA_WATCH(board, dev);
+	if (board == NULL || !hca_watch_txq(board, queue, &txq))
+		return -EINVAL;
+	hca_txq_burst_mode(&txq, mode);
 	return 0;
 }

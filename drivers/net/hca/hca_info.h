@@ -19,4 +19,10 @@ void hca_txq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_tx
 int hca_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode);
 int hca_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_burst_mode *mode);
 
+struct hca_rxq;
+struct hca_txq;
+
+void hca_rxq_burst_mode(const struct hca_rxq *rxq, struct rte_eth_burst_mode *mode);
+void hca_txq_burst_mode(const struct hca_txq *txq, struct rte_eth_burst_mode *mode);
+
 #endif /* HCA_INFO_H */

@@ -4,8 +4,9 @@
 #include "hca_lifecycle.h"
 #include "hca_link.h"
 #include "hca_port.h"
+#include "hca_port_counters.h"
 #include "hca_secondary.h"
-#include "hca_stats.h"
+#include "hca_watch.h"
 #include "flow/hca_filter.h"
 #include "flow/hca_flow.h"
 #include "flow/hca_rss.h"
@@ -184,16 +185,25 @@ hca_dev_init(struct rte_eth_dev *dev)
 	int ret;
 
 	hca_lock_init(&port->lock);
-	hca_lock_init(&port->stats.lock);
 	hca_memory_init(&port->device.memory, &hca_ethernet_registrar);
 	hca_memory_init(&port->device.rdma_memory, &hca_rdma_registrar);
 	port->device.memory.twin = &port->device.rdma_memory;
-	ret = open_device(dev);
+	ret = hca_board_create(dev);
 	if (ret != 0)
 		return ret;
+	ret = hca_port_counters_start(dev);
+	if (ret == 0) {
+		ret = open_device(dev);
+		if (ret != 0)
+			hca_port_counters_stop(dev);
+	}
+	if (ret != 0) {
+		hca_board_close(dev);
+		return ret;
+	}
 	hca_rss_init(port);
+	hca_board_publish_rss(port, dev->data->port_id);
 	hca_rules_init(&port->rules, dev);
-	hca_stats_reset(dev);
 	dev->data->mac_addrs[0] = port->netdev.mac;
 	hca_secondary_serve();
 	return 0;
@@ -217,7 +227,7 @@ hca_dev_reset(struct rte_eth_dev *dev)
 		return ret;
 	if (id.ifindex != port->device.id.ifindex)
 		hca_netdev_forget(dev);
-	hca_stats_follow(dev, &id);
+	hca_port_counters_follow(dev, &id);
 	ret = open_device(dev);
 	/* ethdev remembers a removal, and would turn every later error into EIO. */
 	if (ret == 0)
@@ -232,6 +242,8 @@ hca_dev_close(struct rte_eth_dev *dev)
 
 	close_device(dev);
 	hca_netdev_restore(dev);
+	hca_port_counters_stop(dev);
+	hca_board_close(dev);
 	hca_flows_fini(dev);
 	hca_rules_fini(&port->rules);
 	hca_memory_fini(&port->device.memory);

@@ -4,6 +4,7 @@
 #include "hca_link.h"
 #include "hca_port.h"
 #include "hca_queue.h"
+#include "hca_watch.h"
 #include "linux/hca_ethtool.h"
 #include "linux/hca_netdev.h"
 #include "rdma/hca_rdma.h"
@@ -154,7 +155,7 @@ int
 hca_flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
 	struct hca_netdev_pause pause;
-	int ret = hca_netdev_get_pause(hca_port(dev)->device.id.ifindex, &pause);
+	int ret = hca_netdev_get_pause(hca_watch_ifindex(dev), &pause);
 
 	if (ret != 0)
 		return ret;
@@ -202,14 +203,13 @@ hca_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 int
 hca_get_module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info)
 {
-	return hca_netdev_get_module(hca_port(dev)->device.id.ifindex, &info->type,
-				     &info->eeprom_len);
+	return hca_netdev_get_module(hca_watch_ifindex(dev), &info->type, &info->eeprom_len);
 }
 
 int
 hca_get_module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info)
 {
-	return hca_netdev_read_module(hca_port(dev)->device.id.ifindex, info->offset, info->length,
+	return hca_netdev_read_module(hca_watch_ifindex(dev), info->offset, info->length,
 				      info->data);
 }
 

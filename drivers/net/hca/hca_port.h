@@ -8,7 +8,6 @@
 #include <ethdev_driver.h>
 
 #include "hca_log.h"
-#include "hca_stats.h"
 #include "bus/hca_devargs.h"
 #include "flow/hca_filter.h"
 #include "flow/hca_flow.h"
@@ -44,7 +43,8 @@ struct hca_rx_waker {
 /* Shared among processes. */
 struct hca_port {
 	struct hca_devargs args;
-	/* Keeps the event thread and the application's control calls apart. */
+	/* Keeps the event thread and the application's control calls apart. Watchers never take it.
+	 */
 	pthread_mutex_t lock;
 	struct hca_netdev_state netdev;
 	/* The netdev as we found it or an administrator last set it, to be put back at close. */
@@ -64,7 +64,7 @@ struct hca_port {
 	struct hca_filter filter;
 	struct hca_flows flows;
 	struct hca_rules rules;
-	struct hca_stats stats;
+	int board_fd;
 	struct hca_events *events; /* NULL while the device is closed */
 	int repair_fd; /* Writing to it wakes the interrupt thread, while there are events. */
 	struct hca_rdma_objects rdma;
@@ -112,11 +112,8 @@ typedef pthread_mutex_t *hca_held_lock;
 static inline hca_held_lock
 hca_lock_scope(pthread_mutex_t *lock)
 {
-	/*
-	 * A secondary process that died with the lock has spoiled nothing, because it only reads.
-	 */
-	if (pthread_mutex_lock(lock) == EOWNERDEAD)
-		pthread_mutex_consistent(lock);
+	hca_log_hold();
+	pthread_mutex_lock(lock);
 	return lock;
 }
 
@@ -124,9 +121,10 @@ static inline void
 hca_unlock_scope(const hca_held_lock *lock)
 {
 	pthread_mutex_unlock(*lock);
+	hca_log_release();
 }
 
-/* Holds a lock to the end of the scope. The port's locks are recursive. */
+/* Holds a lock to the end of the scope, where its messages are logged. It may be recursive. */
 #define HCA_LOCK(lock) \
 	hca_held_lock held __attribute__((cleanup(hca_unlock_scope), unused)) = hca_lock_scope(lock)
 #define HCA_LOCK_PORT(dev) HCA_LOCK(&hca_port(dev)->lock)

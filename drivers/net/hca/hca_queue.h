@@ -49,10 +49,13 @@ enum hca_tx_counter {
 	HCA_TX_STOPPED,
 	HCA_TX_REMOVED,
 	HCA_TX_RECOVERIES,
+	/* Packets and bytes count when they are posted. These say how many of them never left. */
+	HCA_TX_LOST_PACKETS,
+	HCA_TX_LOST_BYTES,
 	HCA_TX_COUNTERS,
 };
 
-#define HCA_MAX_COUNTERS 8
+#define HCA_MAX_COUNTERS 10
 
 /* What is left of a released queue whose buffers the adapter would not let go of. */
 struct hca_remains {
@@ -71,7 +74,6 @@ struct hca_queue_info {
 	bool deferred_start;
 	struct hca_remains remains;
 	uint64_t next_error_log, next_drop_log;
-	uint64_t reset_at[HCA_MAX_COUNTERS]; /* the counters at the last reset */
 };
 
 static __rte_always_inline enum hca_queue_state

@@ -9,6 +9,7 @@
 
 #include "hca_port.h"
 #include "hca_secondary.h"
+#include "hca_watch.h"
 #include "rte_pmd_hca.h"
 #include "tx/hca_txq.h"
 #include "verbs/hca_device.h"
@@ -18,6 +19,7 @@
 enum shared_fd {
 	FD_COMMAND,
 	FD_REPAIR,
+	FD_BOARD,
 	SHARED_FDS,
 };
 
@@ -60,6 +62,7 @@ on_request(const struct rte_mp_msg *request, const void *peer)
 
 		reply.fds[FD_COMMAND] = hca_device_command_fd(&port->device);
 		reply.fds[FD_REPAIR] = port->repair_fd;
+		reply.fds[FD_BOARD] = port->board_fd;
 		reply.num_fds = SHARED_FDS;
 	}
 	return rte_mp_reply(&reply, peer);
@@ -172,6 +175,8 @@ hca_secondary_attach(struct rte_eth_dev *dev)
 	pthread_mutex_init(&attachment->lock, NULL);
 	dev->process_private = attachment;
 	ret = fetch_fds(dev);
+	if (ret == 0)
+		ret = hca_board_map(dev, attachment->fds[FD_BOARD]);
 	if (ret != 0) {
 		hca_secondary_detach(dev);
 		return ret;
@@ -190,6 +195,7 @@ hca_secondary_detach(struct rte_eth_dev *dev)
 	for (size_t i = 0; i < RTE_DIM(attachment->mappings); i++)
 		if (attachment->mappings[i].page != NULL)
 			munmap(attachment->mappings[i].page, page_size);
+	hca_board_close(dev);
 	close_fds(attachment);
 	pthread_mutex_destroy(&attachment->lock);
 	free(attachment);

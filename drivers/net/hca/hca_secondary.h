@@ -2,8 +2,8 @@
 
 /*
  * Secondary processes. Rings and lkeys are in shared memory, so all that such a process lacks is
- * two of the primary's descriptors: one to map doorbell registers through, and one to ask for
- * repairs.
+ * three of the primary's descriptors: one to map doorbell registers through, one to ask for
+ * repairs, and that of the port's board.
  */
 
 #ifndef HCA_SECONDARY_H

@@ -5,15 +5,15 @@
 #include "hca_atomic.h"
 #include "hca_compat.h"
 #include "hca_port.h"
+#include "hca_port_counters.h"
 #include "hca_queue.h"
 #include "hca_stats.h"
-#include "linux/hca_ethtool.h"
-#include "linux/hca_sysfs.h"
+#include "hca_watch.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_txq.h"
 
 static_assert(HCA_RX_COUNTERS <= HCA_MAX_COUNTERS && HCA_TX_COUNTERS <= HCA_MAX_COUNTERS,
-	      "reset_at has a place for each counter");
+	      "hca_queue_stats has a place for each counter");
 
 /* Open vSwitch shows names that end in _errors or _dropped. */
 static const char *const rx_names[HCA_RX_COUNTERS] = {
@@ -32,238 +32,232 @@ static const char *const tx_names[HCA_TX_COUNTERS] = {
 	[HCA_TX_RECOVERIES] = "tx_queue_recoveries",
 };
 
-enum netdev_counter {
-	PORT_DISCARDS,
-	PORT_OVERSIZE,
-	PORT_CRC,
-	BUFFER_OVERSIZE,
+enum direction {
+	RX,
+	TX,
 };
 
-/* These count for all who use the port, the kernel included. */
-static const struct {
-	const char *ours, *kernel;
-} netdev_names[] = {
-	[PORT_DISCARDS] = {"rx_port_discard_dropped", "rx_discards_phy"},
-	[PORT_OVERSIZE] = {"rx_port_oversize_errors", "rx_oversize_pkts_phy"},
-	[PORT_CRC] = {"rx_crc_errors", "rx_crc_errors_phy"},
-	[BUFFER_OVERSIZE] = {"rx_port_buffer_oversize_errors", "rx_oversize_pkts_buffer"},
-	{"tx_port_discard_dropped", "tx_discards_phy"},
-	{"tx_port_errors", "tx_errors_phy"},
-	{"rx_phy_packets", "rx_packets_phy"},
-	{"rx_phy_bytes", "rx_bytes_phy"},
-	{"tx_phy_packets", "tx_packets_phy"},
-	{"tx_phy_bytes", "tx_bytes_phy"},
-	{"rx_unicast_packets", "rx_vport_unicast_packets"},
-	{"rx_multicast_packets", "rx_vport_multicast_packets"},
-	{"rx_broadcast_packets", "rx_vport_broadcast_packets"},
-	{"tx_unicast_packets", "tx_vport_unicast_packets"},
-	{"tx_multicast_packets", "tx_vport_multicast_packets"},
-	{"tx_broadcast_packets", "tx_vport_broadcast_packets"},
-	{"rx_size_64_packets", "rx_64_bytes_phy"},
-	{"rx_size_65_to_127_packets", "rx_65_to_127_bytes_phy"},
-	{"rx_size_128_to_255_packets", "rx_128_to_255_bytes_phy"},
-	{"rx_size_256_to_511_packets", "rx_256_to_511_bytes_phy"},
-	{"rx_size_512_to_1023_packets", "rx_512_to_1023_bytes_phy"},
-	{"rx_size_1024_to_1522_packets", "rx_1024_to_1518_bytes_phy"},
-	{"rx_pause_packets", "rx_pause_ctrl_phy"},
-	{"tx_pause_packets", "tx_pause_ctrl_phy"},
+/* The counts of one queue, or of all in one direction. */
+struct counts {
+	uint64_t reset_at[HCA_MAX_COUNTERS];
+	uint64_t since_reset[HCA_MAX_COUNTERS];
 };
 
-#define NETDEV_COUNTERS RTE_DIM(netdev_names)
-static_assert(NETDEV_COUNTERS <= HCA_MAX_NETDEV_COUNTERS, "each counter has a place");
-
-/* A queue's counters, whichever its direction. */
-struct view {
-	const uint64_t *counters; /* NULL if the queue is not set up */
-	uint64_t *reset_at;
-	unsigned int count;
-};
-
-struct totals {
-	uint64_t rx[HCA_RX_COUNTERS];
-	uint64_t tx[HCA_TX_COUNTERS];
-	uint64_t netdev[NETDEV_COUNTERS];
-	uint64_t missed;
-};
-
-static struct view
-rx_view(const struct rte_eth_dev *dev, unsigned int queue)
+static struct hca_queue_stats *
+queue_stats_of(struct hca_board *board, enum direction direction, unsigned int queue)
 {
-	struct hca_rxq *rxq = dev->data->rx_queues[queue];
-
-	return rxq != NULL ? (struct view){rxq->counters, rxq->info.reset_at, HCA_RX_COUNTERS}
-			   : (struct view){0};
+	return direction == RX ? &board->stats.rx[queue] : &board->stats.tx[queue];
 }
 
-static struct view
-tx_view(const struct rte_eth_dev *dev, unsigned int queue)
+static unsigned int
+counter_count(enum direction direction)
 {
-	struct hca_txq *txq = dev->data->tx_queues[queue];
-
-	return txq != NULL ? (struct view){txq->counters, txq->info.reset_at, HCA_TX_COUNTERS}
-			   : (struct view){0};
+	return direction == RX ? HCA_RX_COUNTERS : HCA_TX_COUNTERS;
 }
 
-static uint64_t
-since_reset(struct view view, unsigned int counter)
+static const uint64_t *
+counters_of(const void *queue, enum direction direction)
 {
-	uint64_t count;
-
-	if (view.counters == NULL)
-		return 0;
-	count = HCA_READ_ONCE(uint64_t, view.counters[counter]);
-	/* A packet that turns out lost leaves the count of sent ones, maybe after a reset. */
-	if (count < view.reset_at[counter])
-		view.reset_at[counter] = count;
-	return count - view.reset_at[counter];
+	return direction == RX ? ((const struct hca_rxq *)queue)->counters
+			       : ((const struct hca_txq *)queue)->counters;
 }
 
+/* Reads what the queues of this number have counted since the port was probed. */
 static void
-add_to(uint64_t *sums, struct view view)
+read_totals(struct hca_board *board, enum direction direction, unsigned int queue,
+	    uint64_t totals[HCA_MAX_COUNTERS])
 {
-	for (unsigned int i = 0; i < view.count; i++)
-		sums[i] += since_reset(view, i);
+	const struct hca_queue_stats *stats = queue_stats_of(board, direction, queue);
+	struct hca_sighting sighting;
+
+	do {
+		sighting = hca_watch_queue(board, direction == RX, queue);
+		for (unsigned int i = 0; i < counter_count(direction); i++)
+			if (sighting.queue == NULL)
+				totals[i] = HCA_READ_ONCE(uint64_t, stats->released[i]);
+			else
+				totals[i] = HCA_READ_ONCE(uint64_t, stats->before_present[i]) +
+					    HCA_READ_ONCE(uint64_t, counters_of(sighting.queue,
+										direction)[i]);
+	} while (!hca_sighting_holds(board, sighting));
 }
 
-static void
-reset(struct view view)
+static struct counts
+read_queue(struct hca_board *board, enum direction direction, unsigned int queue)
 {
-	for (unsigned int i = 0; i < view.count; i++)
-		view.reset_at[i] = HCA_READ_ONCE(uint64_t, view.counters[i]);
+	const struct hca_queue_stats *stats = queue_stats_of(board, direction, queue);
+	struct counts counts = {0};
+
+	/* A reset may come between the two reads, so the lower number is read first. */
+	for (unsigned int i = 0; i < counter_count(direction); i++)
+		counts.reset_at[i] =
+			rte_atomic_load_explicit(&stats->reset_at[i], rte_memory_order_acquire);
+	read_totals(board, direction, queue, counts.since_reset);
+	for (unsigned int i = 0; i < counter_count(direction); i++)
+		counts.since_reset[i] -= counts.reset_at[i];
+	return counts;
+}
+
+/* No queue from this number on has ever counted. */
+static unsigned int
+queues_used(const struct rte_eth_dev *dev, const struct hca_board *board)
+{
+	unsigned int present = RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues);
+
+	rte_smp_rmb();
+	return RTE_MAX(present, (unsigned int)HCA_READ_ONCE(uint64_t, board->stats.queues));
+}
+
+static struct counts
+read_port(const struct rte_eth_dev *dev, struct hca_board *board, enum direction direction)
+{
+	struct counts sums = {0};
+
+	for (unsigned int queue = 0, end = queues_used(dev, board); queue < end; queue++) {
+		struct counts counts = read_queue(board, direction, queue);
+
+		for (unsigned int i = 0; i < counter_count(direction); i++) {
+			sums.reset_at[i] += counts.reset_at[i];
+			sums.since_reset[i] += counts.since_reset[i];
+		}
+	}
+	return sums;
 }
 
 /*
- * Reads the adapter's counters, and adds their rise if counting. One that cannot be read stands
- * still.
+ * Returns the packets or bytes that were posted and not lost, or what was shown before if that is
+ * more. A mark never exceeds what was posted, so a reset overtakes it.
  */
+static uint64_t
+show_sent(const struct counts *tx, enum hca_tx_counter posted, RTE_ATOMIC(uint64_t) * shown)
+{
+	uint64_t lost =
+		tx->since_reset[posted == HCA_TX_PACKETS ? HCA_TX_LOST_PACKETS : HCA_TX_LOST_BYTES];
+	uint64_t sent = tx->since_reset[posted] - RTE_MIN(lost, tx->since_reset[posted]);
+
+	return hca_raise(&shown[posted], tx->reset_at[posted] + sent) - tx->reset_at[posted];
+}
+
+static uint64_t
+rx_errors(const struct counts *rx)
+{
+	return rx->since_reset[HCA_RX_OVERSIZE] + rx->since_reset[HCA_RX_COMPLETION_ERRORS];
+}
+
+uint64_t
+hca_stats_posted_since_reset(const struct hca_txq *txq)
+{
+	const struct hca_queue_stats *stats =
+		queue_stats_of(hca_board(txq->info.port_id), TX, txq->info.queue_id);
+
+	return stats->before_present[HCA_TX_PACKETS] + txq->counters[HCA_TX_PACKETS] -
+	       HCA_READ_ONCE(uint64_t, stats->reset_at[HCA_TX_PACKETS]);
+}
+
+/* After each step a reader finds the right totals, so none has to wait for the next. */
 static void
-read_adapter(struct hca_port *port, bool counting)
+retire(struct rte_eth_dev *dev, enum direction direction, uint16_t queue, void **place)
 {
-	struct hca_stats *stats = &port->stats;
-	const struct hca_netdev_counters before = stats->netdev;
-	const char *names[NETDEV_COUNTERS + 1] = {0};
-	uint32_t raw;
+	struct hca_board *board = hca_board(dev->data->port_id);
+	struct hca_queue_stats *stats = queue_stats_of(board, direction, queue);
+	const uint64_t *counters = counters_of(*place, direction);
 
-	for (unsigned int i = 0; i < NETDEV_COUNTERS; i++)
-		names[i] = netdev_names[i].kernel;
-	(void)hca_netdev_read_counters(port->device.id.ifindex, names, &stats->netdev);
-	for (unsigned int i = 0; counting && before.total != 0 && i < NETDEV_COUNTERS; i++)
-		if ((int64_t)(stats->netdev.values[i] - before.values[i]) > 0)
-			stats->netdev_counts[i] += stats->netdev.values[i] - before.values[i];
-	if (hca_sysfs_read_missed(&port->device.id, &raw) != 0)
-		return;
-	/* The count wraps at 32 bits, but also starts again when a failed device comes back. */
-	if (counting && stats->has_missed && (!port->removed || raw > stats->missed_raw))
-		stats->missed += raw - stats->missed_raw;
-	stats->missed_raw = raw;
-	stats->has_missed = true;
-}
-
-void
-hca_stats_follow(struct rte_eth_dev *dev, const struct hca_identity *id)
-{
-	struct hca_port *port = hca_port(dev);
-
-	HCA_LOCK(&port->stats.lock);
-	read_adapter(port, true);
-	port->device.id = *id;
-	read_adapter(port, false);
-}
-
-static struct totals
-sum_up(const struct rte_eth_dev *dev)
-{
-	const struct hca_stats *stats = &hca_port(dev)->stats;
-	struct totals totals = {.missed = stats->missed};
-
-	memcpy(totals.netdev, stats->netdev_counts, sizeof(totals.netdev));
-	memcpy(totals.rx, stats->rx_retired, sizeof(totals.rx));
-	memcpy(totals.tx, stats->tx_retired, sizeof(totals.tx));
-	for (unsigned int i = 0; i < dev->data->nb_rx_queues; i++)
-		add_to(totals.rx, rx_view(dev, i));
-	for (unsigned int i = 0; i < dev->data->nb_tx_queues; i++)
-		add_to(totals.tx, tx_view(dev, i));
-	return totals;
+	hca_raise(&board->stats.queues, queue + 1u);
+	for (unsigned int i = 0; i < counter_count(direction); i++)
+		HCA_WRITE_ONCE(uint64_t, stats->released[i], stats->released[i] + counters[i]);
+	rte_smp_wmb();
+	HCA_WRITE_ONCE(void *, *place, NULL);
+	hca_board_note_release(board);
+	for (unsigned int i = 0; i < counter_count(direction); i++)
+		HCA_WRITE_ONCE(uint64_t, stats->before_present[i], stats->released[i]);
+	rte_smp_wmb();
 }
 
 void
 hca_stats_retire_rxq(struct rte_eth_dev *dev, uint16_t queue)
 {
-	struct hca_stats *stats = &hca_port(dev)->stats;
-
-	HCA_LOCK(&stats->lock);
-	add_to(stats->rx_retired, rx_view(dev, queue));
 	dev->data->rx_queues[queue] = NULL;
-	hca_port(dev)->rxqs[queue] = NULL;
+	retire(dev, RX, queue, &hca_port(dev)->rxqs[queue]);
 }
 
 void
 hca_stats_retire_txq(struct rte_eth_dev *dev, uint16_t queue)
 {
-	struct hca_stats *stats = &hca_port(dev)->stats;
-
-	HCA_LOCK(&stats->lock);
-	add_to(stats->tx_retired, tx_view(dev, queue));
 	dev->data->tx_queues[queue] = NULL;
-	hca_port(dev)->txqs[queue] = NULL;
+	retire(dev, TX, queue, &hca_port(dev)->txqs[queue]);
 }
 
 static void
-get_queue_stats(struct rte_eth_dev *dev, hca_queue_stats_t *stats)
+get_queue_stats(struct hca_board *board, unsigned int queues, hca_queue_stats_t *stats)
 {
-	for (unsigned int i = 0; stats != NULL && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++) {
-		struct view rx = i < dev->data->nb_rx_queues ? rx_view(dev, i) : (struct view){0};
-		struct view tx = i < dev->data->nb_tx_queues ? tx_view(dev, i) : (struct view){0};
+	for (unsigned int i = 0; i < queues && i < RTE_ETHDEV_QUEUE_STAT_CNTRS; i++) {
+		const struct counts rx = read_queue(board, RX, i), tx = read_queue(board, TX, i);
 
-		stats->q_ipackets[i] = since_reset(rx, HCA_RX_PACKETS);
-		stats->q_ibytes[i] = since_reset(rx, HCA_RX_BYTES);
-		stats->q_errors[i] = since_reset(rx, HCA_RX_OVERSIZE) +
-				     since_reset(rx, HCA_RX_COMPLETION_ERRORS);
-		stats->q_opackets[i] = since_reset(tx, HCA_TX_PACKETS);
-		stats->q_obytes[i] = since_reset(tx, HCA_TX_BYTES);
+		stats->q_ipackets[i] = rx.since_reset[HCA_RX_PACKETS];
+		stats->q_ibytes[i] = rx.since_reset[HCA_RX_BYTES];
+		stats->q_errors[i] = rx_errors(&rx);
+		stats->q_opackets[i] = show_sent(&tx, HCA_TX_PACKETS, board->stats.tx[i].shown);
+		stats->q_obytes[i] = show_sent(&tx, HCA_TX_BYTES, board->stats.tx[i].shown);
 	}
 }
 
 int
 hca_stats_get(struct rte_eth_dev *dev, HCA_STATS_PARAMETERS)
 {
-	struct hca_port *port = hca_port(dev);
-	struct totals totals;
+	const struct hca_port_counters *port;
+	struct counts rx, tx;
 
-	HCA_LOCK(&port->stats.lock);
-	read_adapter(port, true);
-	totals = sum_up(dev);
-	stats->ipackets = totals.rx[HCA_RX_PACKETS];
-	stats->ibytes = totals.rx[HCA_RX_BYTES];
-	stats->imissed = totals.missed + totals.netdev[PORT_DISCARDS] + totals.rx[HCA_RX_STOPPED];
-	stats->ierrors = totals.netdev[PORT_OVERSIZE] + totals.netdev[PORT_CRC] +
-			 totals.netdev[BUFFER_OVERSIZE] + totals.rx[HCA_RX_OVERSIZE] +
-			 totals.rx[HCA_RX_COMPLETION_ERRORS];
-	stats->rx_nombuf = totals.rx[HCA_RX_NO_MBUF];
-	stats->opackets = totals.tx[HCA_TX_PACKETS];
-	stats->obytes = totals.tx[HCA_TX_BYTES];
-	stats->oerrors = totals.tx[HCA_TX_INVALID] + totals.tx[HCA_TX_UNREGISTERED] +
-			 totals.tx[HCA_TX_COMPLETION_ERRORS] + totals.tx[HCA_TX_STOPPED] +
-			 totals.tx[HCA_TX_REMOVED];
-	get_queue_stats(dev, HCA_QUEUE_STATS);
+	hca_port_counters_read_cheap(dev);
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
+	port = &board->counters;
+	rx = read_port(dev, board, RX);
+	tx = read_port(dev, board, TX);
+	stats->ipackets = rx.since_reset[HCA_RX_PACKETS];
+	stats->ibytes = rx.since_reset[HCA_RX_BYTES];
+	stats->imissed = hca_port_counter(port, HCA_PORT_OUT_OF_BUFFER) +
+			 hca_port_counter(port, HCA_PORT_DISCARDS) + rx.since_reset[HCA_RX_STOPPED];
+	stats->ierrors = hca_port_counter(port, HCA_PORT_OVERSIZE) +
+			 hca_port_counter(port, HCA_PORT_CRC) +
+			 hca_port_counter(port, HCA_PORT_BUFFER_OVERSIZE) + rx_errors(&rx);
+	stats->rx_nombuf = rx.since_reset[HCA_RX_NO_MBUF];
+	stats->opackets = show_sent(&tx, HCA_TX_PACKETS, board->stats.shown);
+	stats->obytes = show_sent(&tx, HCA_TX_BYTES, board->stats.shown);
+	stats->oerrors = tx.since_reset[HCA_TX_INVALID] + tx.since_reset[HCA_TX_UNREGISTERED] +
+			 tx.since_reset[HCA_TX_COMPLETION_ERRORS] + tx.since_reset[HCA_TX_STOPPED] +
+			 tx.since_reset[HCA_TX_REMOVED];
+	if (HCA_QUEUE_STATS != NULL)
+		get_queue_stats(board, queues_used(dev, board), HCA_QUEUE_STATS);
 	return 0;
+}
+
+/*
+ * Each counter is read anew, and packets come first: from then on the queue no longer counts the
+ * loss of older packets, and what it has counted until then is reset next.
+ */
+static void
+reset_queue(struct hca_board *board, enum direction direction, unsigned int queue)
+{
+	uint64_t totals[HCA_MAX_COUNTERS];
+
+	for (unsigned int i = 0; i < counter_count(direction); i++) {
+		read_totals(board, direction, queue, totals);
+		hca_raise(&queue_stats_of(board, direction, queue)->reset_at[i], totals[i]);
+	}
 }
 
 int
 hca_stats_reset(struct rte_eth_dev *dev)
 {
-	struct hca_stats *stats = &hca_port(dev)->stats;
-
-	HCA_LOCK(&stats->lock);
-	read_adapter(hca_port(dev), false);
-	memset(stats->netdev_counts, 0, sizeof(stats->netdev_counts));
-	stats->missed = 0;
-	memset(stats->rx_retired, 0, sizeof(stats->rx_retired));
-	memset(stats->tx_retired, 0, sizeof(stats->tx_retired));
-	for (unsigned int i = 0; i < dev->data->nb_rx_queues; i++)
-		reset(rx_view(dev, i));
-	for (unsigned int i = 0; i < dev->data->nb_tx_queues; i++)
-		reset(tx_view(dev, i));
+	hca_port_counters_reset(dev);
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
+	for (unsigned int i = 0; i < queues_used(dev, board); i++) {
+		reset_queue(board, RX, i);
+		reset_queue(board, TX, i);
+	}
 	return 0;
 }
 
@@ -297,36 +291,45 @@ list_queue(struct listing *out, const char *direction, unsigned int queue, const
 	list(out, name, value);
 }
 
+static void
+list_port_counter(struct listing *out, const struct hca_board *board, unsigned int counter)
+{
+	list(out, hca_port_counter_name(&board->counters, counter),
+	     hca_port_counter(&board->counters, counter));
+}
+
 static int
 list_xstats(struct rte_eth_dev *dev, struct listing *out)
 {
-	struct hca_port *port = hca_port(dev);
-	struct totals totals;
+	struct counts rx, tx;
 
-	HCA_LOCK(&port->stats.lock);
 	if (out->values != NULL)
-		read_adapter(port, true);
-	totals = sum_up(dev);
-	list(out, "rx_out_of_buffer_dropped", totals.missed);
+		hca_port_counters_read_all(dev);
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return -ENODEV;
+	rx = read_port(dev, board, RX);
+	tx = read_port(dev, board, TX);
+	list_port_counter(out, board, HCA_PORT_OUT_OF_BUFFER);
 	for (unsigned int i = 0; i < HCA_RX_COUNTERS; i++)
-		list(out, rx_names[i], totals.rx[i]);
+		list(out, rx_names[i], rx.since_reset[i]);
 	for (unsigned int i = 0; i < HCA_TX_COUNTERS; i++)
-		list(out, tx_names[i], totals.tx[i]);
-	for (unsigned int i = 0; i < NETDEV_COUNTERS; i++)
-		if (port->stats.netdev.places[i] != 0)
-			list(out, netdev_names[i].ours, totals.netdev[i]);
+		list(out, tx_names[i], tx.since_reset[i]);
+	for (unsigned int i = HCA_PORT_OUT_OF_BUFFER + 1; i < HCA_PORT_COUNTERS; i++)
+		list_port_counter(out, board, i);
 	for (unsigned int i = 0; i < dev->data->nb_rx_queues; i++) {
-		struct view rx = rx_view(dev, i);
-
-		list_queue(out, "rx", i, "packets", since_reset(rx, HCA_RX_PACKETS));
-		list_queue(out, "rx", i, "bytes", since_reset(rx, HCA_RX_BYTES));
-		list_queue(out, "rx", i, "errors",
-			   since_reset(rx, HCA_RX_OVERSIZE) +
-				   since_reset(rx, HCA_RX_COMPLETION_ERRORS));
+		rx = read_queue(board, RX, i);
+		list_queue(out, "rx", i, "packets", rx.since_reset[HCA_RX_PACKETS]);
+		list_queue(out, "rx", i, "bytes", rx.since_reset[HCA_RX_BYTES]);
+		list_queue(out, "rx", i, "errors", rx_errors(&rx));
 	}
 	for (unsigned int i = 0; i < dev->data->nb_tx_queues; i++) {
-		list_queue(out, "tx", i, "packets", since_reset(tx_view(dev, i), HCA_TX_PACKETS));
-		list_queue(out, "tx", i, "bytes", since_reset(tx_view(dev, i), HCA_TX_BYTES));
+		RTE_ATOMIC(uint64_t) *shown = board->stats.tx[i].shown;
+
+		/* Listing the names shows no count, so it must not raise the marks. */
+		tx = out->values != NULL ? read_queue(board, TX, i) : (struct counts){0};
+		list_queue(out, "tx", i, "packets", show_sent(&tx, HCA_TX_PACKETS, shown));
+		list_queue(out, "tx", i, "bytes", show_sent(&tx, HCA_TX_BYTES, shown));
 	}
 	return (int)out->count;
 }

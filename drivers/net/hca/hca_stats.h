@@ -5,30 +5,34 @@
 #ifndef HCA_STATS_H
 #define HCA_STATS_H
 
-#include <pthread.h>
-
 #include <ethdev_driver.h>
 
+#include "hca_atomic.h"
 #include "hca_compat.h"
 #include "hca_queue.h"
-#include "linux/hca_ethtool.h"
-#include "linux/hca_sysfs.h"
 
-/* A reset never writes a queue's counters, but remembers where they stood. */
-struct hca_stats {
-	pthread_mutex_t lock;
-	struct hca_netdev_counters netdev;
-	uint64_t netdev_counts[HCA_MAX_NETDEV_COUNTERS];
-	uint64_t missed;
-	uint32_t missed_raw;
-	bool has_missed;
-	/* The counts of released queues, since the last reset. */
-	uint64_t rx_retired[HCA_RX_COUNTERS];
-	uint64_t tx_retired[HCA_TX_COUNTERS];
+/*
+ * The counts of all the queues that have had one number. Every field only rises, so readers and
+ * resets need no lock, and one that is paused can spoil nothing.
+ */
+struct hca_queue_stats {
+	/* Both hold the counts of released queues. They differ only during a release. */
+	uint64_t released[HCA_MAX_COUNTERS], before_present[HCA_MAX_COUNTERS];
+	RTE_ATOMIC(uint64_t) reset_at[HCA_MAX_COUNTERS];
+	/* For Tx packets and bytes, the most that a reader has shown, plus reset_at. */
+	RTE_ATOMIC(uint64_t) shown[HCA_TX_BYTES + 1];
 };
 
-/* Gives the port this identity, whose counters may have started again. */
-void hca_stats_follow(struct rte_eth_dev *dev, const struct hca_identity *id);
+struct hca_stats {
+	RTE_ATOMIC(uint64_t) queues; /* No queue from this number on has been released. */
+	RTE_ATOMIC(uint64_t) shown[HCA_TX_BYTES + 1];
+	struct hca_queue_stats rx[RTE_MAX_QUEUES_PER_PORT], tx[RTE_MAX_QUEUES_PER_PORT];
+};
+
+struct hca_txq;
+
+/* Returns how many of the queue's newest frames were posted after the last reset. */
+uint64_t hca_stats_posted_since_reset(const struct hca_txq *txq);
 /* Takes a queue out of the port, and keeps its counts in the totals. */
 void hca_stats_retire_rxq(struct rte_eth_dev *dev, uint16_t queue);
 void hca_stats_retire_txq(struct rte_eth_dev *dev, uint16_t queue);

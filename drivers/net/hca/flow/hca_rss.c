@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "hca_port.h"
+#include "hca_watch.h"
 #include "flow/hca_filter.h"
 #include "flow/hca_queue_set.h"
 #include "flow/hca_rss.h"
@@ -17,7 +18,10 @@ static const uint8_t default_key[HCA_RSS_KEY_SIZE] = {
 void
 hca_rss_init(struct hca_port *port)
 {
-	port->rss = (struct hca_rss){.reta_size = hca_queue_set_table_size(port, 0)};
+	port->rss = (struct hca_rss){
+		.max_reta_size = hca_queue_set_table_size(port, HCA_MAX_RETA_SIZE),
+		.reta_size = hca_queue_set_table_size(port, 0),
+	};
 	memcpy(port->rss.key, default_key, sizeof(default_key));
 }
 
@@ -49,7 +53,10 @@ take_conf(const struct rte_eth_dev *dev, const struct rte_eth_rss_conf *conf, st
 static int
 adopt(struct rte_eth_dev *dev, const struct hca_rss *rss)
 {
-	return HCA_FILTER_CHANGE(dev, hca_port(dev)->rss, *rss);
+	int ret = HCA_FILTER_CHANGE(dev, hca_port(dev)->rss, *rss);
+
+	hca_board_publish_rss(hca_port(dev), dev->data->port_id);
+	return ret;
 }
 
 int
@@ -92,9 +99,11 @@ hca_rss_hash_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 int
 hca_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 {
-	const struct hca_rss *rss = &hca_port(dev)->rss;
+	struct hca_rss copy;
+	const struct hca_rss *rss = &copy;
 
-	HCA_LOCK_PORT(dev);
+	if (!hca_watch_rss(dev, &copy))
+		return -ENODEV;
 	/* Callers of this version of ethdev may leave the length 0. */
 	if (conf->rss_key != NULL && conf->rss_key_len != 0 &&
 	    conf->rss_key_len < sizeof(rss->key)) {
@@ -110,19 +119,19 @@ hca_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 }
 
 static int
-refuse_table_size(const struct rte_eth_dev *dev, uint16_t size)
+refuse_table_size(const struct rte_eth_dev *dev, const struct hca_rss *rss, uint16_t size)
 {
 	HCA_PORT_LOG(ERR, dev,
 		     "an RSS table cannot have %u entries; use reta_size from dev_info, or another "
 		     "power of two up to %u",
-		     size, hca_queue_set_table_size(hca_port(dev), HCA_MAX_RETA_SIZE));
+		     size, rss->max_reta_size);
 	return -EINVAL;
 }
 
 static bool
-is_table_size(const struct rte_eth_dev *dev, uint16_t size)
+is_table_size(const struct hca_rss *rss, uint16_t size)
 {
-	return rte_is_power_of_2(size) && size <= hca_queue_set_table_size(hca_port(dev), size);
+	return rte_is_power_of_2(size) && size <= rss->max_reta_size;
 }
 
 /* Returns NULL if the caller's mask leaves the entry out. */
@@ -141,8 +150,8 @@ hca_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, 
 	HCA_LOCK_PORT(dev);
 	struct hca_rss rss = hca_port(dev)->rss;
 
-	if (!is_table_size(dev, size))
-		return refuse_table_size(dev, size);
+	if (!is_table_size(&rss, size))
+		return refuse_table_size(dev, &rss, size);
 	/* The low bits of the hash choose the entry, so a table steers the same when repeated. */
 	for (; rss.reta_size < size; rss.reta_size *= 2)
 		memcpy(&rss.reta[rss.reta_size], rss.reta, rss.reta_size * sizeof(*rss.reta));
@@ -158,11 +167,13 @@ hca_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, 
 int
 hca_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
 {
-	const struct hca_rss *rss = &hca_port(dev)->rss;
+	struct hca_rss copy;
+	const struct hca_rss *rss = &copy;
 
-	HCA_LOCK_PORT(dev);
-	if (size > rss->reta_size && !is_table_size(dev, size))
-		return refuse_table_size(dev, size);
+	if (!hca_watch_rss(dev, &copy))
+		return -ENODEV;
+	if (size > rss->reta_size && !is_table_size(rss, size))
+		return refuse_table_size(dev, rss, size);
 	for (unsigned int i = 0; i < size; i++) {
 		uint16_t *entry = chosen_entry(conf, i);
 

@@ -20,6 +20,7 @@ struct hca_rss {
 	uint64_t types;
 	uint8_t key[HCA_RSS_KEY_SIZE];
 	uint16_t reta[HCA_MAX_RETA_SIZE];
+	uint16_t max_reta_size;
 	uint16_t reta_size;
 	uint16_t queues; /* that the table was made for */
 };

@@ -66,6 +66,7 @@ choose_buffers(struct hca_rxq *rxq, const struct rte_eth_rxconf *conf, struct rt
 	rte_mbuf_refcnt_set(&template, 1);
 	memcpy(&rxq->rearm, &template.data_off, sizeof(rxq->rearm));
 	rxq->pool = rxq->buffers[0].pool;
+	memcpy(rxq->pool_name, rxq->pool->name, sizeof(rxq->pool_name));
 	rxq->base_flags = rxq->buffers[0].ol_flags;
 }
 

@@ -97,6 +97,7 @@ struct hca_rxq {
 	uint16_t nb_desc;
 	bool spoiled;	   /* The ring could not be reset, so the next start makes a new one. */
 	bool strip_behind; /* The adapter has yet to accept a change of VLAN stripping. */
+	char pool_name[RTE_MEMPOOL_NAMESIZE]; /* A stopped queue may outlive its pool. */
 	struct hca_queue_info info;
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };

@@ -5,6 +5,7 @@
 #include "hca_log.h"
 #include "hca_mbuf.h"
 #include "hca_queue.h"
+#include "hca_stats.h"
 #include "hw/hca_cqe.h"
 #include "hw/hca_decode.h"
 #include "hw/hca_ring.h"
@@ -73,15 +74,21 @@ void
 hca_txq_write_off(struct hca_txq *txq, uint32_t wqebb, enum hca_tx_counter counter)
 {
 	struct hca_sq *sq = &txq->sq;
+	struct hca_wqe_summary wqe;
+	uint64_t left = 0; /* the frames from wqebb on */
 
-	while ((int32_t)(sq->pi - wqebb) > 0) {
-		struct hca_wqe_summary wqe = hca_wqe_summarize(sq, wqebb);
-
-		/* They were counted as sent when they were posted. */
-		txq->counters[HCA_TX_PACKETS] -= wqe.frames;
-		txq->counters[HCA_TX_BYTES] -= wqe.bytes;
+	for (uint32_t at = wqebb; (int32_t)(sq->pi - at) > 0; at += wqe.wqebbs) {
+		wqe = hca_wqe_summarize(sq, at);
+		left += wqe.frames;
+	}
+	for (; (int32_t)(sq->pi - wqebb) > 0; wqebb += wqe.wqebbs, left -= wqe.frames) {
+		wqe = hca_wqe_summarize(sq, wqebb);
+		/* What was posted before the statistics were reset is no longer in them. */
+		if (left > hca_stats_posted_since_reset(txq))
+			continue;
+		txq->counters[HCA_TX_LOST_PACKETS] += wqe.frames;
+		txq->counters[HCA_TX_LOST_BYTES] += wqe.bytes;
 		txq->counters[counter] += wqe.packets;
-		wqebb += wqe.wqebbs;
 	}
 	sq->ci = sq->pi;
 }
