@@ -6,6 +6,7 @@ import pytest
 from harness.frames import BROADCAST, OTHER_MAC, frame, plain, series
 from harness.netdev import Netdev
 from harness.port import Cable
+from harness.process import TIMEOUT, wait_until
 
 GROUP = "01:00:5e:01:02:03"
 DISCARDS = {"hca": "{}_port_discard_dropped", "mlx5": "{}_phy_discard_packets"}
@@ -41,6 +42,8 @@ def test_multicast_and_broadcast_count_from_probing_and_from_a_reset(agent):
             xstats = port.xstats()
             assert (xstats[f"{way}_multicast_packets"], xstats[f"{way}_broadcast_packets"]) == \
                 (2, 3)
+            assert [xstats[f"{way}_{kind}cast_bytes"] for kind in ("uni", "multi", "broad")] == \
+                [count * len(frames[0]) for count in (1, 2, 3)]
             port.xstats_reset()
 
 
@@ -74,10 +77,11 @@ def test_bad_and_discarded_frames(cable, control, driver):
 
 
 @pytest.mark.mlx5_differs("net_mlx5 leaves the port's discards out of imissed")
-def test_imissed_counts_the_port_s_discards(cable, control):
+def test_imissed_counts_the_port_s_discards(cable, control, driver):
     control("congest")
     cable.check(series(2), series(2)[1:])
-    assert cable.receiver.stats()["imissed"] == 1
+    wait_until(lambda: cable.receiver.stats()["imissed"] == 1, "the slow refresh",
+               TIMEOUT if driver == "hca" else 0)
     cable.receiver.stats_reset()
     assert cable.receiver.stats()["imissed"] == 0
 

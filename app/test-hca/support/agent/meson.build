@@ -18,6 +18,7 @@ agent_sources = files(
         'rss.c',
         'stats.c',
         'tx_care.c',
+        'watch.c',
 )
 
 jansson_dep = dependency('jansson', include_type: 'system')

@@ -67,7 +67,7 @@ struct round {
 	uint32_t in_flight;
 	uint32_t max_tx_burst, max_rx_burst, step_one_in, poll_one_in;
 	uint64_t frames, bytes; /* received */
-	struct books opening;
+	struct books opening, midway;
 	/* Packets with a lower id may have been steered by the earlier settings. */
 	uint32_t steered_from;
 	struct steering former;
@@ -98,6 +98,7 @@ struct trial {
 	struct rte_flow *rule;
 	int stopped_queue; /* an Rx queue, or -1 */
 	size_t mapped;	   /* how much of each pinned pool's memory its port has mapped */
+	bool ahead;	   /* opackets shows packets that were then lost, so a reset is due. */
 	bool hoarding;
 	uint32_t hoarded;
 	struct rte_mbuf *hoard[POOL_KINDS * POOL_MBUFS];

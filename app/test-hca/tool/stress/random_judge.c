@@ -237,6 +237,7 @@ books_audit(struct trial *trial)
 	uint64_t dropped;
 
 #define RISE(column) (now.column - round->opening.column)
+#define SHOWN(column) (round->midway.column - round->opening.column)
 #define BALANCE(column) TRY(balance(#column, RISE(column), due.column))
 	TRY(books_read(trial, &now));
 	dropped = RISE(imissed) + RISE(ierrors) + RISE(link_down);
@@ -245,8 +246,9 @@ books_audit(struct trial *trial)
 	TRY(balance("imissed + ierrors + link drops", dropped, due.opackets - round->frames));
 	BALANCE(ipackets);
 	BALANCE(ibytes);
-	BALANCE(opackets);
-	BALANCE(obytes);
+	trial->ahead = SHOWN(opackets) > due.opackets || SHOWN(obytes) > due.obytes;
+	TRY(balance("opackets", RISE(opackets), RTE_MAX(due.opackets, SHOWN(opackets))));
+	TRY(balance("obytes", RISE(obytes), RTE_MAX(due.obytes, SHOWN(obytes))));
 	BALANCE(oerrors);
 	BALANCE(unsendable);
 

@@ -259,7 +259,7 @@ round_play(struct trial *trial, uint32_t count)
 	struct round *round = &trial->round;
 
 	plan_round(trial, count);
-	if (dice_one_in(&trial->plan, 8)) {
+	if (dice_one_in(&trial->plan, 8) || trial->ahead) {
 		/*
 		 * The expected counters start at zero, so the audit also checks that this reset
 		 * works.
@@ -274,6 +274,10 @@ round_play(struct trial *trial, uint32_t count)
 	TRY(send_until(trial, dice_below(&trial->plan, count)));
 	TRY(round->event->begin(trial));
 	TRY(send_until(trial, count));
+	round->midway = round->opening;
+	/* Some rounds are watched while packets that will be lost are still posted. */
+	if (!trial->mlx5 && count % 2 != 0)
+		TRY(books_read(trial, &round->midway));
 	TRY(step(trial));
 	TRY(traffic_settle(trial));
 	return books_audit(trial);
