@@ -92,6 +92,7 @@ class Ledger:
         """Order and contents hold, and each loss is counted once. Returns how many were lost."""
         remaining = iter(self.sent)
         assert all(data in remaining for data in self.received), "damaged, repeated or reordered"
+        self.receiver.xstats()  # This brings the port's own losses up to date.
         tx, rx = self.sender.stats(), self.receiver.stats()
         assert tx["opackets"] + tx["oerrors"] == len(self.sent), tx
         assert rx["ipackets"] == len(self.received), rx

@@ -182,19 +182,20 @@ books_read(const struct trial *trial, struct books *books)
 {
 	struct rte_eth_stats out, in;
 
+	/* The extended statistics come first, because they bring imissed and ierrors up to date. */
+	*books = (struct books){0};
+	TRY(add_xstats(trial->pair.sender, books));
+	TRY(add_xstats(trial->pair.receiver, books));
 	MUST(rte_eth_stats_get(trial->pair.sender, &out));
 	MUST(rte_eth_stats_get(trial->pair.receiver, &in));
-	*books = (struct books){
-		.opackets = out.opackets,
-		.obytes = out.obytes,
-		.oerrors = out.oerrors,
-		.ipackets = in.ipackets,
-		.ibytes = in.ibytes,
-		.imissed = in.imissed,
-		.ierrors = in.ierrors,
-	};
-	TRY(add_xstats(trial->pair.sender, books));
-	return add_xstats(trial->pair.receiver, books);
+	books->opackets = out.opackets;
+	books->obytes = out.obytes;
+	books->oerrors = out.oerrors;
+	books->ipackets = in.ipackets;
+	books->ibytes = in.ibytes;
+	books->imissed = in.imissed;
+	books->ierrors = in.ierrors;
+	return 0;
 }
 
 /* What the counters must have risen by, going by what was sent and what was seen. */
