@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """An lkey lasts while a queue or a posted WQE needs it, and ends with its memory."""
 
+import errno
 import re
 
 import pytest
 
+from harness.agent import DpdkError
 from harness.frames import series
 from harness.memory import (MEGABYTE, PAGE, live_regions, need_hugepages, part, placed, regions,
                             registered)
 from harness.port import Cable, Packet, data_of
-
-pytestmark = pytest.mark.both_modes
 
 FRAMES = series(37, 300)  # too long to be copied, in either mode
 BUFFER = 128 + 2048
@@ -39,6 +39,7 @@ def pinned_bytes(agent):
 
 @pytest.mark.parametrize("pinned", [False, True], ids=["plain", "pinned"])
 @pytest.mark.parametrize("mapped", ["before", "after", "half"])
+@pytest.mark.both_modes
 def test_rx_outlasts_a_map_of_its_pool(new_agent, pinned, mapped):
     agent = new_agent(options=["--trace"])
     whole = registered(agent, 400 * PAGE)
@@ -65,6 +66,7 @@ def test_rx_outlasts_a_map_of_its_pool(new_agent, pinned, mapped):
     agent.extmem_unregister(**whole)
 
 
+@pytest.mark.both_modes
 def test_rx_outlasts_a_pool_with_interleaved_buffers(agent):
     whole = agent.mmap(size=600 * BUFFER)
     first, second = (agent.new_pool(size=300, cache=0, pinned=True, areas=[
@@ -107,6 +109,7 @@ def test_buffer_of_a_pinned_pool_attached_to_another_pools_mbuf(cable):
     cable.check([placed(FRAMES[0], area["address"] + BUFFER)], FRAMES[:1])
 
 
+@pytest.mark.both_modes
 def test_pool_that_is_populated_while_it_is_in_use(agent):
     first, second, third = (agent.mmap(size=300 * PAGE) for _ in range(3))
     pool = agent.new_pool(size=2000, cache=0, areas=[first], partial=True)
@@ -118,7 +121,25 @@ def test_pool_that_is_populated_while_it_is_in_use(agent):
     check_traffic(cable)
 
 
+def test_full_table_refuses_maps_but_serves_pools(new_agent):
+    agent = new_agent()
+    port = agent.open_port(0).bring_up()
+    peer = agent.open_port(1).bring_up()
+    whole = registered(agent, 64 * PAGE)
+    with pytest.raises(DpdkError) as refusal:
+        for index in range(4096):
+            port.dma_map(**part(whole, index * 64, 32))
+    assert refusal.value.errno == errno.ENOSPC
+    blocks = agent.mmap(size=800 * PAGE)
+    areas = [part(blocks, index * 100 * PAGE, 50 * PAGE) for index in range(8)]
+    pool = agent.new_pool(size=400, cache=0, areas=areas)
+    swap_pool(port, pool)
+    peer.pump(port, FRAMES, FRAMES, rounds=20)
+    port.pump(peer, [Packet(data, pool=pool) for data in FRAMES], FRAMES, rounds=20)
+
+
 @pytest.mark.may_skip("hugepages")
+@pytest.mark.both_modes
 def test_swapping_pools_leaves_nothing_registered(new_agent):
     need_hugepages()
     agent = new_agent(options=["--trace"], hugepages=True)

@@ -294,12 +294,14 @@ claim_locked(struct hca_memory *memory, struct hca_holder holder, struct hca_spa
 			holder.len, HCA_MAX_LKEY_RANGES);
 		return -ENOSPC;
 	}
-	if (mr == NULL && (flags & HCA_CLAIM_BORROW))
-		mr = find_lender(memory, span);
-	if (mr == NULL)
-		ret = flags & HCA_CLAIM_REGISTER ? create_mr(memory, span, &mr) : -ENOENT;
-	if (ret == 0 && had == NULL)
-		ret = add_and_show(memory, holder, span, mr, (flags & HCA_CLAIM_ON_TOP) != 0);
+	if (had == NULL) {
+		if (flags & HCA_CLAIM_BORROW)
+			mr = find_lender(memory, span);
+		if (mr == NULL)
+			ret = flags & HCA_CLAIM_REGISTER ? create_mr(memory, span, &mr) : -ENOENT;
+		if (ret == 0)
+			ret = add_and_show(memory, holder, span, mr, flags & HCA_CLAIM_ON_TOP);
+	}
 	if (ret == 0 && range != NULL)
 		*range = (struct hca_lkey_range){span.start, span.end, mr->lkey};
 	return ret;
