@@ -82,18 +82,19 @@ read_lengths(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 static bool
 find_outer(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 {
-	const struct hca_head head = at->head;
 	uint32_t said = at->said_outer_l4 != 0 ? m->outer_l2_len : m->l2_len;
 
 	at->tunnelled = false;
-	at->l2 = hca_read_ethernet(&head, 0);
-	if (hca_read_ip_after(&head, &at->l2, &at->outer) &&
+	at->outer = (struct hca_ip){0};
+	at->ip = at->outer;
+	at->l2 = hca_read_ethernet(&at->head, 0);
+	if (hca_read_ip_after(&at->head, &at->l2, &at->outer) &&
 	    (!at->l2.guessed || said <= at->l2.end || at->outer.end == len))
 		return true;
 	if (said <= at->l2.end || (at->l2.ip_version != 0 && !at->l2.guessed))
 		return false;
 	at->l2.unusual = true;
-	return hca_read_ip(&head, said, &at->outer);
+	return hca_read_ip(&at->head, said, &at->outer);
 }
 
 static void
@@ -121,14 +122,13 @@ read_tunnel(const struct rte_mbuf *m, struct layers *at)
 static int
 find_meant(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 {
-	const struct hca_head head = at->head;
 	uint32_t earliest = at->outer.payload +
 			    (at->outer.protocol == IPPROTO_UDP ? sizeof(struct rte_udp_hdr) : 0);
 	struct hca_ip carried;
 	bool named, carries;
 
 	/* TSO replaces the IP header's length, so that proves nothing there. */
-	named = at->said_l3 >= earliest && hca_read_ip(&head, at->said_l3, &at->ip) &&
+	named = at->said_l3 >= earliest && hca_read_ip(&at->head, at->said_l3, &at->ip) &&
 		((m->ol_flags & RTE_MBUF_F_TX_TCP_SEG) != 0 ||
 		 (at->ip.end >= at->ip.payload && at->ip.end <= len));
 	if (!named &&
@@ -138,7 +138,7 @@ find_meant(const struct rte_mbuf *m, uint32_t len, struct layers *at)
 	}
 	at->tunnelled = true;
 	read_tunnel(m, at);
-	carries = hca_read_ip_after(&head, &at->tunnel.l2, &carried) &&
+	carries = hca_read_ip_after(&at->head, &at->tunnel.l2, &carried) &&
 		  (!at->tunnel.l2.guessed || !named || carried.end == len);
 	if (at->outer.fragment || (!named && !carries))
 		return -EINVAL;
