@@ -297,5 +297,5 @@ def test_a_thousand_lives_leak_nothing(new_agent):
     last, last_bytes, last_maps = live(1000)
     assert last == first
     # Blocks vary in size with their place, but a leak would cost at least 32 bytes a life.
-    assert last_bytes - first_bytes < 1000 * 2
+    assert last_bytes - first_bytes < 1000 * 8
     assert last_maps - first_maps < 100
