@@ -188,28 +188,29 @@ def test_ring_holds_as_many_packets_as_it_has_descriptors(agent, descs):
     assert cable.receiver.stats()["imissed"] == 64
 
 
-def test_mtu_changes_the_mode_at_the_next_start(new_agent):
+def test_strides_follow_the_mtu_at_the_next_start(new_agent):
     agent = new_agent()
     cable = Cable(agent, tx={"mtu": 9000, "rx_offloads": ["SCATTER"]},
-                  rx={"rx_queues": 8, "rx_offloads": ["SCATTER"], **SPREAD})
+                  rx={"rx_queues": 8, "rx_offloads": ["SCATTER"], **SPREAD},
+                  rx_devargs="save_bus=1")
     for mtu in 9000, 1500, 9000, 1500:
         cable.receiver.stop()
         cable.receiver.mtu_set(mtu=mtu)
         cable.receiver.start()
-        assert is_striding(cable.receiver) == (mtu == 1500)
+        assert is_striding(cable.receiver)
         frames = [plain(mtu + 14), *spread(40)]
         assert sorted(data_of(cable.send(frames))) == sorted(frames)
 
 
 def test_queue_set_up_again_on_a_running_port_leaks_no_strides(agent):
-    cable = Cable(agent, rx={"rx_queues": 8, "tx_queues": 2, **SPREAD})
+    cable = striding(agent, rx_queues=8, tx_queues=2, **SPREAD)
     port, small = cable.receiver, agent.new_pool(room=512)
 
     def set_up(descs, pool):
         port.rx_stop(queue=1)
         port.rx_setup(queue=1, descs=descs, pool=pool.name, offloads=["SCATTER"])
         port.rx_start(queue=1)
-        assert is_striding(port, 1) == (pool is not small)
+        assert is_striding(port, 1)
         mbufs = cable.send(spread(100))
         assert sorted(data_of(mbufs)) == sorted(spread(100))
         assert {mbuf.queue for mbuf in mbufs} == set(range(8))

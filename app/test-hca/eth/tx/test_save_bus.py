@@ -29,9 +29,9 @@ def copying(agent, **tx):
 
 
 @pytest.mark.parametrize("devargs, rx_queues, tx_queues, expected", [
-    ("", 7, 7, set()), ("", 8, 7, {"rx"}), ("", 7, 8, {"tx"}), ("", 8, 8, {"rx", "tx"}),
+    ("", 7, 7, set()), ("", 8, 7, set()), ("", 7, 8, {"tx"}), ("", 8, 8, {"tx"}),
     ("save_bus=0", 8, 8, set()), ("save_bus=1", 1, 1, {"rx", "tx"}),
-    ("inline_min=18", 8, 8, {"rx"}), ("save_bus=1,inline_min=18", 1, 1, {"rx"})])
+    ("inline_min=18", 8, 8, set()), ("save_bus=1,inline_min=18", 1, 1, {"rx"})])
 def test_choice_by_queues_and_devarg(shared_agent, model, devargs, rx_queues, tx_queues, expected):
     port = shared_agent(model=model).open_port(0, devargs)
     port.bring_up(rx_queues=rx_queues, tx_queues=tx_queues)
@@ -42,7 +42,7 @@ def test_choice_by_queues_and_devarg(shared_agent, model, devargs, rx_queues, tx
 def test_choice_follows_a_new_number_of_queues(agent):
     """Queue 0 is set up only once."""
     port, peer = agent.open_port(0).bring_up(), agent.open_port(1).bring_up()
-    for queues, expected in (8, {"rx", "tx"}), (1, set()):
+    for queues, expected in (8, {"tx"}), (1, set()):
         port.stop()
         port.configure(rx_queues=queues, tx_queues=queues)
         for queue in range(1, queues):
@@ -55,28 +55,28 @@ def test_choice_follows_a_new_number_of_queues(agent):
 
 
 @pytest.mark.parametrize("devargs", ["", "save_bus=1"])
-def test_by_default_only_frames_of_one_stride_and_one_plain_mbuf_stride(new_agent, devargs):
+def test_rx_strides_only_when_asked_whatever_the_mtu_and_pool(new_agent, devargs):
     agent = new_agent()
     port = agent.open_port(0, devargs)
     large, small = agent.new_pool(room=4096), agent.new_pool(room=512)
     pinned = agent.new_pool(size=1024, cache=0, pinned=True,
                             areas=[agent.mmap(size=1024 * (128 + 2048))])
-    for mtu, pool, suitable in [(2030, large, True), (2031, large, False), (1500, small, False),
-                                (1500, pinned, False)]:
+    for mtu, pool in (2030, large), (2031, large), (1500, small), (1500, pinned):
         port.bring_up(rx_queues=8, tx_queues=8, rx_descs=64, mtu=mtu, pool=pool,
                       rx_offloads=["SCATTER"])
-        assert saving(port) == ({"rx", "tx"} if suitable or devargs else {"tx"})
+        assert saving(port) == ({"rx", "tx"} if devargs else {"tx"})
         port.stop()
 
 
-def test_telemetry_says_which_queues_save_the_bus(new_agent):
+@pytest.mark.parametrize("asked", [False, True])
+def test_telemetry_says_which_queues_save_the_bus(new_agent, asked):
     agent = new_agent(telemetry=True)
-    port = agent.open_port(0)
+    port = agent.open_port(0, "save_bus=1" if asked else "")
     for rx_queues, tx_queues in (8, 1), (1, 8):
         port.bring_up(rx_queues=rx_queues, tx_queues=tx_queues)
         queues = query(agent, "/hca/queues,0")
         assert (queues["rx_q0"]["save_bus"], queues["tx_q0"]["save_bus"]) == \
-            (rx_queues == 8, tx_queues == 8)
+            (asked, asked or tx_queues == 8)
         assert queues["tx_q0"]["empw"]
         port.stop()
 

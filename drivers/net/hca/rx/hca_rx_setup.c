@@ -110,23 +110,15 @@ count_segs(const struct hca_rxq *rxq, unsigned int mtu)
 
 /* Returns log2 of the strides in a WQE, or 0 for a WQE per packet. */
 static unsigned int
-choose_log_strides(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned int segs)
+choose_log_strides(const struct hca_port *port, const struct hca_rxq *rxq)
 {
-	const struct hca_port *port = hca_port(dev);
 	unsigned int least = port->device.caps.min_log_strides;
 	/* A WQE is posted again only when all of it is read, so the ring has at least four. */
 	unsigned int most = RTE_MIN(rte_log2_u32(rxq->nb_desc / 4u), LOG_STRIDES);
 	unsigned int log_strides = RTE_MAX(most, least);
-	/*
-	 * Large frames cost most to copy and save least. Pinned buffers were chosen for where they
-	 * lie, so they are not bypassed.
-	 */
-	bool suitable = segs == 1 &&
-			mtu_to_fit(dev, rxq) + HCA_L2_OVERHEAD <= 1 << HCA_LOG_STRIDE &&
-			rxq->buffers[0].ol_flags == 0;
 
-	if (least == 0 || rxq->nb_desc >> log_strides < 2 ||
-	    !hca_saves_bus(port, dev->data->nb_rx_queues, suitable))
+	/* Striding copies every byte, which costs large packets dearly, so it is no default. */
+	if (port->args.save_bus != 1 || least == 0 || rxq->nb_desc >> log_strides < 2)
 		return 0;
 	return log_strides;
 }
@@ -136,7 +128,7 @@ choose_ring(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned i
 {
 	struct hca_port *port = hca_port(dev);
 	struct hca_rq_conf conf = {
-		.log_strides = choose_log_strides(dev, rxq, segs),
+		.log_strides = choose_log_strides(port, rxq),
 		.socket = rxq->info.socket,
 		.channel = dev->data->dev_conf.intr_conf.rxq ? &port->channels[rxq->info.queue_id]
 							     : NULL,
