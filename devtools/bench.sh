@@ -7,10 +7,12 @@
 # shellcheck source=devtools/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 
-"$ROOT/devtools/setup.sh" bench
 if [[ ${1:-} == roce || ${1:-} == rdma ]]; then
+	"$ROOT/devtools/setup.sh" bench
 	HCA_BUILD=$BUILD exec "$PYTHON" "$ROOT/devtools/bench/$1.py" "${@:2}"
 fi
+"$ROOT/devtools/setup.sh" bench --target app/hca-sim/hca-sim --target app/hca-sim/libhca-sim.so \
+	--target app/test-hca/test-hca --target drivers/net/hca/librte_net_hca.so
 trap unstage_driver EXIT
 stage_driver
 HCA_BUILD=$BUILD HCA_DRIVER=$DRIVER "$PYTHON" "$ROOT/devtools/bench/ethernet.py" "$@"

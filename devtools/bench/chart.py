@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The README's chart: for each case, net_hca's cost as a share of net_mlx5's."""
+"""The chart: for each case and each direction that is judged, net_hca's cost as a share of net_mlx5's."""
 
 import math
 from html import escape
 
-from cases import BY_NAME
+from cases import BY_NAME, PARTS
 from measure import Figures
 
 COLOURS = {"instructions": "#1f5fa8", "cycles": "#e8a33d"}
-WIDTH, LEFT, RIGHT, TOP = 720, 200, 40, 76
+WIDTH, LEFT, RIGHT, TOP = 780, 260, 40, 76
 ROW, BAR = 24, 9
 GRID_STEP = 0.25
 
@@ -23,8 +23,10 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def draw(results: Figures) -> str:
-    rows = {name: {measure: figures[measure]["ratio"] for measure in COLOURS if measure in figures}
-            for name, figures in results["cases"].items()}
+    rows = {f"{BY_NAME[name].summary}: {PARTS[part]}":
+            {measure: figures[measure]["ratios"][part] for measure in COLOURS if measure in figures}
+            for name, figures in results["cases"].items()
+            for part in sorted([*BY_NAME[name].targets.parts, *BY_NAME[name].targets.exempt])}
     largest = max([1, *(ratio for ratios in rows.values() for ratio in ratios.values())])
     steps = math.ceil(largest / GRID_STEP)
     scale = (WIDTH - LEFT - RIGHT) / (steps * GRID_STEP)
@@ -33,7 +35,7 @@ def draw(results: Figures) -> str:
     # The background keeps the text readable on a dark page.
     parts = [box(0, 0, WIDTH, bottom + 28, "#fff"),
              text(12, 24, "net_hca's cost per packet as a share of net_mlx5's", size=16),
-             text(12, 43, "Rx plus Tx, on the software adapter, not on a card. Shorter is better.")]
+             text(12, 43, "On the software adapter, not on a card. Shorter is better.")]
     for index, (measure, colour) in enumerate(COLOURS.items()):
         x = LEFT + 110 * index
         parts += [box(x, TOP - 19, 14, BAR, colour), text(x + 19, TOP - 10, measure)]
@@ -43,9 +45,9 @@ def draw(results: Figures) -> str:
         parts += [box(x, TOP - 2, 1, bottom - TOP + 4, "#222" if ratio == 1 else "#ddd"),
                   text(x, bottom + 17, f"{ratio:g}", "middle")]
     parts.append(text(LEFT + scale, TOP - 10, "net_mlx5", "middle"))
-    for row, (name, ratios) in enumerate(rows.items()):
+    for row, (label, ratios) in enumerate(rows.items()):
         y = TOP + ROW * row + 2
-        parts.append(text(LEFT - 8, y + BAR + 4, BY_NAME[name].summary, "end"))
+        parts.append(text(LEFT - 8, y + BAR + 4, label, "end"))
         for measure, ratio in ratios.items():
             parts += [box(LEFT, y, scale * ratio, BAR, COLOURS[measure]),
                       text(LEFT + scale * ratio + 4, y + BAR - 1, f"{ratio:.2f}", size=10)]

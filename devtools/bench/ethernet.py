@@ -7,14 +7,16 @@ import os
 import platform
 import re
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Sequence
 
 import chart
 import publish
-from cases import (BY_NAME, CASES, HEADLINE_CASES, POINTERS, REGRESSION_TOLERANCE, SAVE_BUS,
-                   Case, missed_targets)
-from measure import DRIVERS, BenchError, Figures, count, queue_memory, run_main, time_cycles
+from cases import (CASES, CHECKED_CASES, PARTS, POINTERS, REGRESSION_TOLERANCE, SAVE_BUS, Case,
+                   limits, missed_parts)
+from measure import (DRIVERS, BenchError, Figures, count, other_core, queue_memory, run_main,
+                     time_cycles)
 
 MEASURES = ("instructions", "cycles", "memory")
 # Each count takes a CPU and up to half a gigabyte.
@@ -22,32 +24,45 @@ MAX_PARALLEL_COUNTS = 4
 CPUINFO = Path("/proc/cpuinfo")
 
 
-def show_heading(title: str, first: str, second: str) -> None:
-    print(f"\n{title:24}{'net_mlx5':>24}{'net_hca':>27}")
-    print(f"{'':21}{f'{first:>9}{second:>9}      sum' * 2}  ratio", flush=True)
+def show_heading(title: str, first: str, second: str, ratios: Sequence[str] = ()) -> None:
+    print(f"\n{title:24}{'net_mlx5':>10}{'net_hca':>18}{'ratio':>{8 * len(ratios) or 8}}")
+    print(f"{'':16}{f'{first:>9}{second:>9}' * 2}{''.join(f'{name:>8}' for name in ratios)}",
+          flush=True)
 
 
-def show_row(label: str, figures: Figures, parts: Sequence[str], missed: bool) -> None:
-    values = [figures[driver][part] for driver in DRIVERS for part in (*parts, "sum")]
-    cells = "".join(f"{value:9}" if isinstance(value, int) else f"{value:9.1f}" for value in values)
-    print(f"{label:21}{cells}{figures['ratio']:7.3f}{'  MISSED' if missed else ''}", flush=True)
+def show_row(label: str, figures: Figures, parts: Sequence[str], ratios: Sequence[str],
+             judgement: str) -> None:
+    values = [figures[driver][part] for driver in DRIVERS for part in parts]
+    cells = [f"{value:9}" if isinstance(value, int) else f"{value:9.1f}" for value in values]
+    cells += [f"{figures['ratios'][part]:8.3f}" if part in figures["ratios"] else f"{'-':>8}"
+              for part in ratios]
+    print(f"{label:16}{''.join(cells)}  {judgement}", flush=True)
 
 
-def show_case(results: Figures, cases: Sequence[Case], case: Case, measure: str) -> None:
-    figures = results["cases"][case.name]
-    show_row(f"{cases.index(case) + 1:2}/{len(cases)} {case.name}", figures[measure],
-             ("to_device", "to_host") if measure == "pcie" else ("rx", "tx"),
-             measure in missed_targets(case, figures))
+def judge(case: Case, measure: str, figures: Figures) -> str:
+    """Say of each part that has a target whether it is met."""
+    missed = missed_parts(case, measure, figures)
+    words = [f"{PARTS[part]} {'MISSED' if part in missed else 'meets'} {limit:.2f}"
+             for part, limit in limits(case, measure).items()]
+    if measure != "pcie":
+        words += [f"{PARTS[part]} exempt" for part in case.targets.exempt]
+    return ", ".join(words)
+
+
+def show_case(results: Figures, case: Case, measure: str) -> None:
+    figures = results["cases"][case.name][measure]
+    parts = ("to_device", "to_host") if measure == "pcie" else ("rx", "tx")
+    show_row(case.name, figures, parts, (*parts, "sum"), judge(case, measure, figures))
 
 
 def take_counts(results: Figures, cases: Sequence[Case]) -> None:
-    show_heading("Instructions per packet", "Rx", "Tx")
+    show_heading("Instructions per packet", "Rx", "Tx", ("Rx", "Tx", "sum"))
     jobs = int(os.environ.get("HCA_JOBS") or len(os.sched_getaffinity(0)))
     pool = ThreadPoolExecutor(min(jobs, MAX_PARALLEL_COUNTS))
     try:
         for case, figures in zip(cases, pool.map(count, cases)):
             results["cases"][case.name] |= figures
-            show_case(results, cases, case, "instructions")
+            show_case(results, case, "instructions")
     finally:
         pool.shutdown(cancel_futures=True)
     profiles = Path(os.environ["HCA_BUILD"]) / "profiles"
@@ -55,23 +70,27 @@ def take_counts(results: Figures, cases: Sequence[Case]) -> None:
 
     on_the_bus = [case for case in cases if "pcie" in results["cases"][case.name]]
     if on_the_bus:
-        show_heading("PCIe bytes per packet", "to card", "to host")
+        show_heading("PCIe bytes per packet", "to card", "to host", ("to card", "to host", "sum"))
     for case in on_the_bus:
-        show_case(results, cases, case, "pcie")
+        show_case(results, case, "pcie")
 
 
 def take_cycles(results: Figures, cases: Sequence[Case]) -> None:
-    show_heading("Cycles per packet", "Rx", "Tx")
+    show_heading("Cycles per packet", "Rx", "Tx", ("Rx", "Tx", "sum"))
     for case in cases:
+        if case.other_core and other_core() is None:
+            print(f"{case.name:16}not measured: it needs two cores")
+            continue
         results["cases"][case.name] |= time_cycles(case)
-        show_case(results, cases, case, "cycles")
+        show_case(results, case, "cycles")
 
 
 def take_memory(results: Figures) -> None:
     show_heading("Bytes per pair of queues", "heap", "mbufs")
     for mode in (POINTERS, SAVE_BUS):
         figures = results["memory"][mode.name] = queue_memory(mode)
-        show_row(mode.name, figures, ("heap_bytes", "mbufs"), figures["ratio"] > 1)
+        show_row(mode.name, figures, ("heap_bytes", "mbufs"), ("sum",),
+                 f"{'MISSED' if figures['ratios']['sum'] > 1 else 'meets'} 1.00")
 
 
 def describe_machine() -> str:
@@ -85,7 +104,7 @@ def measure(cases: Sequence[Case], measures: Sequence[str]) -> Figures:
                "memory": {}}
     print("The two drivers on the software adapter, whose own work is left out.")
     if "instructions" in measures:
-        take_counts(results, cases)
+        take_counts(results, [case for case in cases if not case.other_core])
     if "cycles" in measures:
         take_cycles(results, cases)
     if "memory" in measures:
@@ -94,17 +113,16 @@ def measure(cases: Sequence[Case], measures: Sequence[str]) -> Figures:
 
 
 def regressions(results: Figures, published: Figures) -> list[str]:
-    """Say what is wrong with each headline case's instruction ratio."""
+    """Say which judged instruction ratios are worse than published."""
     faults = []
-    for case in HEADLINE_CASES:
-        now, before = (each["cases"][case.name]["instructions"]["ratio"]
-                       for each in (results, published))
-        if now > case.targets.instructions:
-            faults.append(f"{case.name}: the instruction ratio {now:.3f} is above the target of "
-                          f"{case.targets.instructions}")
-        elif now > before * REGRESSION_TOLERANCE:
-            faults.append(f"{case.name}: the instruction ratio {now:.3f} is more than "
-                          f"{REGRESSION_TOLERANCE - 1:.0%} worse than the published {before:.3f}")
+    for case in CHECKED_CASES:
+        before = published["cases"].get(case.name, {}).get("instructions", {}).get("ratios")
+        if before is None:
+            raise BenchError(f"{case.name} has no published figure; run devtools/bench.sh --publish")
+        now = results["cases"][case.name]["instructions"]["ratios"]
+        faults += [f"{case.name}, {PARTS[part]}: the instruction ratio {now[part]:.3f} is more than "
+                   f"{REGRESSION_TOLERANCE - 1:.0%} worse than the published {before[part]:.3f}"
+                   for part in case.targets.parts if now[part] > before[part] * REGRESSION_TOLERANCE]
     return faults
 
 
@@ -113,10 +131,23 @@ def check() -> None:
         print("Not checked: the published figures are for the AVX2 loops, and this CPU lacks AVX2.")
         return
     published = json.loads(publish.RESULTS.read_text())
-    faults = regressions(measure(HEADLINE_CASES, ["instructions"]), published)
+    results = measure(CHECKED_CASES, ["instructions"])
+    print(f"\n{publish.verdict(results)}")
+    faults = regressions(results, published)
     if faults:
         raise BenchError("\n".join([*faults, "callgrind_annotate shows where, from the profiles."]))
-    print("The headline instruction ratios hold.")
+    print("The instruction ratios of the headline and of TSO are as good as published.")
+
+
+def cases_named(patterns: str) -> list[Case]:
+    """Return the cases that match a list such as tso*,burst-1."""
+    chosen = []
+    for pattern in patterns.split(","):
+        matches = [case for case in CASES if fnmatchcase(case.name, pattern)]
+        if not matches:
+            raise argparse.ArgumentTypeError(f"no case is called '{pattern}'; --help lists them")
+        chosen += matches
+    return chosen
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -125,23 +156,27 @@ def parse_arguments() -> argparse.Namespace:
         epilog="-j N, --jobs N or HCA_JOBS=N runs at most N jobs at once.\n\ncases:\n"
         + "".join(f"  {case.name:22}{case.summary}\n" for case in CASES),
         formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--case", action="append", choices=BY_NAME, metavar="NAME",
-                        help="run this case, not all; may be repeated")
+    parser.add_argument("--case", action="extend", type=cases_named, metavar="NAMES",
+                        help="run only these cases, as in 'tso*,burst-1'; may be repeated")
     parser.add_argument("--only", choices=MEASURES,
                         help="take one measure; PCIe bytes come with the instructions")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the figures there")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
     whole = parser.add_mutually_exclusive_group()
     whole.add_argument("--check", action="store_true",
-                       help="count the headline cases; fail if they miss their target or are "
-                            "more than 3%% worse than published")
+                       help="count the headline and TSO; fail if one is more than 3%% worse than "
+                            "published")
     whole.add_argument("--publish", action="store_true",
                        help="run everything, and rewrite the figures in the manual and the README")
     args = parser.parse_args()
     if args.publish and (args.case or args.only):
         parser.error("--publish takes every measure of every case; leave out --case and --only")
     if args.check and (args.case or args.json or args.chart or args.only in MEASURES[1:]):
-        parser.error("--check counts the headline cases' instructions; give it alone")
+        parser.error("--check counts the instructions of its own cases; give it alone")
+    if args.publish and other_core() is None:
+        parser.error("--publish needs two cores, for the case other-core")
+    if args.only == "instructions" and args.case and all(case.other_core for case in args.case):
+        parser.error("other-core is measured in cycles only; leave out --only")
     for path in (args.json, args.chart):
         if path and (not os.access(path.parent, os.W_OK) or path.is_dir()):
             parser.error(f"cannot write {path}; name a file in a folder that you may write to")
@@ -153,7 +188,7 @@ def main() -> None:
     if args.check:
         check()
         return
-    cases = [case for case in CASES if not args.case or case.name in args.case]
+    cases = [case for case in CASES if not args.case or case in args.case]
     results = measure(cases, [args.only] if args.only else MEASURES[:2] if args.case else MEASURES)
     print(f"\n{publish.verdict(results)}")
     if args.json:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-from cases import SAVE_BUS, Case, Mode
+from cases import PARTS, SAVE_BUS, Case, Mode
 
 Figures = dict[str, Any]
 
@@ -20,6 +20,7 @@ DRIVERS = ("net_mlx5", "net_hca")
 TIMEOUT_S = 600
 # A queue's memory is the difference between two ports, which leaves out what a port itself takes.
 FEW_QUEUES, MORE_QUEUES = 8, 16
+CYCLE_RATIOS = {"rx": "rx_cycle_ratio", "tx": "tx_cycle_ratio", "sum": "cycle_ratio"}
 
 
 class BenchError(Exception):
@@ -58,7 +59,8 @@ def memory_mb(case: Case) -> int:
     mbufs = 3 * case.queues * case.descriptors + 2048
     pool = mbufs * (max(case.size, 2048) + 768) // 2**20
     strides = 40 + 20 * case.queues if case.mode == SAVE_BUS else 0
-    return 64 + (len(case.rivals) + 1) * pool + len(case.rivals) * strides
+    second_pool = 4096 * (1536 * case.frames + 768) // 2**20 if "--one-mbuf" in case.options else 0
+    return 64 + second_pool + (len(case.rivals) + 1) * pool + len(case.rivals) * strides
 
 
 def hugepages_usable(megabytes: int) -> bool:
@@ -67,6 +69,17 @@ def hugepages_usable(megabytes: int) -> bool:
     page_kb = int(meminfo.get("Hugepagesize", "0 kB").split()[0])
     free_kb = int(meminfo.get("HugePages_Free", 0)) * page_kb
     return os.geteuid() == 0 and free_kb >= megabytes * 1024
+
+
+def other_core() -> int | None:
+    """Return a CPU for the adapter, which is not a thread of the core that runs the drivers."""
+    *others, own = sorted(os.sched_getaffinity(0))
+
+    def core(cpu: int) -> str:
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        return siblings.read_text() if siblings.exists() else str(cpu)
+
+    return next((cpu for cpu in reversed(others) if core(cpu) != core(own)), None)
 
 
 def run_test_hca(case: Case, hugepages: bool = False, wrapper: Sequence[str] = (),
@@ -79,6 +92,8 @@ def run_test_hca(case: Case, hugepages: bool = False, wrapper: Sequence[str] = (
                   hca_port(len(case.rivals), case.mode.hca)])
     # Counts run side by side on any CPU. Cycles need one CPU's counter and cache.
     lcore = f"0@({','.join(map(str, cpus if wrapper else cpus[-1:]))})"
+    if case.other_core:
+        lcore += f",1@{other_core()}"
     memory = ["--in-memory"] if hugepages else ["--no-huge", f"-m{memory_mb(case)}", "--no-shconf"]
     command = [
         str(build / "app/hca-sim/hca-sim"), "--lockstep", "--wire", "loop",
@@ -116,7 +131,15 @@ def settings(report: Figures) -> Figures:
 
 
 def compare(theirs: Figures, ours: Figures) -> Figures:
-    return {"net_mlx5": theirs, "net_hca": ours, "ratio": round(ours["sum"] / theirs["sum"], 4)}
+    ratios = {part: round(ours[part] / theirs[part], 4) for part in PARTS if theirs.get(part)}
+    return {"net_mlx5": theirs, "net_hca": ours, "ratios": ratios}
+
+
+def best_of(best: dict[str, Figures]) -> Figures:
+    """Merge the reports of the settings that are net_mlx5's best at Rx, at Tx and at both."""
+    return {**{part: report["cost"][part] for part, report in best.items()},
+            "devargs": {part: report["devargs"] for part, report in best.items()},
+            "rx_mode": best["rx"]["rx_mode"], "tx_mode": best["tx"]["tx_mode"]}
 
 
 def callgrind(counted: str, block: str) -> list[str]:
@@ -152,8 +175,8 @@ def read_profile(profile: Path, packets: int) -> Figures:
     return cost(rx / packets, tx / packets)
 
 
-def bus_bytes(report: Figures) -> Figures:
-    to_device, to_host = report["pcie_to_device"], report["pcie_to_host"]
+def bus_bytes(report: Figures, frames: int) -> Figures:
+    to_device, to_host = (round(report[f"pcie_to_{end}"] * frames, 2) for end in ("device", "host"))
     return {"to_device": to_device, "to_host": to_host, "sum": round(to_device + to_host, 2)}
 
 
@@ -171,29 +194,38 @@ def count(case: Case) -> Figures:
         raise BenchError(f"{folder} lacks a profile for each port: bench_block must not be inlined")
     for report in (ours, *rivals):
         report["profile"] = dumps[report["turn"]]
-        report["cost"] = read_profile(report["profile"], report["packets"]) | settings(report)
+        report["cost"] = read_profile(report["profile"], report["packets"] // case.frames)
         if "--empty" not in case.options and report["cost"]["tx"] == 0:
             raise BenchError(f"{report['profile']} has no Tx: bench_tx_burst must not be inlined")
 
-    theirs = min(rivals, key=lambda report: float(report["cost"]["sum"]))
+    best = {part: min(rivals, key=lambda report: float(report["cost"][part]))
+            for part in ours["cost"]}
+    # The profile and the bus are those of one setting: the best at all that is judged.
+    theirs = best[case.targets.parts[0] if len(case.targets.parts) == 1 else "sum"]
     for driver, report in zip(DRIVERS, (theirs, ours)):
         report["profile"].rename(folder / f"{driver}.callgrind")
     for rest in folder.glob("block*"):
         rest.unlink()
-    figures = {"instructions": compare(theirs["cost"], ours["cost"])}
-    if bus_bytes(theirs)["sum"] > 0:
-        figures["pcie"] = compare(bus_bytes(theirs), bus_bytes(ours))
+    figures = {"instructions": compare(best_of(best), ours["cost"] | settings(ours))}
+    if theirs["pcie_to_host"] > 0:
+        figures["pcie"] = compare(bus_bytes(theirs, case.frames), bus_bytes(ours, case.frames))
     return figures
 
 
 def time_cycles(case: Case) -> Figures:
     ours, rivals = run_test_hca(case, hugepages_usable(memory_mb(case)))
-    theirs = min(rivals, key=lambda report: float(report["cycle_ratio"][1]))
+    for report in (ours, *rivals):
+        report["cost"] = cost(report["rx_cycles"] * case.frames, report["tx_cycles"] * case.frames)
+    keys = {part: key for part, key in CYCLE_RATIOS.items() if key in ours}
+    best = {part: min(rivals, key=lambda report: float(report[key][1]))
+            for part, key in keys.items()}
     # test-hca's ratios refer to net_hca's port, which every setting was paired with.
-    upper, median, lower = (round(1 / ratio, 4) for ratio in theirs["cycle_ratio"])
-    costs = {driver: cost(report["rx_cycles"], report["tx_cycles"]) | settings(report)
-             for driver, report in zip(DRIVERS, (theirs, ours))}
-    return {"cycles": {**costs, "ratio": median, "quartiles": [lower, upper],
+    quartiles = {part: [round(1 / ratio, 4) for ratio in reversed(best[part][key])]
+                 for part, key in keys.items()}
+    return {"cycles": {"net_mlx5": best_of({"tx": best["sum"]} | best),
+                       "net_hca": ours["cost"] | settings(ours),
+                       "ratios": {part: median for part, (_, median, _) in quartiles.items()},
+                       "quartiles": quartiles,
                        "hugepages": ours["hugepages"], "tsc_hz": ours["tsc_hz"]}}
 
 

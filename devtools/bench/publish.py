@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Iterable, Sequence
 
 import chart
-from cases import BY_NAME, HEADLINE_CASES, missed_targets
+from cases import BY_NAME, HEADLINE_CASES, PARTS, TSO_CASES, missed_parts
 from measure import DRIVERS, Figures
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "doc/guides/performance"
 RESULTS = FOLDER / "results.json"
-README_TABLE = re.compile(r"^\| \| net_mlx5, instructions .*\n(\|.*\n)+", re.MULTILINE)
+README_TABLE = re.compile(r"^\|.*\| net_mlx5, instructions .*\n(\|.*\n)+", re.MULTILINE)
 
 # Frame check sequence, preamble and gap.
 WIRE_OVERHEAD = 4 + 8 + 12
@@ -23,13 +23,19 @@ LINE_RATES_GBPS = (100, 200, 400)
 PCIE_X16 = {"Gen3": 16e9 * 128 / 130, "Gen4": 32e9 * 128 / 130, "Gen5": 64e9 * 128 / 130,
             "Gen6": 128e9 * 236 / 256}
 PAPER_CASES = ("no-fast-free", "bus-64", "size-256", "bus-256", "size-1518", "bus-1518")
+CPU_MEASURES = ("instructions", "cycles")
 
 
 def verdict(results: Figures) -> str:
-    missed = [f"{name} ({', '.join(measures)})" for name, figures in results["cases"].items()
-              if (measures := missed_targets(BY_NAME[name], figures))]
+    missed = []
+    for name, measures in results["cases"].items():
+        parts = [f"{'PCIe bytes' if measure == 'pcie' else measure} {PARTS[part]}"
+                 for measure, figures in measures.items()
+                 for part in missed_parts(BY_NAME[name], measure, figures)]
+        if parts:
+            missed.append(f"{name} ({', '.join(parts)})")
     missed += [f"memory ({mode})" for mode, figures in results["memory"].items()
-               if figures["ratio"] > 1]
+               if figures["ratios"]["sum"] > 1]
     return f"Targets missed: {'; '.join(missed)}." if missed else "Every target is met."
 
 
@@ -51,30 +57,46 @@ def notice(command: str) -> str:
             f".. Written by devtools/{command} --publish.\n\n")
 
 
-def ratio(figures: Figures, measure: str) -> str:
-    return f"{figures[measure]['ratio']:.2f}"
+def ratio(results: Figures, name: str, measure: str, part: str) -> str:
+    """A table's cell, which says so if the ratio misses its target or is exempt from it."""
+    case, figures = BY_NAME[name], results["cases"][name].get(measure)
+    if figures is None or part not in figures["ratios"]:
+        return "n/a"
+    note = (" (missed)" if part in missed_parts(case, measure, figures)
+            else " (exempt)" if part in case.targets.exempt else "")
+    return f"{figures['ratios'][part]:.2f}{note}"
 
 
-def pairs(figures: Figures, first: str, joint: str, second: str) -> list[str]:
-    return [f"{figures[driver][first]:.1f} {joint} {figures[driver][second]:.1f}"
-            for driver in DRIVERS]
+def pairs(figures: Figures, first: str, second: str) -> list[str]:
+    return [f"{figures[driver][first]:.1f} / {figures[driver][second]:.1f}" for driver in DRIVERS]
 
 
-def cpu_table(results: Figures) -> str:
+def cost_table(results: Figures, measure: str) -> str:
+    parts = ("rx", "tx", "sum")
+    return table(["Case", *DRIVERS, *(PARTS[part] for part in parts)],
+                 ([f"``{name}``", *pairs(figures[measure], "rx", "tx"),
+                   *(ratio(results, name, measure, part) for part in parts)]
+                  for name, figures in results["cases"].items() if measure in figures))
+
+
+def cpu_tables(results: Figures) -> str:
     cases = results["cases"]
     hugepages = all(figures["cycles"]["hugepages"] for figures in cases.values())
-    rows = ([f"``{name}``", BY_NAME[name].summary, *pairs(figures["instructions"], "rx", "+", "tx"),
-             ratio(figures, "instructions"), ratio(figures, "cycles")]
-            for name, figures in cases.items())
-    heading = ["Case", "Conditions", *DRIVERS, "Instruction ratio", "Cycle ratio"]
-    return (f"Measured on: {results['machine']}, {'with' if hugepages else 'without'} hugepages.\n"
-            f"\n{table(heading, rows)}\n{verdict(results)}\n")
+    conditions = table(["Case", "Conditions"],
+                       ([f"``{name}``", BY_NAME[name].summary] for name in cases))
+    return "\n".join([
+        f"Measured on: {results['machine']}, {'with' if hugepages else 'without'} hugepages.\n",
+        f"{verdict(results)}\n",
+        *(f".. rubric:: {measure.capitalize()}\n\n{cost_table(results, measure)}"
+          for measure in CPU_MEASURES),
+        f".. rubric:: The cases\n\n{conditions}"])
 
 
 def pcie_table(results: Figures) -> str:
-    return table(["Case", *DRIVERS, "Ratio of the sums"],
-                 ([f"``{name}``", *pairs(figures["pcie"], "to_device", "/", "to_host"),
-                   ratio(figures, "pcie")]
+    parts = ("to_device", "to_host")
+    return table(["Case", *DRIVERS, *(f"Ratio {PARTS[part]}" for part in parts)],
+                 ([f"``{name}``", *pairs(figures["pcie"], *parts),
+                   *(ratio(results, name, "pcie", part) for part in parts)]
                   for name, figures in results["cases"].items() if "pcie" in figures))
 
 
@@ -83,7 +105,8 @@ def memory_table(results: Figures) -> str:
                  ([mode.capitalize(),
                    *(f"{figures[driver]['heap_bytes'] / 1024:.0f} KiB and "
                      f"{figures[driver]['mbufs']} mbufs" for driver in DRIVERS),
-                   f"{figures['ratio']:.2f}"] for mode, figures in results["memory"].items()))
+                   f"{figures['ratios']['sum']:.2f}"]
+                  for mode, figures in results["memory"].items()))
 
 
 def needs(size: int, figures: Figures, gbps: int) -> tuple[int, str]:
@@ -109,20 +132,40 @@ def paper_table(results: Figures) -> str:
                   *(f"{gbps} Gb/s" for gbps in LINE_RATES_GBPS)], rows)
 
 
+def worst(results: Figures, names: Iterable[str], part: str) -> list[str]:
+    """Name the case with the highest instruction ratio, and that with the highest cycle ratio."""
+    figures = {name: results["cases"][name] for name in names}
+    found = []
+    for measure in CPU_MEASURES:
+        ratios = {name: each[measure]["ratios"][part] for name, each in figures.items()
+                  if measure in each and part in each[measure]["ratios"]}
+        found.append(max(ratios, key=ratios.__getitem__))
+    return list(dict.fromkeys(found))
+
+
 def readme_table(results: Figures) -> str:
-    rows = [["", *(f"{driver}, instructions" for driver in DRIVERS), "Instruction ratio",
-             "Cycle ratio"]]
-    for case in HEADLINE_CASES:
-        figures = results["cases"][case.name]
-        rows.append(["With fast free" if case.fast_free else "Without",
-                     *(f"{figures['instructions'][driver]['sum']:.1f}" for driver in DRIVERS),
-                     ratio(figures, "instructions"), ratio(figures, "cycles")])
-    return markdown_table(rows[0], rows[1:])
+    """The headline, TSO, and each direction's worst case, whether or not that has a target."""
+    tso = [case.name for case in TSO_CASES]
+    shown = [*(("", case.name, "sum") for case in HEADLINE_CASES),
+             *(("", name, "tx") for name in (tso[0], "tso")),
+             *(("Worst TSO: ", name, "tx") for name in worst(results, tso, "tx")),
+             *((f"Worst {PARTS[part]}: ", name, part) for part in ("rx", "tx")
+               for name in worst(results, results["cases"], part))]
+    # A case that is chosen twice gets one row, under its later title.
+    titles = {(name, part): title for title, name, part in shown}
+    rows = []
+    for (name, part), title in titles.items():
+        counts = results["cases"][name].get("instructions")
+        rows.append([title + BY_NAME[name].summary, PARTS[part],
+                     *(f"{counts[driver][part]:.1f}" if counts else "n/a" for driver in DRIVERS),
+                     *(ratio(results, name, measure, part) for measure in CPU_MEASURES)])
+    return markdown_table(["Case", "Direction", *(f"{driver}, instructions" for driver in DRIVERS),
+                           "Instruction ratio", "Cycle ratio"], rows)
 
 
 def documents(results: Figures) -> dict[Path, str]:
     """Return the text of each file that shows figures."""
-    tables = {"cpu": cpu_table, "pcie": pcie_table, "memory": memory_table, "paper": paper_table}
+    tables = {"cpu": cpu_tables, "pcie": pcie_table, "memory": memory_table, "paper": paper_table}
     readme = ROOT / "README.md"
     return {**{FOLDER / f"{name}.inc": notice("bench.sh") + write(results)
                for name, write in tables.items()},

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <rte_errno.h>
 #include <rte_malloc.h>
@@ -9,7 +10,6 @@
 #include <rte_thash.h>
 
 #include "support/failure.h"
-#include "support/frame.h"
 #include "all_ports.h"
 
 /* A pool has these mbufs for its cache and for packets in flight, besides those in the rings. */
@@ -23,12 +23,17 @@ static _Alignas(uint32_t) uint8_t rss_key[] = {
 };
 
 uint32_t
-port_rss_hash(uint16_t source_port)
+port_rss_hash(const struct packet_ip *ip)
 {
-	uint32_t tuple[] = {FRAME_SOURCE_IP, FRAME_DESTINATION_IP,
-			    (uint32_t)source_port << 16 | FRAME_DESTINATION_PORT};
+	rte_be32_t addresses[sizeof(ip->addresses) / sizeof(rte_be32_t)];
+	unsigned int words = ip->ipv6 ? RTE_DIM(addresses) : 2;
+	uint32_t tuple[RTE_DIM(addresses) + 1];
 
-	return rte_softrss(tuple, RTE_DIM(tuple), rss_key);
+	memcpy(addresses, ip->addresses, sizeof(addresses));
+	for (unsigned int i = 0; i < words; i++)
+		tuple[i] = rte_be_to_cpu_32(addresses[i]);
+	tuple[words] = (uint32_t)ip->source_port << 16 | ip->destination_port;
+	return rte_softrss(tuple, words + 1, rss_key);
 }
 
 static size_t
@@ -63,7 +68,7 @@ start_with_pool(struct port *port, const struct port_settings *settings)
 		.rx_adv_conf.rss_conf.rss_key = rss_key,
 		.rx_adv_conf.rss_conf.rss_key_len = sizeof(rss_key),
 		.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_NONFRAG_IPV4_UDP |
-					       RTE_ETH_RSS_NONFRAG_IPV4_TCP,
+					       RTE_ETH_RSS_NONFRAG_IPV4_TCP | settings->rss_types,
 		.txmode.offloads = settings->tx_offloads,
 	};
 	struct port_plan plan = {

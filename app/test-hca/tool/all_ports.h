@@ -9,6 +9,7 @@
 
 #include <rte_ethdev.h>
 
+#include "support/packet.h"
 #include "support/port.h"
 
 #define PORT_DESCRIPTORS 1024
@@ -20,6 +21,7 @@ struct port_settings {
 	uint16_t mtu;
 	uint64_t rx_offloads; /* besides the RSS hash. Without SCATTER a buffer holds any frame */
 	uint64_t tx_offloads;
+	uint64_t rss_types; /* besides those of IPv4 */
 };
 
 #define PORT_DEFAULTS \
@@ -42,8 +44,8 @@ struct ports {
 /* Call ports_close() afterwards, also when this fails. */
 int ports_start(struct ports *ports, const struct port_settings *settings);
 
-/* The RSS hash of a frame of frame.h. */
-uint32_t port_rss_hash(uint16_t source_port);
+/* The RSS hash of a UDP or TCP packet with these outermost headers. */
+uint32_t port_rss_hash(const struct packet_ip *ip);
 
 /* Fails if a driver has kept an mbuf. */
 int ports_close(struct ports *ports);

@@ -16,6 +16,7 @@
 
 #include "block.h"
 #include "rate.h"
+#include "stepper.h"
 #include "support/callgrind.h"
 #include "tool/commands.h"
 #include "support/frame.h"
@@ -25,12 +26,13 @@
 #define DEFAULT_SECONDS 5
 #define WARM_UP_LAPS 2
 
-static struct bench_traffic traffic = {.size = 64, .burst = 32, .queues = 1};
+static struct bench_traffic traffic = {
+	.size = 64, .burst = 32, .queues = 1, .tso_frames = BENCH_MAX_TSO_FRAMES};
 static uint32_t descriptors = PORT_DESCRIPTORS;
 static uint32_t block_bursts = 128;
 static uint32_t rounds = 301;
 static uint32_t seconds;
-static bool fast_free, empty_polls, reference_hash;
+static bool fast_free, empty_polls, reference_hash, other_core;
 static const char *reference_name;
 
 struct contender {
@@ -64,28 +66,42 @@ quartiles_of(double *values)
 	};
 }
 
-/* Prints one line of JSON. */
+/* Prints the quartiles of the rounds' ratios, for the cycles of Rx, of Tx or of both. */
 static void
-contender_report(const struct contender *contender, const struct contender *reference)
+print_ratio(const char *key, const struct contender *contender, const struct contender *reference,
+	    bool rx, bool tx)
 {
-	static double rx[MAX_ROUNDS], tx[MAX_ROUNDS], ratios[MAX_ROUNDS];
-	const struct port *port = contender->loop.port;
-	const struct rte_mempool *pool = port->pool;
-	struct rte_eth_burst_mode rx_mode = {0}, tx_mode = {0};
+	static double ratios[MAX_ROUNDS];
 	struct quartiles ratio;
-	uint64_t packets = 0;
 
 	for (uint32_t i = 0; i < rounds; i++) {
 		const struct bench_tally *own = &contender->blocks[i];
 		const struct bench_tally *other = &reference->blocks[i];
 
+		ratios[i] = (double)(rx * own->rx_cycles + tx * own->tx_cycles) /
+			    (rx * other->rx_cycles + tx * other->tx_cycles);
+	}
+	ratio = quartiles_of(ratios);
+	printf(", \"%s\": [%.4f, %.4f, %.4f]", key, ratio.lower, ratio.median, ratio.upper);
+}
+
+/* Prints one line of JSON. */
+static void
+contender_report(const struct contender *contender, const struct contender *reference)
+{
+	static double rx[MAX_ROUNDS], tx[MAX_ROUNDS];
+	const struct port *port = contender->loop.port;
+	const struct rte_mempool *pool = port->pool;
+	struct rte_eth_burst_mode rx_mode = {0}, tx_mode = {0};
+	uint64_t packets = 0;
+
+	for (uint32_t i = 0; i < rounds; i++) {
+		const struct bench_tally *own = &contender->blocks[i];
+
 		packets += own->packets;
 		rx[i] = (double)own->rx_cycles / own->packets;
 		tx[i] = (double)own->tx_cycles / own->packets;
-		ratios[i] = (double)(own->rx_cycles + own->tx_cycles) /
-			    (other->rx_cycles + other->tx_cycles);
 	}
-	ratio = quartiles_of(ratios);
 	/* A driver that does not name its burst functions leaves the text empty. */
 	rte_eth_rx_burst_mode_get(port->id, 0, &rx_mode);
 	rte_eth_tx_burst_mode_get(port->id, 0, &tx_mode);
@@ -98,9 +114,13 @@ contender_report(const struct contender *contender, const struct contender *refe
 	       (double)contender->to_device / packets, (double)contender->to_host / packets);
 	printf("\"heap_bytes\": %zu, \"mbufs_held\": %u, \"mbuf_bytes\": %u, ", port->heap_bytes,
 	       contender->most_mbufs, pool->header_size + pool->elt_size + pool->trailer_size);
-	printf("\"rx_cycles\": %.2f, \"tx_cycles\": %.2f, \"cycle_ratio\": [%.4f, %.4f, %.4f]}\n",
-	       quartiles_of(rx).median, quartiles_of(tx).median, ratio.lower, ratio.median,
-	       ratio.upper);
+	printf("\"rx_cycles\": %.2f, \"tx_cycles\": %.2f", quartiles_of(rx).median,
+	       quartiles_of(tx).median);
+	print_ratio("cycle_ratio", contender, reference, true, true);
+	print_ratio("rx_cycle_ratio", contender, reference, true, false);
+	if (!empty_polls)
+		print_ratio("tx_cycle_ratio", contender, reference, false, true);
+	puts("}");
 }
 
 /* The sum over the adapter's ports, of which only one is at work at a time. */
@@ -144,7 +164,7 @@ contenders_measure(struct contender *contenders, unsigned int count)
 
 	/* One block each brings rings and caches to a steady state. */
 	if (traffic.tso)
-		warm_up = warm_up / BENCH_TSO_FRAMES + 1;
+		warm_up = warm_up / traffic.tso_frames + 1;
 	for (unsigned int i = 0; i < count && ret == 0; i++)
 		ret = bench_block(&contenders[i].loop, warm_up, false, &ignored);
 
@@ -211,13 +231,19 @@ bench_run(void)
 	settings.descriptors = descriptors;
 	if (fast_free)
 		settings.tx_offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	if (other_core && (!hca_sim_present() || seconds != 0))
+		return fail(EINVAL,
+			    "--other-core needs hca-sim --lockstep --wire loop, and no --seconds");
 	if (!hca_sim_present() || seconds != 0)
 		return bench_rate(&traffic, &settings, seconds != 0 ? seconds : DEFAULT_SECONDS);
 	ret = ports_start(&ports, &settings);
 	if (ret == 0)
 		ret = bench_traffic_start(&traffic);
+	if (ret == 0 && other_core)
+		ret = stepper_start();
 	if (ret == 0)
 		ret = bench_ports(&ports);
+	stepper_stop();
 	closed = ports_close(&ports);
 	if (bench_traffic_stop(&traffic) < 0)
 		closed = -EIO;
@@ -240,8 +266,15 @@ static const struct command_option bench_options[] = {
 	{"chain", "send headers and payload in separate mbufs", .flag = &traffic.chain},
 	{"scatter", "keep to 2 KB buffers, whatever the size", .flag = &traffic.scatter},
 	{"two-pools", "send every other packet from a second pool", .flag = &traffic.two_pools},
-	{"tso", "send 64 KB of TCP in each packet", .flag = &traffic.tso},
+	{"tso", "send up to 64 KB of TCP in each packet", .flag = &traffic.tso},
 	{"external", "with --tso: the payload is an external buffer", .flag = &traffic.external},
+	{"tso-frames", "with --tso: frames that a packet makes", .number = &traffic.tso_frames,
+	 .min = 2, .max = BENCH_MAX_TSO_FRAMES},
+	{"one-mbuf", "with --tso: each packet is one large mbuf", .flag = &traffic.one_mbuf},
+	{"ipv6", "with --tso: send TCP over IPv6", .flag = &traffic.ipv6},
+	{"vxlan", "send inside VXLAN, which --size includes", .flag = &traffic.vxlan},
+	{"swap", "swap each packet's MAC addresses, as part of Rx", .flag = &traffic.swap},
+	{"other-core", "step the adapter on a second lcore", .flag = &other_core},
 	{"empty", "measure polls that find nothing", .flag = &empty_polls},
 	{"block", "bursts in one port's turn", .number = &block_bursts, .min = 1, .max = 1 << 20},
 	{"rounds", "turns that each port gets", .number = &rounds, .min = 1, .max = MAX_ROUNDS},

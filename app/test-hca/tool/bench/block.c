@@ -5,8 +5,8 @@
 #include <rte_cycles.h>
 
 #include "block.h"
+#include "stepper.h"
 #include "tool/commands.h"
-#include "hca_sim.h"
 
 /*
  * A driver that moves nothing in this many calls is stuck, since waiting cannot help in lock-step.
@@ -73,7 +73,7 @@ loop_send(struct bench_loop *loop, uint64_t *cycles)
 		loop->held -= count;
 		for (uint16_t i = 0; i < loop->held; i++)
 			loop->burst[i] = loop->burst[count + i];
-		hca_sim_step();
+		stepper_step();
 		if (count == 0 && ++idle == MAX_IDLE_CALLS)
 			return fail(EIO, "%s: the Tx queue takes no more packets",
 				    loop->port->name);
@@ -90,6 +90,11 @@ loop_poll(struct bench_loop *loop, uint64_t *cycles)
 	uint64_t start = rte_rdtsc_precise();
 	uint16_t count = bench_rx_burst(loop->port->id, queue, loop->burst + loop->held, room);
 
+	/* The swap is timed with Rx, since it pays for any packet that the driver did not prefetch.
+	 */
+	if (loop->traffic->swap)
+		for (uint16_t i = 0; i < count; i++)
+			bench_swap_addresses(rte_pktmbuf_mtod(loop->burst[loop->held + i], void *));
 	*cycles += rte_rdtsc_precise() - start;
 	loop->held += count;
 	return count;

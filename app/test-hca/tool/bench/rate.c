@@ -201,9 +201,10 @@ bench_rate(const struct bench_traffic *traffic, const struct port_settings *sett
 	int ret, closed;
 
 	if (traffic->imix || traffic->mixed_bursts || traffic->chain || traffic->scatter ||
-	    traffic->two_pools || traffic->tso)
-		return fail(EINVAL, "--imix, --mixed-bursts, --chain, --scatter, --two-pools and "
-				    "--tso need hca-sim --lockstep --wire loop");
+	    traffic->two_pools || traffic->tso || traffic->vxlan || traffic->swap)
+		return fail(EINVAL,
+			    "--imix, --mixed-bursts, --chain, --scatter, --two-pools, --vxlan, "
+			    "--swap and --tso need hca-sim --lockstep --wire loop");
 	TRY(pair_find(&pair));
 	ret = ports_start(&ports, settings);
 	if (ret == 0)

@@ -6,24 +6,89 @@
 #include <rte_malloc.h>
 #include <rte_tcp.h>
 #include <rte_udp.h>
+#include <rte_vxlan.h>
 
 #include "traffic.h"
 #include "tool/commands.h"
 #include "support/frame.h"
 
-#define L3_OFFSET sizeof(struct rte_ether_hdr)
-#define L4_OFFSET (L3_OFFSET + sizeof(struct rte_ipv4_hdr))
-#define UDP_HEADERS (L4_OFFSET + sizeof(struct rte_udp_hdr))
-#define TCP_HEADERS (L4_OFFSET + sizeof(struct rte_tcp_hdr))
-#define MSS 1460U
-#define TSO_PAYLOAD (BENCH_TSO_FRAMES * MSS)
+#define UDP_HEADERS (RTE_ETHER_HDR_LEN + sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_udp_hdr))
+#define VXLAN_HEADERS (UDP_HEADERS + sizeof(struct rte_vxlan_hdr))
+#define VXLAN_HAS_VNI 0x08000000
+#define VXLAN_VNI 42
+#define MAX_TSO_BYTES (BENCH_MAX_TSO_FRAMES * FRAME_MAX_LEN)
 #define VLAN_ID 100
 #define IMIX_LARGEST 1518
 #define SECOND_POOL_MBUFS 4095
 #define CHECKSUMS_GOOD (RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD)
 
 /* Each byte is one more than the last, so a packet's number picks where its payload starts. */
-static uint8_t tcp_stream[TSO_PAYLOAD + UINT8_MAX];
+static uint8_t tcp_stream[MAX_TSO_BYTES + UINT8_MAX];
+
+/* Where the innermost Ethernet header starts. */
+static uint32_t
+tunnel_len(const struct bench_traffic *traffic)
+{
+	return traffic->vxlan ? VXLAN_HEADERS : 0;
+}
+
+static uint32_t
+ip_header_len(const struct bench_traffic *traffic)
+{
+	return traffic->ipv6 ? sizeof(struct rte_ipv6_hdr) : sizeof(struct rte_ipv4_hdr);
+}
+
+static uint32_t
+headers_len(const struct bench_traffic *traffic)
+{
+	return tunnel_len(traffic) + RTE_ETHER_HDR_LEN + ip_header_len(traffic) +
+	       (traffic->tso ? sizeof(struct rte_tcp_hdr) : sizeof(struct rte_udp_hdr));
+}
+
+/* Each frame of a TSO packet fills the usual MTU. */
+static uint32_t
+mss(const struct bench_traffic *traffic)
+{
+	return FRAME_MAX_LEN - headers_len(traffic);
+}
+
+static uint32_t
+tso_payload(const struct bench_traffic *traffic)
+{
+	return traffic->tso_frames * mss(traffic);
+}
+
+static uint32_t
+one_mbuf_size(const struct bench_traffic *traffic)
+{
+	return RTE_PKTMBUF_HEADROOM + headers_len(traffic) + tso_payload(traffic);
+}
+
+/* The innermost IP header and the one after it, before any field that counts frames is set. */
+static struct packet_ip
+inner_ip(const struct bench_traffic *traffic, uint16_t source_port)
+{
+	/* 2001:2::1 and 2001:2::2 are from the range set aside for benchmarks (RFC 5180). */
+	static const uint8_t ipv6_addresses[2][16] = {{0x20, 0x01, 0, 0x02, [15] = 1},
+						      {0x20, 0x01, 0, 0x02, [15] = 2}};
+	struct packet_ip ip = frame_ip(source_port);
+
+	ip.ipv6 = traffic->ipv6;
+	if (traffic->ipv6)
+		memcpy(ip.addresses, ipv6_addresses, sizeof(ipv6_addresses));
+	if (traffic->tso)
+		ip.protocol = IPPROTO_TCP;
+	return ip;
+}
+
+static struct packet_ip
+tunnel_ip(uint16_t source_port)
+{
+	struct packet_ip ip = frame_ip(source_port);
+
+	ip.destination_port = RTE_VXLAN_DEFAULT_PORT;
+	return ip;
+}
 
 int
 bench_traffic_validate(const struct bench_traffic *traffic, uint32_t descriptors, bool fast_free)
@@ -34,6 +99,14 @@ bench_traffic_validate(const struct bench_traffic *traffic, uint32_t descriptors
 		return fail(EINVAL, "--queues and --descriptors take powers of two");
 	if (traffic->external && !traffic->tso)
 		return fail(EINVAL, "--external needs --tso");
+	if ((traffic->one_mbuf || traffic->ipv6) && !traffic->tso)
+		return fail(EINVAL, "--one-mbuf and --ipv6 need --tso");
+	if (traffic->one_mbuf && (traffic->external || traffic->chain || traffic->two_pools))
+		return fail(EINVAL, "--one-mbuf excludes --external, --chain and --two-pools");
+	if (traffic->vxlan && !traffic->tso &&
+	    (traffic->imix || traffic->size < VXLAN_HEADERS + FRAME_MIN_LEN))
+		return fail(EINVAL, "--vxlan needs --tso, or a --size of %zu or more and no --imix",
+			    VXLAN_HEADERS + FRAME_MIN_LEN);
 	if (fast_free && (traffic->two_pools || traffic->external))
 		return fail(EINVAL, "--fast-free is for direct mbufs of one pool; leave it out");
 	if (traffic->burst * bench_frames_per_packet(traffic) >
@@ -63,11 +136,17 @@ bench_traffic_needs(const struct bench_traffic *traffic)
 	}
 	if (traffic->scatter)
 		needs.rx_offloads |= RTE_ETH_RX_OFFLOAD_SCATTER;
-	if (traffic->chain || traffic->scatter || traffic->tso)
+	if (traffic->chain || traffic->scatter || (traffic->tso && !traffic->one_mbuf))
 		needs.tx_offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	if (traffic->tso)
 		needs.tx_offloads |= RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM |
 				     RTE_ETH_TX_OFFLOAD_TCP_CKSUM;
+	if (traffic->vxlan && (traffic->tso || traffic->checksum))
+		needs.tx_offloads |= RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM;
+	if (traffic->vxlan && traffic->tso)
+		needs.tx_offloads |= RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO;
+	if (traffic->ipv6)
+		needs.rss_types = RTE_ETH_RSS_IPV6 | RTE_ETH_RSS_NONFRAG_IPV6_TCP;
 	return needs;
 }
 
@@ -78,7 +157,9 @@ bench_traffic_start(struct bench_traffic *traffic)
 	unsigned int missing = traffic->queues * BENCH_FLOWS_PER_QUEUE;
 
 	for (uint16_t source_port = UINT16_MAX; missing > 0; source_port--) {
-		uint32_t hash = port_rss_hash(source_port);
+		const struct packet_ip outermost =
+			traffic->vxlan ? tunnel_ip(source_port) : inner_ip(traffic, source_port);
+		uint32_t hash = port_rss_hash(&outermost);
 		uint32_t queue = hash % traffic->queues;
 
 		if (found[queue] < BENCH_FLOWS_PER_QUEUE) {
@@ -90,10 +171,12 @@ bench_traffic_start(struct bench_traffic *traffic)
 	for (size_t i = 0; i < sizeof(tcp_stream); i++)
 		tcp_stream[i] = i;
 
-	if (traffic->two_pools) {
-		traffic->second_pool =
-			rte_pktmbuf_pool_create("second", SECOND_POOL_MBUFS, PORT_POOL_CACHE, 0,
-						RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+	if (traffic->two_pools || traffic->one_mbuf) {
+		uint16_t size =
+			traffic->one_mbuf ? one_mbuf_size(traffic) : RTE_MBUF_DEFAULT_BUF_SIZE;
+
+		traffic->second_pool = rte_pktmbuf_pool_create(
+			"second", SECOND_POOL_MBUFS, PORT_POOL_CACHE, 0, size, SOCKET_ID_ANY);
 		if (traffic->second_pool == NULL)
 			return fail(ENOMEM, "cannot create the second pool (give EAL more memory)");
 	}
@@ -128,58 +211,74 @@ flow_of(const struct bench_traffic *traffic, struct bench_packet packet)
 	return &traffic->flows[packet.queue][packet.sequence % BENCH_FLOWS_PER_QUEUE];
 }
 
-/* Returns the frame's length. */
-static uint32_t
-write_udp(const struct bench_traffic *traffic, struct bench_packet packet, uint8_t *data)
-{
-	static const uint16_t imix[] = {64,	      594, 64,	64, 594, 64,
-					IMIX_LARGEST, 64,  594, 64, 64,	 594};
-	uint32_t len = traffic->imix ? imix[packet.sequence % RTE_DIM(imix)] : traffic->size;
-
-	frame_build(data, (struct frame_label){packet.port->id, packet.sequence}, len,
-		    flow_of(traffic, packet)->source_port);
-	return len;
-}
-
-/* The headers of a TSO packet's frames, from frame number `first` on. */
+/* The innermost headers of a packet's frames, from frame number `first` on. */
 static struct packet_ip
-tcp_headers(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first)
+headers_of(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first)
 {
-	struct packet_ip ip = frame_ip(flow_of(traffic, packet)->source_port);
+	struct packet_ip ip = inner_ip(traffic, flow_of(traffic, packet)->source_port);
 
-	ip.protocol = IPPROTO_TCP;
-	ip.id = first;
-	ip.tcp_sequence = packet.sequence * TSO_PAYLOAD + first * MSS;
-	ip.tcp_flags = RTE_TCP_ACK_FLAG;
+	if (traffic->tso) {
+		ip.id = first;
+		ip.tcp_sequence = packet.sequence * tso_payload(traffic) + first * mss(traffic);
+		ip.tcp_flags = RTE_TCP_ACK_FLAG;
+	}
 	return ip;
 }
 
-/* Writes some of a TSO packet's frames as one, without a TCP checksum. Returns its length. */
-static uint32_t
-write_tcp(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first,
-	  uint32_t frames, uint8_t *data)
+/* The outer UDP checksum is zero, as RFC 7348 recommends and as testpmd sends it. */
+static void
+write_tunnel(const struct packet_ip *inner, uint32_t len, uint8_t *data)
 {
-	const struct packet_ip ip = tcp_headers(traffic, packet, first);
-	uint32_t offset = first * MSS, payload = frames * MSS;
+	const struct rte_vxlan_hdr vxlan = {.vx_flags = RTE_BE32(VXLAN_HAS_VNI),
+					    .vx_vni = RTE_BE32(VXLAN_VNI << 8)};
+	struct packet_ip outer = tunnel_ip(inner->source_port);
 
-	frame_put_headers(data, TCP_HEADERS + payload, &ip);
-	memcpy(data + TCP_HEADERS, tcp_stream + (uint8_t)packet.sequence + offset, payload);
-	return TCP_HEADERS + payload;
+	outer.id = inner->id;
+	frame_put_headers(data, len, &outer);
+	memcpy(data + UDP_HEADERS, &vxlan, sizeof(vxlan));
+}
+
+/* Writes some of a packet's frames as one, without a UDP or TCP checksum. Returns its length. */
+static uint32_t
+write_frames(const struct bench_traffic *traffic, struct bench_packet packet, uint32_t first,
+	     uint32_t frames, uint8_t *data)
+{
+	static const uint16_t imix[] = {64,	      594, 64,	64, 594, 64,
+					IMIX_LARGEST, 64,  594, 64, 64,	 594};
+	const struct packet_ip ip = headers_of(traffic, packet, first);
+	uint32_t tunnel = tunnel_len(traffic), len;
+
+	if (traffic->tso) {
+		uint32_t offset = (uint8_t)packet.sequence + first * mss(traffic);
+		uint32_t payload = frames * mss(traffic);
+
+		len = headers_len(traffic) + payload;
+		frame_put_headers(data + tunnel, len - tunnel, &ip);
+		memcpy(data + headers_len(traffic), tcp_stream + offset, payload);
+	} else {
+		len = traffic->imix ? imix[packet.sequence % RTE_DIM(imix)] : traffic->size;
+		frame_build(data + tunnel, (struct frame_label){packet.port->id, packet.sequence},
+			    len - tunnel, ip.source_port);
+	}
+	if (traffic->vxlan)
+		write_tunnel(&ip, len, data);
+	return len;
 }
 
 static struct rte_mbuf *
 external_alloc(struct bench_traffic *traffic, struct bench_packet packet)
 {
-	struct rte_mbuf *head = packet_alloc(packet.port->pool, TCP_HEADERS + 1, TCP_HEADERS, 1);
+	uint32_t headers = headers_len(traffic);
+	struct rte_mbuf *head = packet_alloc(packet.port->pool, headers + 1, headers, 1);
 	uint8_t *payload = traffic->external_bytes + (uint8_t)packet.sequence;
 
 	if (head == NULL)
 		return NULL;
 	rte_mbuf_ext_refcnt_update(&traffic->external_info, 1);
-	rte_pktmbuf_attach_extbuf(head->next, payload, RTE_BAD_IOVA, TSO_PAYLOAD,
+	rte_pktmbuf_attach_extbuf(head->next, payload, RTE_BAD_IOVA, tso_payload(traffic),
 				  &traffic->external_info);
-	head->next->data_len = TSO_PAYLOAD;
-	head->pkt_len = TCP_HEADERS + TSO_PAYLOAD;
+	head->next->data_len = tso_payload(traffic);
+	head->pkt_len = headers + tso_payload(traffic);
 	return head;
 }
 
@@ -187,7 +286,7 @@ static struct rte_mbuf *
 mbuf_for(struct bench_traffic *traffic, struct bench_packet packet, uint32_t len,
 	 struct rte_mbuf *received)
 {
-	bool second = traffic->two_pools && packet.sequence % 2 != 0;
+	bool second = traffic->one_mbuf || (traffic->two_pools && packet.sequence % 2 != 0);
 
 	if (received != NULL && received->pkt_len == len && !traffic->chain && !second)
 		return received;
@@ -195,24 +294,42 @@ mbuf_for(struct bench_traffic *traffic, struct bench_packet packet, uint32_t len
 	if (traffic->external)
 		return external_alloc(traffic, packet);
 	return packet_alloc(second ? traffic->second_pool : packet.port->pool, len,
-			    traffic->chain ? UDP_HEADERS : len, len);
+			    traffic->chain ? headers_len(traffic) : len, len);
+}
+
+/* Describes the headers to the driver, and clears the IPv4 checksums that the adapter must fill. */
+static void
+ask_for_checksums(const struct bench_traffic *traffic, struct rte_mbuf *mbuf)
+{
+	uint8_t *outermost = rte_pktmbuf_mtod_offset(mbuf, uint8_t *, RTE_ETHER_HDR_LEN);
+
+	mbuf->l2_len = RTE_ETHER_HDR_LEN;
+	mbuf->l3_len = ip_header_len(traffic);
+	mbuf->ol_flags |= traffic->tso ? RTE_MBUF_F_TX_TCP_SEG : RTE_MBUF_F_TX_UDP_CKSUM;
+	if (traffic->ipv6) {
+		mbuf->ol_flags |= RTE_MBUF_F_TX_IPV6;
+	} else {
+		((struct rte_ipv4_hdr *)(outermost + tunnel_len(traffic)))->hdr_checksum = 0;
+		mbuf->ol_flags |= RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM;
+	}
+	if (traffic->vxlan) {
+		((struct rte_ipv4_hdr *)outermost)->hdr_checksum = 0;
+		mbuf->outer_l2_len = RTE_ETHER_HDR_LEN;
+		mbuf->outer_l3_len = sizeof(struct rte_ipv4_hdr);
+		mbuf->l2_len += RTE_ETHER_VXLAN_HLEN;
+		mbuf->ol_flags |= RTE_MBUF_F_TX_TUNNEL_VXLAN | RTE_MBUF_F_TX_OUTER_IPV4 |
+				  RTE_MBUF_F_TX_OUTER_IP_CKSUM;
+	}
 }
 
 static void
 ask_for_offloads(const struct bench_traffic *traffic, struct rte_mbuf *mbuf)
 {
-	struct rte_ipv4_hdr *ip = rte_pktmbuf_mtod_offset(mbuf, struct rte_ipv4_hdr *, L3_OFFSET);
-
-	if (traffic->checksum || traffic->tso) {
-		ip->hdr_checksum = 0;
-		mbuf->l2_len = L3_OFFSET;
-		mbuf->l3_len = sizeof(*ip);
-		mbuf->ol_flags |= RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM |
-				  (traffic->tso ? RTE_MBUF_F_TX_TCP_SEG : RTE_MBUF_F_TX_UDP_CKSUM);
-	}
+	if (traffic->checksum || traffic->tso)
+		ask_for_checksums(traffic, mbuf);
 	if (traffic->tso) {
 		mbuf->l4_len = sizeof(struct rte_tcp_hdr);
-		mbuf->tso_segsz = MSS;
+		mbuf->tso_segsz = mss(traffic);
 	}
 	if (traffic->vlan) {
 		mbuf->ol_flags |= RTE_MBUF_F_TX_VLAN;
@@ -224,9 +341,8 @@ struct rte_mbuf *
 bench_packet_build(struct bench_traffic *traffic, struct bench_packet packet,
 		   struct rte_mbuf *received)
 {
-	static __rte_cache_aligned uint8_t bytes[TCP_HEADERS + TSO_PAYLOAD];
-	uint32_t len = traffic->tso ? write_tcp(traffic, packet, 0, BENCH_TSO_FRAMES, bytes)
-				    : write_udp(traffic, packet, bytes);
+	static __rte_cache_aligned uint8_t bytes[MAX_TSO_BYTES];
+	uint32_t len = write_frames(traffic, packet, 0, bench_frames_per_packet(traffic), bytes);
 	struct rte_mbuf *head = mbuf_for(traffic, packet, len, received);
 
 	if (head == NULL)
@@ -244,13 +360,13 @@ static uint32_t
 write_expected(const struct bench_traffic *traffic, struct bench_packet packet, unsigned int frame,
 	       uint8_t *data)
 {
-	const struct packet_ip ip = traffic->tso ? tcp_headers(traffic, packet, frame)
-						 : frame_ip(flow_of(traffic, packet)->source_port);
-	uint32_t len = traffic->tso ? write_tcp(traffic, packet, frame, 1, data)
-				    : write_udp(traffic, packet, data);
+	const struct packet_ip ip = headers_of(traffic, packet, frame);
+	uint32_t len = write_frames(traffic, packet, frame, 1, data);
 
 	if (traffic->tso || traffic->checksum)
-		frame_put_checksum(data, len, &ip);
+		frame_put_checksum(data + tunnel_len(traffic), len - tunnel_len(traffic), &ip);
+	if (traffic->swap)
+		bench_swap_addresses(data);
 	return len;
 }
 

@@ -13,8 +13,8 @@
 #define BENCH_MAX_SIZE 9000
 #define BENCH_MAX_QUEUES 64
 #define BENCH_FLOWS_PER_QUEUE 64
-/* As many full frames as the payload of one IPv4 packet fills. */
-#define BENCH_TSO_FRAMES 44
+/* As many full frames as the payload of one IP packet fills. */
+#define BENCH_MAX_TSO_FRAMES 44
 
 struct bench_flow {
 	uint16_t source_port;
@@ -23,8 +23,9 @@ struct bench_flow {
 
 struct bench_traffic {
 	/* The command's options. */
-	uint32_t size, burst, queues;
+	uint32_t size, burst, queues, tso_frames;
 	bool imix, mixed_bursts, checksum, vlan, chain, scatter, two_pools, tso, external;
+	bool one_mbuf, ipv6, vxlan, swap;
 
 	/* If set, no other port's RSS hashes are checked. */
 	const struct port *hashing_port;
@@ -57,7 +58,7 @@ int bench_traffic_stop(struct bench_traffic *traffic);
 static inline unsigned int
 bench_frames_per_packet(const struct bench_traffic *traffic)
 {
-	return traffic->tso ? BENCH_TSO_FRAMES : 1;
+	return traffic->tso ? traffic->tso_frames : 1;
 }
 
 /*
@@ -66,6 +67,17 @@ bench_frames_per_packet(const struct bench_traffic *traffic)
  */
 struct rte_mbuf *bench_packet_build(struct bench_traffic *traffic, struct bench_packet packet,
 				    struct rte_mbuf *received);
+
+/* Does the least that a forwarding application does to a frame: it swaps the MAC addresses. */
+static inline void
+bench_swap_addresses(void *frame)
+{
+	struct rte_ether_hdr *ethernet = frame;
+	struct rte_ether_addr source = ethernet->src_addr;
+
+	ethernet->src_addr = ethernet->dst_addr;
+	ethernet->dst_addr = source;
+}
 
 /* Returns what is wrong with one of the packet's frames, or NULL. */
 const char *bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet packet,
