@@ -59,9 +59,12 @@ static_assert(RTE_DIM(names) == HCA_PORT_COUNTERS && HCA_PORT_COUNTERS <= HCA_MA
 	      "each counter has a place");
 
 enum tally_word {
-	READING, /* plus one, so that 0 means none yet */
+	READING, /* with WAS_READ, or 0 if there is none yet */
 	SUM,
 };
+
+/* This takes the place of a reading's top bit, so ethtool's counters wrap at 63 bits here. */
+#define WAS_READ RTE_BIT64(63)
 
 /* What this process keeps for a port. */
 static struct reader {
@@ -118,7 +121,7 @@ ask_sysfs(struct round *round)
 	uint32_t count;
 
 	if (hca_sysfs_read_missed(&round->id, &count) == 0)
-		round->readings[HCA_PORT_OUT_OF_BUFFER] = (uint64_t)count + 1;
+		round->readings[HCA_PORT_OUT_OF_BUFFER] = count | WAS_READ;
 }
 
 static void
@@ -141,20 +144,22 @@ ask_ethtool(struct reader *reader, struct round *round)
 	pthread_mutex_unlock(&places_lock);
 	for (unsigned int i = FIRST_OF_ETHTOOL; i < HCA_PORT_COUNTERS; i++)
 		if (found.places[i - FIRST_OF_ETHTOOL] != 0)
-			round->readings[i] = found.values[i - FIRST_OF_ETHTOOL] + 1;
+			round->readings[i] = found.values[i - FIRST_OF_ETHTOOL] | WAS_READ;
 }
 
 static uint64_t
 rise(const struct round *round, unsigned int counter)
 {
 	uint64_t before = round->before[counter].val[READING], now = round->readings[counter];
+	uint64_t step = (now - before) & ~WAS_READ;
 
 	if (!round->counting || before == 0)
 		return 0;
-	if (now >= before)
-		return now - before;
-	/* That count wraps at 32 bits, but all start again when a failed device comes back. */
-	return counter == HCA_PORT_OUT_OF_BUFFER && !round->removed ? (uint32_t)(now - before) : 0;
+	/* A step of half the range or more is a fall, and a smaller one may cross the wrap. */
+	if (step < WAS_READ / 2)
+		return step;
+	/* The sysfs count wraps at 32 bits. All start again when a failed device comes back. */
+	return counter == HCA_PORT_OUT_OF_BUFFER && !round->removed ? (uint32_t)step : 0;
 }
 
 /*

@@ -112,3 +112,13 @@ def test_imissed_crosses_the_wrap_of_the_adapters_counter(new_agent):
         assert ledger.receiver.stats()["imissed"] == max(len(ledger.sent) - 64, 0)
     ledger.collect()
     assert ledger.check_balance() == 40 * 32 - 64
+
+
+def test_port_counters_cross_their_wrap_at_64_bits(new_agent):
+    """They start 16 short of it, and each value on the way is read."""
+    agent = new_agent(options=["--hostile"])
+    ledger = Ledger(*(agent.open_port(number).bring_up() for number in (0, 1)))
+    for sent in range(1, 21):
+        ledger.post(1)
+        ledger.collect()
+        assert ledger.receiver.xstats()["rx_phy_packets"] == sent
