@@ -19,18 +19,12 @@ static const char *const name_keys[] = {
 
 static unsigned int messages;
 
-/* This function replaces EAL's rte_log(), so that the driver's messages come here. */
+/* This function replaces EAL's rte_vlog(), so that the driver's messages come here. */
 int
-rte_log(uint32_t level, uint32_t logtype __rte_unused, const char *format, ...)
+rte_vlog(uint32_t level, uint32_t logtype __rte_unused, const char *format, va_list arguments)
 {
-	va_list arguments;
-	int length;
-
-	va_start(arguments, format);
-	length = vsnprintf(NULL, 0, format, arguments);
-	va_end(arguments);
 	messages += level == RTE_LOG_ERR;
-	return length;
+	return vsnprintf(NULL, 0, format, arguments);
 }
 
 static bool
