@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The chart: for each case and each direction that is judged, net_hca's cost as a share of net_mlx5's."""
+"""The chart of net_hca's cost as a share of net_mlx5's, in each case and direction."""
 
 import math
 from html import escape

@@ -42,7 +42,7 @@ def show_row(label: str, figures: Figures, parts: Sequence[str], ratios: Sequenc
 def judge(case: Case, measure: str, figures: Figures) -> str:
     """Say of each part that has a target whether it is met."""
     missed = missed_parts(case, measure, figures)
-    words = [f"{PARTS[part]} {'MISSED' if part in missed else 'meets'} {limit:.2f}"
+    words = [f"{PARTS[part]} {'MISSED' if part in missed else 'meets'} {limit}"
              for part, limit in limits(case, measure).items()]
     if measure != "pcie":
         words += [f"{PARTS[part]} exempt" for part in case.targets.exempt]
@@ -90,7 +90,7 @@ def take_memory(results: Figures) -> None:
     for mode in (POINTERS, SAVE_BUS):
         figures = results["memory"][mode.name] = queue_memory(mode)
         show_row(mode.name, figures, ("heap_bytes", "mbufs"), ("sum",),
-                 f"{'MISSED' if figures['ratios']['sum'] > 1 else 'meets'} 1.00")
+                 f"{'MISSED' if figures['ratios']['sum'] > 1 else 'meets'} 1.0")
 
 
 def describe_machine() -> str:
@@ -118,11 +118,13 @@ def regressions(results: Figures, published: Figures) -> list[str]:
     for case in CHECKED_CASES:
         before = published["cases"].get(case.name, {}).get("instructions", {}).get("ratios")
         if before is None:
-            raise BenchError(f"{case.name} has no published figure; run devtools/bench.sh --publish")
+            raise BenchError(f"{case.name} has no published figure; run bench.sh --publish")
         now = results["cases"][case.name]["instructions"]["ratios"]
-        faults += [f"{case.name}, {PARTS[part]}: the instruction ratio {now[part]:.3f} is more than "
-                   f"{REGRESSION_TOLERANCE - 1:.0%} worse than the published {before[part]:.3f}"
-                   for part in case.targets.parts if now[part] > before[part] * REGRESSION_TOLERANCE]
+        for part in case.targets.parts:
+            if now[part] > before[part] * REGRESSION_TOLERANCE:
+                faults.append(f"{case.name}, {PARTS[part]}: the instruction ratio {now[part]:.3f} "
+                              f"is more than {REGRESSION_TOLERANCE - 1:.0%} worse than the "
+                              f"published {before[part]:.3f}")
     return faults
 
 

@@ -148,7 +148,7 @@ def readme_table(results: Figures) -> str:
     tso = [case.name for case in TSO_CASES]
     shown = [*(("", case.name, "sum") for case in HEADLINE_CASES),
              *(("", name, "tx") for name in (tso[0], "tso")),
-             *(("Worst TSO: ", name, "tx") for name in worst(results, tso, "tx")),
+             *(("Worst ", name, "tx") for name in worst(results, tso, "tx")),
              *((f"Worst {PARTS[part]}: ", name, part) for part in ("rx", "tx")
                for name in worst(results, results["cases"], part))]
     # A case that is chosen twice gets one row, under its later title.

@@ -71,6 +71,7 @@ def test_loopback_judges_what_the_far_end_returns(build, sim, fault, status, mes
 @pytest.mark.parametrize("options", [
     [], ["--fast-free", "--imix", "--checksum", "--vlan", "--queues", 2],
     ["--size", 9000, "--scatter"], ["--chain", "--two-pools"],
+    ["--size", 114, "--vxlan", "--checksum", "--swap", "--queues", 2],
 ])
 def test_bench_reports_each_port(build, sim, options):
     command = command_line(build, "bench", ["mlx5", "hca"], "--rounds", 5, "--block", 3,
@@ -85,12 +86,15 @@ def test_bench_reports_each_port(build, sim, options):
         assert min(report["pcie_to_device"], report["pcie_to_host"]) > 64
         assert 256 - 64 <= report["mbufs_held"] <= 4 * 256
         assert report["heap_bytes"] > 256 * 16
-    lower, median, upper = reports["0000:a0:00.0"]["cycle_ratio"]
-    assert 0 < lower <= median <= upper
+    for key in "cycle_ratio", "rx_cycle_ratio", "tx_cycle_ratio":
+        lower, median, upper = reports["0000:a0:00.0"][key]
+        assert 0 < lower <= median <= upper
 
 
 @pytest.mark.parametrize("options, packets", [
     (["--tso"], 4 * 4 * 44), (["--tso", "--external"], 4 * 4 * 44),
+    (["--tso", "--tso-frames", 3, "--one-mbuf", "--ipv6"], 4 * 4 * 3),
+    (["--tso", "--tso-frames", 5, "--vxlan", "--ipv6"], 4 * 4 * 5),
     (["--mixed-bursts"], 1 + 2 + 3 + 4), (["--empty"], 4),
 ])
 def test_bench_counts_frames_or_polls(build, sim, options, packets):
@@ -105,6 +109,10 @@ def test_bench_counts_frames_or_polls(build, sim, options, packets):
     (["--external"], "--external needs --tso"),
     (["--two-pools", "--fast-free"], "direct mbufs of one pool"),
     (["--tso"], "lower --burst"),
+    (["--ipv6"], "need --tso"),
+    (["--tso", "--one-mbuf", "--external"], "--one-mbuf excludes"),
+    (["--vxlan"], "a --size of 110 or more"),
+    (["--other-core"], "needs a second lcore"),
 ])
 def test_bench_refuses_options_that_do_not_fit(build, sim, options, message):
     result = sim.run(command_line(build, "bench", ["hca"], *options), ["--lockstep"], check=False)
