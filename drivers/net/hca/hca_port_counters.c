@@ -217,9 +217,34 @@ read_kernel(const struct rte_eth_dev *dev, bool ethtool, bool counting)
 	}
 }
 
-void
-hca_port_counters_read_cheap(const struct rte_eth_dev *dev)
+static void
+read_all(const struct rte_eth_dev *dev)
 {
+	read_kernel(dev, true, true);
+	read_kernel(dev, false, true);
+}
+
+/* Notes that statistics are being read. Returns true if it is the first time in a while. */
+static bool
+note_reader(const struct rte_eth_dev *dev)
+{
+	uint64_t now = now_ms();
+	bool first;
+
+	HCA_WATCH(board, dev);
+	if (board == NULL)
+		return false;
+	first = now >= HCA_READ_ONCE(uint64_t, board->counters.cheap_until_ms);
+	HCA_WRITE_ONCE(uint64_t, board->counters.cheap_until_ms, now + IDLE_MS);
+	return first;
+}
+
+/* Someone who looks once needs exact totals, and someone who polls must not wait for RTNL. */
+void
+hca_port_counters_read_basic(const struct rte_eth_dev *dev)
+{
+	if (note_reader(dev))
+		read_kernel(dev, true, true);
 	read_kernel(dev, false, true);
 	HCA_WATCH(board, dev);
 	if (board != NULL)
@@ -227,10 +252,10 @@ hca_port_counters_read_cheap(const struct rte_eth_dev *dev)
 }
 
 void
-hca_port_counters_read_all(const struct rte_eth_dev *dev)
+hca_port_counters_read_extended(const struct rte_eth_dev *dev)
 {
-	read_kernel(dev, true, true);
-	read_kernel(dev, false, true);
+	note_reader(dev);
+	read_all(dev);
 }
 
 static uint64_t
@@ -251,16 +276,19 @@ hca_port_counters_reset(const struct rte_eth_dev *dev)
 	/* A cached answer would leave drops from before the reset to show after it. */
 	if (age < SYSFS_CACHE_MS)
 		rte_delay_us_sleep((unsigned int)(SYSFS_CACHE_MS - age) * (US_PER_S / MS_PER_S));
-	hca_port_counters_read_all(dev);
+	read_all(dev);
 	HCA_WATCH(board, dev);
-	for (unsigned int i = 0; board != NULL && i < HCA_PORT_COUNTERS; i++)
+	if (board == NULL)
+		return;
+	for (unsigned int i = 0; i < HCA_PORT_COUNTERS; i++)
 		hca_raise(&board->counters.reset_at[i], tally_word(&board->counters, i, SUM));
+	HCA_WRITE_ONCE(uint64_t, board->counters.cheap_until_ms, 0);
 }
 
 void
 hca_port_counters_follow(struct rte_eth_dev *dev, const struct hca_identity *id)
 {
-	hca_port_counters_read_all(dev);
+	read_all(dev);
 	hca_port(dev)->device.id = *id;
 	read_kernel(dev, true, false);
 	read_kernel(dev, false, false);
@@ -307,7 +335,7 @@ refresh(void *arg)
 		if (sem_clockwait(&readers[dev->data->port_id].quit, CLOCK_MONOTONIC, &until) == 0)
 			return 0;
 		if (is_refresh_due(dev))
-			hca_port_counters_read_all(dev);
+			read_all(dev);
 	}
 }
 
@@ -316,7 +344,7 @@ hca_port_counters_start(struct rte_eth_dev *dev)
 {
 	struct reader *reader = &readers[dev->data->port_id];
 
-	hca_port_counters_read_all(dev);
+	read_all(dev);
 	sem_init(&reader->quit, 0, 0);
 	if (hca_thread_create(&reader->thread, "hca-counters", refresh, dev) == 0)
 		return 0;

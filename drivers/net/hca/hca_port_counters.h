@@ -26,7 +26,8 @@ struct hca_port_counters {
 	rte_int128_t tallies[HCA_PORT_COUNTERS];
 	RTE_ATOMIC(uint64_t) reset_at[HCA_PORT_COUNTERS];
 	RTE_ATOMIC(uint64_t) sysfs_read_ms, ethtool_read_ms;
-	RTE_ATOMIC(uint32_t) wanted; /* The basic statistics were read since ethtool was. */
+	RTE_ATOMIC(uint64_t) cheap_until_ms; /* Until then, the basic statistics spare ethtool. */
+	RTE_ATOMIC(uint32_t) wanted;	     /* The basic statistics were read since ethtool was. */
 };
 
 /* Starts and stops the thread that asks ethtool for those who read only the basic statistics. */
@@ -34,8 +35,8 @@ int hca_port_counters_start(struct rte_eth_dev *dev);
 void hca_port_counters_stop(struct rte_eth_dev *dev);
 
 /* These ask the kernel, so call them with no lock and outside a watch. */
-void hca_port_counters_read_cheap(const struct rte_eth_dev *dev);
-void hca_port_counters_read_all(const struct rte_eth_dev *dev);
+void hca_port_counters_read_basic(const struct rte_eth_dev *dev);
+void hca_port_counters_read_extended(const struct rte_eth_dev *dev);
 void hca_port_counters_reset(const struct rte_eth_dev *dev);
 /* Gives the port this identity, whose counters may have started again. */
 void hca_port_counters_follow(struct rte_eth_dev *dev, const struct hca_identity *id);

@@ -207,7 +207,7 @@ hca_stats_get(struct rte_eth_dev *dev, HCA_STATS_PARAMETERS)
 	const struct hca_port_counters *port;
 	struct counts rx, tx;
 
-	hca_port_counters_read_cheap(dev);
+	hca_port_counters_read_basic(dev);
 	HCA_WATCH(board, dev);
 	if (board == NULL)
 		return -ENODEV;
@@ -304,7 +304,7 @@ list_xstats(struct rte_eth_dev *dev, struct listing *out)
 	struct counts rx, tx;
 
 	if (out->values != NULL)
-		hca_port_counters_read_all(dev);
+		hca_port_counters_read_extended(dev);
 	HCA_WATCH(board, dev);
 	if (board == NULL)
 		return -ENODEV;

@@ -78,12 +78,23 @@ def test_bad_and_discarded_frames(cable, control, driver):
 
 @pytest.mark.mlx5_differs("net_mlx5 leaves the port's discards out of imissed")
 def test_imissed_counts_the_port_s_discards(cable, control, driver):
+    assert cable.receiver.stats()["imissed"] == 0
     control("congest")
     cable.check(series(2), series(2)[1:])
     wait_until(lambda: cable.receiver.stats()["imissed"] == 1, "the slow refresh",
                TIMEOUT if driver == "hca" else 0)
     cable.receiver.stats_reset()
     assert cable.receiver.stats()["imissed"] == 0
+
+
+def test_first_look_after_probing_or_a_reset_is_exact(cable, control):
+    for _ in range(2):
+        control("congest")
+        control("corrupt")
+        cable.check(series(3), series(3)[2:])
+        stats = cable.receiver.stats()
+        assert (stats["imissed"], stats["ierrors"]) == (1, 1)
+        cable.receiver.stats_reset()
 
 
 @pytest.mark.mlx5_differs("net_mlx5 shows no counter for frames beyond the MTU")

@@ -86,13 +86,13 @@ def test_what_one_process_has_shown_holds_for_all(family):
     check_sent(cable.sender, 10, 10)
 
 
-def test_basic_statistics_read_one_counter(new_agent, tmp_path):
+def test_polling_the_basic_statistics_reads_one_counter(new_agent, tmp_path):
     """The model answers ethtool in the process, but the socket for it is real."""
     log = tmp_path / "calls"
     agent = new_agent(wrapper=["strace", "-o", log, "-E", "ASAN_OPTIONS=detect_leaks=0"])
     port = agent.open_port(0).bring_up()
-    port.stats()
     port.xstats()
+    port.stats()
     port.mac()
     basic, extended = (log.read_text().partition(f'read(0, "{command} ')[2].partition("read(0, ")[0]
                        for command in ("stats", "xstats"))
