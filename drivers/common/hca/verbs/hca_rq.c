@@ -167,11 +167,12 @@ hca_rq_probe_timestamps(const struct hca_device *device, bool *free_running)
 	struct ibv_cq_init_attr_ex cq_attr = {
 		.cqe = 1,
 		.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
-		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD,
 		.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+		.parent_domain = device->ring_pd,
 	};
 	struct ibv_wq_init_attr attr = {
-		.wq_type = IBV_WQT_RQ, .max_wr = 1, .max_sge = 1, .pd = device->pd};
+		.wq_type = IBV_WQT_RQ, .max_wr = 1, .max_sge = 1, .pd = device->ring_pd};
 	struct ibv_cq_ex *cq = ibv_create_cq_ex(device->context, &cq_attr);
 	struct ibv_wq *wq = NULL;
 	int ret = 0;
