@@ -8,9 +8,9 @@
 #include <ethdev_driver.h>
 
 int hca_events_start(struct rte_eth_dev *dev);
-/* It waits for the interrupt thread, so call it without the port's lock. */
 /* Takes the events that the interrupt thread has yet to see. Call it with the port's lock. */
 bool hca_events_find_removal(struct rte_eth_dev *dev);
+/* It waits for the interrupt thread, so call it without the port's lock. */
 void hca_events_stop(struct rte_eth_dev *dev);
 
 #endif /* HCA_EVENT_H */
