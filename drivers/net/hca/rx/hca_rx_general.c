@@ -12,6 +12,7 @@
 #include "rx/hca_rx_error.h"
 #include "rx/hca_rx_general.h"
 #include "rx/hca_rx_offload.h"
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rx_stride.h"
 #include "rx/hca_rxq.h"
 
@@ -112,6 +113,7 @@ take_chain(const struct hca_rxq *rxq, struct rte_mbuf **slots, const struct hca_
 	unsigned int segs = 1;
 
 	slots[0] = NULL;
+	hca_rx_prefetch_packet(head, rxq->data_offset);
 	hca_rx_fill(head, rxq->rearm, meta, len, hash);
 	for (; len > buffer->len && segs < 1u << rxq->log_segs; segs++) {
 		struct rte_mbuf *m = slots[segs];
@@ -168,6 +170,7 @@ hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 		if (rxq->session.left != 0) {
 			const struct hca_mini_cqe *mini = hca_rx_next_mini(rxq);
 
+			hca_rx_prefetch_array(mini);
 			done += deliver(rxq, &rxq->session.meta, mini->byte_count, mini->rss_hash,
 					NULL, &pkts[done]);
 			hca_rx_pass_minis(rxq, 1);
@@ -180,6 +183,7 @@ hca_rx_general(struct hca_rxq *rxq, struct rte_mbuf **pkts, uint16_t n)
 		if (kind == HCA_CQE_RECEIVED) {
 			struct hca_rx_meta meta = hca_rx_decode(rxq, cqe);
 
+			hca_rx_prefetch_cqe(cqe);
 			done += deliver(rxq, &meta, cqe->byte_count, cqe->rss_hash, cqe,
 					&pkts[done]);
 			cq->ci++;

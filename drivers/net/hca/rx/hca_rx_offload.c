@@ -14,7 +14,7 @@
 /* How far the headers of a chain are followed. */
 #define MAX_HEAD 512u
 
-struct hca_rx_class hca_rx_classes[HCA_CQE_HEADER_BITS + 1];
+struct hca_rx_class hca_rx_classes[2 * HCA_RX_WITH_CHECKSUMS];
 
 static uint32_t
 l4_type(unsigned int headers)
@@ -46,12 +46,19 @@ classify(unsigned int headers)
 		return class;
 	class.packet_type |= l4 | (l3 == HCA_CQE_L3_IPV4 ? RTE_PTYPE_L3_IPV4_EXT_UNKNOWN
 							 : RTE_PTYPE_L3_IPV6_EXT_UNKNOWN);
-	class.ol_flags |= headers & HCA_CQE_L3_OK ? RTE_MBUF_F_RX_IP_CKSUM_GOOD : HCA_RX_UNVERIFIED;
+	if ((headers & HCA_RX_WITH_CHECKSUMS) == 0)
+		return class;
+	if (headers & HCA_CQE_L3_OK)
+		class.ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+	else
+		class.extra = HCA_RX_UNVERIFIED;
+	if (l4 != RTE_PTYPE_L4_TCP && l4 != RTE_PTYPE_L4_UDP)
+		return class;
 	/* Options may change the pseudo-header, and the adapter is not known to heed them. */
-	if (l4 == RTE_PTYPE_L4_TCP || l4 == RTE_PTYPE_L4_UDP)
-		class.ol_flags |= (headers & (HCA_CQE_L4_OK | HCA_CQE_IP_OPTIONS)) == HCA_CQE_L4_OK
-					  ? RTE_MBUF_F_RX_L4_CKSUM_GOOD
-					  : HCA_RX_UNVERIFIED;
+	if ((headers & (HCA_CQE_L4_OK | HCA_CQE_IP_OPTIONS)) == HCA_CQE_L4_OK)
+		class.ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+	else
+		class.extra = HCA_RX_UNVERIFIED;
 	return class;
 }
 
@@ -244,26 +251,35 @@ finish_tunnel(struct rte_mbuf *m, bool checksums, bool unverified)
 	m->packet_type = type | (tunnel.bridged ? RTE_PTYPE_INNER_L2_ETHER : 0);
 }
 
+static __rte_noinline void
+finish_tunnels(const struct hca_rxq *rxq, struct rte_mbuf **pkts, size_t n, bool unverified)
+{
+	for (size_t i = 0; i < n; i++)
+		finish_tunnel(pkts[i], rxq->first_class == HCA_RX_WITH_CHECKSUMS, unverified);
+}
+
 void
 hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n, uint32_t extra,
 	      const struct hca_cqe *cqe)
 {
-	uint32_t tag = extra & HCA_FLOW_TAG_MASK;
+	const uint32_t tag = extra >> HCA_RX_TAG_SHIFT;
 
-	for (unsigned int i = 0; i < n; i++) {
-		struct rte_mbuf *m = pkts[i];
+	if (tag == HCA_FLOW_TAG_FLAG) {
+		for (unsigned int i = 0; i < n; i++)
+			pkts[i]->ol_flags |= RTE_MBUF_F_RX_FDIR;
+	} else if (tag != 0) {
+		for (unsigned int i = 0; i < n; i++) {
+			struct rte_mbuf *m = pkts[i];
 
-		if (tag == HCA_FLOW_TAG_FLAG) {
-			m->ol_flags |= RTE_MBUF_F_RX_FDIR;
-		} else if (tag != 0) {
 			m->ol_flags |= RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;
 			m->hash.fdir.hi = tag - 1;
 		}
-		if (extra & HCA_RX_TUNNELLED)
-			finish_tunnel(m, (rxq->flag_mask & HCA_RX_UNVERIFIED) != 0,
-				      (extra & HCA_RX_UNVERIFIED) != 0);
-		else if (extra & HCA_RX_UNVERIFIED)
-			verify_plain(m);
+	}
+	if ((extra & HCA_RX_TUNNELLED) != 0 && n != 0) {
+		finish_tunnels(rxq, pkts, n, (extra & HCA_RX_UNVERIFIED) != 0);
+	} else if (extra & HCA_RX_UNVERIFIED) {
+		for (unsigned int i = 0; i < n; i++)
+			verify_plain(pkts[i]);
 	}
 	if ((extra & HCA_RX_TIMESTAMP) != 0 && cqe != NULL)
 		*RTE_MBUF_DYNFIELD(pkts[0], rxq->timestamp_offset, rte_mbuf_timestamp_t *) =

@@ -203,9 +203,8 @@ choose_flags(struct hca_rxq *rxq)
 {
 	uint64_t timestamp_flag;
 
-	rxq->flag_mask = RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
 	if (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM)
-		rxq->flag_mask = UINT32_MAX;
+		rxq->first_class = HCA_RX_WITH_CHECKSUMS;
 	if ((rxq->info.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP) == 0)
 		return 0;
 	if (rte_mbuf_dyn_rx_timestamp_register(&rxq->timestamp_offset, &timestamp_flag) != 0) {
@@ -352,6 +351,7 @@ fill(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 	rxq->lkeys.recent = range;
 	version = rxq->lkeys.version;
 	rxq->data_offset = 0;
+	rxq->cache = NULL;
 	if (!hca_rxq_refill_general(rxq, rxq->rq.mask + 1)) {
 		hca_rxq_clear(rxq, HCA_RX_STOPPED);
 		HCA_PORT_LOG(ERR, dev,

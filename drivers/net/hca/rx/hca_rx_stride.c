@@ -6,6 +6,7 @@
 #include "hw/hca_wqe.h"
 #include "rx/hca_rx_error.h"
 #include "rx/hca_rx_offload.h"
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rx_stride.h"
 #include "rx/hca_rxq.h"
 
@@ -83,6 +84,7 @@ take(struct hca_rxq *rxq, const struct hca_rx_meta *meta, uint32_t byte_count, r
 	}
 	if (unlikely(!stock_up(rxq)))
 		return NO_MBUF;
+	hca_rx_prefetch_stride(data);
 	m = rxq->mbufs[strides->stock - 1];
 	hca_rx_fill(m, rxq->rearm, meta, len, hash);
 	to = rte_pktmbuf_mtod(m, uint8_t *);
@@ -122,6 +124,7 @@ take_short(struct hca_rxq *rxq, const struct hca_mini_cqe *minis, struct rte_mbu
 
 		if (unlikely(len > room))
 			break;
+		hca_rx_prefetch_stride(data);
 		hca_rx_fill(m, rxq->rearm, &rxq->session.meta, len, mini->rss_hash);
 		rxq->counters[HCA_RX_BYTES] += len;
 		*pkts++ = m;
@@ -147,6 +150,7 @@ take_minis(struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int *done, unsi
 				     HCA_MINIS_PER_ARRAY - hca_rx_held(rxq));
 	unsigned int i = stock_up(rxq) ? take_short(rxq, minis, pkts + first, count) : 0;
 
+	hca_rx_prefetch_array(minis);
 	*done += i;
 	for (; i < count; i++) {
 		enum outcome outcome = take(rxq, meta, rte_be_to_cpu_32(minis[i].byte_count),
@@ -171,6 +175,7 @@ take_cqe(struct hca_rxq *rxq, const struct hca_cqe *cqe, struct rte_mbuf **pkts,
 
 	if (unlikely(outcome == NO_MBUF))
 		return false;
+	hca_rx_prefetch_cqe(cqe);
 	if (unlikely(meta.extra != 0) && outcome == DELIVERED)
 		hca_rx_finish(rxq, &pkts[*done], 1, meta.extra, cqe);
 	*done += outcome == DELIVERED;

@@ -18,10 +18,11 @@
 #define HCA_RX_MAX_SEGS 32u
 #define HCA_RX_REFILL 32u
 
-/* hca_rx_meta.extra: the flow tag, and reasons to look at the packet once more. */
-#define HCA_RX_TUNNELLED (1u << 24)
-#define HCA_RX_TIMESTAMP (1u << 25)
-#define HCA_RX_UNVERIFIED (1u << 30) /* The adapter does not vouch for some checksum. */
+/* hca_rx_meta.extra: reasons to look at the packet once more, and above them the flow tag. */
+#define HCA_RX_TUNNELLED HCA_CQE_TUNNELLED
+#define HCA_RX_TIMESTAMP 0x02u
+#define HCA_RX_UNVERIFIED 0x04u /* The adapter does not vouch for some checksum. */
+#define HCA_RX_TAG_SHIFT 8
 
 /* The flow tag of the FLAG action. That of MARK is its id plus one. */
 #define HCA_FLOW_TAG_FLAG HCA_FLOW_TAG_MASK
@@ -29,10 +30,14 @@
 /* What hca_cqe.headers means. */
 struct hca_rx_class {
 	uint32_t packet_type;
-	uint32_t ol_flags; /* All Rx flags are in the low half. May have HCA_RX_UNVERIFIED. */
+	uint16_t ol_flags; /* The Rx flags that the headers decide are all this low. */
+	uint16_t extra;
 };
 
-extern struct hca_rx_class hca_rx_classes[HCA_CQE_HEADER_BITS + 1];
+/* Added to the index of a class, on a queue that reports checksums. */
+#define HCA_RX_WITH_CHECKSUMS (HCA_CQE_HEADER_BITS + 1u)
+
+extern struct hca_rx_class hca_rx_classes[2 * HCA_RX_WITH_CHECKSUMS];
 
 /* What a CQE says of its packet, or a title of its packets, beside length and hash. */
 struct hca_rx_meta {
@@ -45,7 +50,7 @@ struct hca_rx_meta {
 /* The compression session being read. */
 struct hca_rx_session {
 	uint32_t left; /* 0 between sessions */
-	uint32_t next; /* 0 between sessions */
+	uint32_t next; /* a multiple of 8 between sessions */
 	struct hca_rx_meta meta;
 };
 
@@ -71,10 +76,10 @@ struct hca_rxq {
 	struct hca_rx_session session;
 	RTE_ATOMIC(uint32_t) state; /* enum hca_queue_state */
 	bool direct;		    /* one mbuf per WQE, as the fast burst needs */
-	uint8_t limited;	    /* max_len is less than room */
+	uint8_t detour;		    /* Not direct, or max_len is less than room. */
 	uint32_t log_segs;
-	uint32_t refill_at; /* Refill when this many WQEs or fewer are posted. */
-	uint32_t flag_mask;
+	uint32_t refill_at;   /* Refill when this many WQEs or fewer are posted. */
+	uint32_t first_class; /* 0 or HCA_RX_WITH_CHECKSUMS */
 	uint32_t base_extra;
 	int timestamp_offset;
 	uint64_t rearm;
@@ -85,6 +90,8 @@ struct hca_rxq {
 	 * lkey.
 	 */
 	uintptr_t data_offset;
+	struct rte_mempool_cache *cache; /* cache_lcore's, or NULL if the fast refill has none */
+	unsigned int cache_lcore;
 	struct hca_lkey_cache lkeys;
 	uint64_t counters[HCA_RX_COUNTERS];
 
@@ -113,7 +120,7 @@ static inline void
 hca_rxq_set_limit(struct hca_rxq *rxq, uint32_t limit)
 {
 	HCA_WRITE_ONCE(uint32_t, rxq->max_len, RTE_MIN(limit, rxq->room));
-	HCA_WRITE_ONCE(uint8_t, rxq->limited, limit < rxq->room);
+	HCA_WRITE_ONCE(uint8_t, rxq->detour, !rxq->direct || limit < rxq->room);
 }
 
 static inline struct hca_data_seg *
@@ -129,16 +136,15 @@ static __rte_always_inline struct hca_rx_meta
 hca_rx_decode(const struct hca_rxq *rxq, const struct hca_cqe *cqe)
 {
 	const struct hca_rx_class *class =
-		&hca_rx_classes[rte_be_to_cpu_16(cqe->headers) & HCA_CQE_HEADER_BITS];
-	uint32_t flags = class->ol_flags & rxq->flag_mask;
+		&hca_rx_classes[(rte_be_to_cpu_16(cqe->headers) & HCA_CQE_HEADER_BITS) |
+				rxq->first_class];
 
 	return (struct hca_rx_meta){
-		.ol_flags = rxq->base_flags | (flags & ~HCA_RX_UNVERIFIED) |
-			    (cqe->rss_hash_type != 0 ? RTE_MBUF_F_RX_RSS_HASH : 0),
+		.ol_flags = (rxq->base_flags | class->ol_flags) +
+			    (cqe->rss_hash_type != 0) * RTE_MBUF_F_RX_RSS_HASH,
 		.packet_type = class->packet_type,
-		.extra = rxq->base_extra | (flags & HCA_RX_UNVERIFIED) |
-			 (cqe->tunnel & HCA_CQE_TUNNELLED) * HCA_RX_TUNNELLED |
-			 (rte_be_to_cpu_32(cqe->flow_tag) & HCA_FLOW_TAG_MASK),
+		.extra = rxq->base_extra | class->extra | (cqe->tunnel & HCA_RX_TUNNELLED) |
+			 rte_be_to_cpu_32(cqe->flow_tag) << HCA_RX_TAG_SHIFT,
 		.vlan_tci = rte_be_to_cpu_16(cqe->vlan_tci),
 	};
 }
@@ -168,6 +174,7 @@ static __rte_always_inline void
 hca_rx_open_session(struct hca_rxq *rxq, const struct hca_cqe *title)
 {
 	rxq->session.left = rte_be_to_cpu_32(title->byte_count);
+	rxq->session.next = 0;
 	rxq->session.meta = hca_rx_decode(rxq, title);
 }
 
@@ -210,6 +217,7 @@ hca_rx_pass_minis(struct hca_rxq *rxq, unsigned int count)
 	if (slots == HCA_MINIS_PER_ARRAY && likely(first + slots <= cq->mask + 1)) {
 		hca_rx_invalidate_array(&cq->cqes[first]);
 	} else if (hca_rx_held(rxq) == 0) {
+#pragma GCC unroll 1
 		for (unsigned int i = 0; i < slots; i++)
 			hca_cq_slot(cq, first + i)->op_own = HCA_CQE_INVALID;
 	}

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 
 #include "simd/hca_simd.h"
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rxq.h"
 
 #define HCA_LANES 4u
@@ -54,39 +55,80 @@ any(words value)
 	return !_mm256_testz_si256((__m256i)value, (__m256i)value);
 }
 
-/* Bytes 16 to 47 of an mbuf hold all that Rx sets, so one store does it. */
+/*
+ * Bytes 16 to 47 of an mbuf hold all that Rx sets, so one store does it. The template has the
+ * packet type and the VLAN tag in both of its last words. A mini replaces either word, and one
+ * shuffle puts everything in its place.
+ */
 struct hca_stamp {
-	words template;
-	words sum; /* of all that was stamped; pkt_len's place has the bytes */
+	__m256i template;
+	words lengths; /* eight sums of 32 bits, too small to carry */
 };
 
 static __rte_always_inline struct hca_stamp
 hca_stamp_make(uint64_t rearm, const struct hca_rx_meta *meta)
 {
+	const uint64_t type_and_tag = meta->packet_type | (uint64_t)meta->vlan_tci << 32;
+
 	return (struct hca_stamp){
-		.template = {rearm, meta->ol_flags, meta->packet_type,
-			     (uint64_t)meta->vlan_tci << 16},
+		.template = (__m256i)(words){rearm, meta->ol_flags, type_and_tag, type_and_tag},
 	};
 }
 
+/* Takes the mini from word 2 of minis, or from word 3. */
 static __rte_always_inline void
-hca_stamp_apply(struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
+stamp_word(const struct hca_stamp *stamp, struct rte_mbuf *m, __m256i minis, bool third)
 {
-	const __m256i place = _mm256_setr_m128i(_mm_set1_epi8(ZERO),
-						_mm_setr_epi8(ZERO, ZERO, ZERO, ZERO, 7, 6, ZERO,
-							      ZERO,		/* pkt_len */
-							      7, 6, ZERO, ZERO, /* data_len */
-							      3, 2, 1, 0));	/* hash */
-	words own = (words)_mm256_shuffle_epi8((__m256i)each(*(const uint64_t *)mini), place);
+	const char mini = third ? 8 : 0, shared = third ? 0 : 8;
+	const __m256i place = _mm256_setr_epi8(
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, /* rearm_data, ol_flags */
+		shared, shared + 1, shared + 2, shared + 3,	      /* packet_type */
+		mini + 7, mini + 6, ZERO, ZERO,			      /* pkt_len */
+		mini + 7, mini + 6, shared + 4, shared + 5,	      /* data_len, vlan_tci */
+		mini + 3, mini + 2, mini + 1, mini);		      /* hash */
+	const __m256i both = third ? _mm256_blend_epi32(stamp->template, minis, 0xc0)
+				   : _mm256_blend_epi32(stamp->template, minis, 0x30);
 
-	stamp->sum += own;
-	store(&m->rearm_data, own | stamp->template);
+	store(&m->rearm_data, (words)_mm256_shuffle_epi8(both, place));
+}
+
+static __rte_always_inline void
+hca_stamp_one(const struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
+{
+	stamp_word(stamp, m, (__m256i)each(*(const uint64_t *)mini), false);
+}
+
+static __rte_always_inline void
+hca_stamp_eight(struct hca_stamp *stamp, struct rte_mbuf *const *mbufs,
+		const struct hca_mini_cqe *minis, uintptr_t data_offset)
+{
+	const __m256i to_host =
+		_mm256_setr_epi8(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12, 3, 2, 1, 0,
+				 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12);
+	const __m256i counts = (__m256i)_mm256_shuffle_ps(
+		(__m256)load(minis), (__m256)load(minis + 4), _MM_SHUFFLE(3, 1, 3, 1));
+	/* A load that began before the array could begin before the ring. */
+	const __m256i first_two = _mm256_broadcastsi128_si256(*(const __m128i *)minis);
+
+	stamp->lengths += (words)_mm256_shuffle_epi8(counts, to_host);
+#pragma GCC unroll 8
+	for (size_t k = 0; k < HCA_MINIS_PER_ARRAY; k++) {
+		struct rte_mbuf *m = mbufs[k];
+
+		hca_rx_prefetch_packet(m, data_offset);
+		stamp_word(stamp, m, k < 2 ? first_two : (__m256i)load(&minis[k - k % 2 - 2]),
+			   k % 2 != 0);
+	}
 }
 
 static __rte_always_inline uint64_t
 hca_stamp_bytes(const struct hca_stamp *stamp)
 {
-	return stamp->sum[2] >> 32;
+	__m128i sums = _mm_add_epi32(_mm256_castsi256_si128((__m256i)stamp->lengths),
+				     _mm256_extracti128_si256((__m256i)stamp->lengths, 1));
+
+	sums = _mm_hadd_epi32(sums, sums);
+	return (uint32_t)_mm_cvtsi128_si32(_mm_hadd_epi32(sums, sums));
 }
 
 /* Lanes hold packets in the order 0 2 1 3, which costs no shuffle across the halves here. */

@@ -5,6 +5,7 @@
 #include <arm_neon.h>
 
 #include "simd/hca_simd.h"
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rxq.h"
 
 #define HCA_LANES 2u
@@ -51,8 +52,9 @@ hca_stamp_make(uint64_t rearm, const struct hca_rx_meta *meta)
 	};
 }
 
-static __rte_always_inline void
-hca_stamp_apply(struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
+/* Returns the part that came from the mini. */
+static __rte_always_inline words
+hca_stamp_one(const struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
 {
 	const uint8x16_t place = {
 		ZERO, ZERO, ZERO, ZERO, 7, 6, ZERO, ZERO, /* pkt_len */
@@ -61,9 +63,20 @@ hca_stamp_apply(struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mi
 	};
 	words own = (words)vqtbl1q_u8((uint8x16_t)each(*(const uint64_t *)mini), place);
 
-	stamp->sum += own;
 	store((words *)m + 1, stamp->shared);
 	store((words *)m + 2, own | stamp->template);
+	return own;
+}
+
+static __rte_always_inline void
+hca_stamp_eight(struct hca_stamp *stamp, struct rte_mbuf *const *mbufs,
+		const struct hca_mini_cqe *minis, uintptr_t data_offset)
+{
+#pragma GCC unroll 8
+	for (size_t k = 0; k < HCA_MINIS_PER_ARRAY; k++) {
+		hca_rx_prefetch_packet(mbufs[k], data_offset);
+		stamp->sum += hca_stamp_one(stamp, mbufs[k], &minis[k]);
+	}
 }
 
 static __rte_always_inline uint64_t

@@ -3,6 +3,7 @@
 /* The inner loops in plain C. */
 
 #include "simd/hca_simd.h"
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_tx_run.h"
 
@@ -19,12 +20,22 @@ hca_stamp_make(uint64_t rearm, const struct hca_rx_meta *meta)
 }
 
 static __rte_always_inline void
-hca_stamp_apply(struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
+hca_stamp_one(const struct hca_stamp *stamp, struct rte_mbuf *m, const struct hca_mini_cqe *mini)
 {
-	uint32_t len = rte_be_to_cpu_32(mini->byte_count);
+	hca_rx_fill(m, stamp->rearm, &stamp->meta, rte_be_to_cpu_32(mini->byte_count),
+		    mini->rss_hash);
+}
 
-	hca_rx_fill(m, stamp->rearm, &stamp->meta, len, mini->rss_hash);
-	stamp->bytes += len;
+static __rte_always_inline void
+hca_stamp_eight(struct hca_stamp *stamp, struct rte_mbuf *const *mbufs,
+		const struct hca_mini_cqe *minis, uintptr_t data_offset)
+{
+#pragma GCC unroll 8
+	for (size_t k = 0; k < HCA_MINIS_PER_ARRAY; k++) {
+		hca_rx_prefetch_packet(mbufs[k], data_offset);
+		stamp->bytes += rte_be_to_cpu_32(minis[k].byte_count);
+		hca_stamp_one(stamp, mbufs[k], &minis[k]);
+	}
 }
 
 static __rte_always_inline uint64_t

@@ -14,6 +14,7 @@
 #ifndef HCA_VECTOR_LOOPS_H
 #define HCA_VECTOR_LOOPS_H
 
+#include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rxq.h"
 #include "tx/hca_tx_run.h"
 
@@ -32,12 +33,10 @@ hca_rx_post(struct hca_data_seg *segs, struct rte_mbuf **slots, struct rte_mbuf 
 
 #pragma GCC unroll 16
 	for (size_t i = 0; i < HCA_RX_REFILL; i += HCA_LANES) {
-		words group = load(&mbufs[i]);
-
-		store(&slots[i], group);
-		/* For the next batch. */
-		rte_prefetch0(RTE_PTR_ADD(&segs[i], HCA_RX_REFILL * sizeof(*segs)));
-		store_pointers(&segs[i], len_key, in_lane_order(swap_bytes(group + data_offset)));
+		hca_rx_prefetch_wqes(&segs[i]);
+		store_pointers(&segs[i], len_key, swap_bytes(load(&mbufs[i]) + data_offset));
+		/* Any WQE may have any mbuf, so the slots follow the lanes, which is cheaper. */
+		store(&slots[i], in_lane_order(load(&mbufs[i])));
 	}
 }
 
