@@ -2,7 +2,7 @@
 """The checksum flags of unusual packets are true, or UNKNOWN."""
 
 import pytest
-from scapy.layers.inet import UDP
+from scapy.layers.inet import UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6ExtHdrRouting
 from scapy.layers.l2 import GRE
 from scapy.packet import Raw
@@ -64,3 +64,15 @@ def test_wrong_checksum_of_a_tunnel_is_never_all_good(flags_of, name):
 def test_outer_checksum_covers_a_payload_that_has_none(flags_of):
     data = bytes(ether() / vxlan(chksum=None) / ether() / ipv4() / udp(chksum=0) / Raw(b"payload"))
     assert flags_of(data, data[:-1] + b"!") == [GOOD, IP_GOOD | {"OUTER_L4_CKSUM_BAD"}]
+
+
+def test_plain_vxlan_vouches_for_no_other_tunnel_of_its_burst(flags_of):
+    def wrapped(**outer):
+        return ether() / vxlan(**outer) / ether() / ipv4() / udp() / Raw(b"payload")
+
+    plain = [wrapped()] * 4
+    bad_ip, bad_udp = {"L4_CKSUM_GOOD", "OUTER_IP_CKSUM_BAD"}, IP_GOOD | {"OUTER_L4_CKSUM_BAD"}
+    for odd, flags in ((wrapped(outer=ipv4(chksum=WRONG_CHECKSUM)), bad_ip),
+                       (wrapped(chksum=WRONG_CHECKSUM), bad_udp),
+                       (wrapped(outer=ipv4(options=[IPOption_NOP()] * 4)), GOOD)):
+        assert flags_of(*plain, odd, *plain) == [GOOD] * 4 + [flags] + [GOOD] * 4

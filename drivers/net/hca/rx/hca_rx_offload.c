@@ -4,6 +4,7 @@
 #include <rte_mbuf_dyn.h>
 #include <rte_tcp.h>
 #include <rte_udp.h>
+#include <rte_vxlan.h>
 
 #include "hca_frame.h"
 #include "hca_parse.h"
@@ -251,10 +252,46 @@ finish_tunnel(struct rte_mbuf *m, bool checksums, bool unverified)
 	m->packet_type = type | (tunnel.bridged ? RTE_PTYPE_INNER_L2_ETHER : 0);
 }
 
+/* Whether this is VXLAN over bare IPv4, with a right IP checksum and no UDP checksum. */
+static __rte_always_inline bool
+is_simple_vxlan(const struct rte_mbuf *m, size_t data_off)
+{
+	const struct rte_ether_hdr *ether = RTE_PTR_ADD(m->buf_addr, data_off);
+	const struct rte_ipv4_hdr *ip = RTE_PTR_ADD(ether, sizeof(*ether));
+	const struct rte_udp_hdr *udp = RTE_PTR_ADD(ip, sizeof(*ip));
+	const unaligned_uint32_t *words = RTE_PTR_ADD(ether, sizeof(*ether));
+
+	if (unlikely(m->data_len < sizeof(*ether) + sizeof(*ip) + sizeof(*udp) ||
+		     ether->ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
+		     ip->version_ihl != RTE_IPV4_VHL_DEF || ip->next_proto_id != IPPROTO_UDP ||
+		     udp->dst_port != RTE_BE16(RTE_VXLAN_DEFAULT_PORT) || udp->dgram_cksum != 0))
+		return false;
+	/* A ones' complement sum of 16 bits is the plain sum, modulo 65535. */
+	return ((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]) % UINT16_MAX == 0;
+}
+
+/*
+ * Does finish_tunnel() without the parser, for as long as packets are simple VXLAN. They share a
+ * CQE or a title, and so their inner types. Returns how many it has finished.
+ */
+static __rte_always_inline size_t
+finish_simple_vxlan(const struct hca_rxq *rxq, struct rte_mbuf **pkts, size_t n)
+{
+	const uint32_t type = RTE_PTYPE_L2_ETHER | RTE_PTYPE_L3_IPV4_EXT_UNKNOWN |
+			      RTE_PTYPE_L4_UDP | RTE_PTYPE_TUNNEL_VXLAN | RTE_PTYPE_INNER_L2_ETHER |
+			      as_inner(pkts[0]->packet_type);
+	const size_t data_off = rxq->buffers[0].data_off;
+	size_t i;
+
+	for (i = 0; i < n && likely(is_simple_vxlan(pkts[i], data_off)); i++)
+		pkts[i]->packet_type = type;
+	return i;
+}
+
 static __rte_noinline void
 finish_tunnels(const struct hca_rxq *rxq, struct rte_mbuf **pkts, size_t n, bool unverified)
 {
-	for (size_t i = 0; i < n; i++)
+	for (size_t i = unverified ? 0 : finish_simple_vxlan(rxq, pkts, n); i < n; i++)
 		finish_tunnel(pkts[i], rxq->first_class == HCA_RX_WITH_CHECKSUMS, unverified);
 }
 
