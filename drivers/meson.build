@@ -4,9 +4,11 @@
 dpdk_sdk = get_option('dpdk_sdk')
 driver_cflags = ['-DALLOW_INTERNAL_API', '-DALLOW_EXPERIMENTAL_API', '-fno-strict-aliasing',
                  '-ftls-model=initial-exec']
+# DPDK's own byte swaps are inline assembly, which cannot merge with a load or a store.
+driver_cflags += '-DRTE_FORCE_INTRINSICS=1'
 # Tuned for DPDK's baseline CPU, a compiler splits every 256-bit access in two. Packing
-# neighbouring counters into vectors costs more than it saves.
-driver_cflags += cc.get_supported_arguments('-mtune=generic', '-fno-tree-slp-vectorize')
+# neighbouring counters into vectors, or moving scalar sums there, costs more than it saves.
+driver_cflags += cc.get_supported_arguments('-mtune=generic', '-fno-tree-slp-vectorize', '-mno-stv')
 if dpdk_sdk != ''
     driver_cflags += ['-isystem', dpdk_sdk]
 endif

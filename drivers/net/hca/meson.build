@@ -49,8 +49,8 @@ hca_sources = hca_common_sources + files(
         'tx/hca_tx_complete.c',
         'tx/hca_tx_general.c',
         'tx/hca_tx_offload.c',
-        'tx/hca_tx_run.c',
         'tx/hca_tx_setup.c',
+        'tx/hca_tx_shape.c',
 )
 
 if host_machine.cpu_family() == 'aarch64'

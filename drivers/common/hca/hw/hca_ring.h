@@ -74,15 +74,18 @@ hca_cq_mini(const struct hca_cq *cq, uint32_t title, uint32_t n)
 	       n % HCA_MINIS_PER_ARRAY;
 }
 
-/* Returns a slot's opcode and format. HCA_CQE_OWNER is set if the CQE is from the last lap. */
+/* Returns a CQE's opcode and format. HCA_CQE_OWNER is set if the CQE is from the last lap. */
+static __rte_always_inline unsigned int
+hca_cqe_kind(unsigned int op_own, unsigned int lap)
+{
+	return (op_own & ~(unsigned int)HCA_CQE_SOLICITED) ^ lap;
+}
+
 static __rte_always_inline unsigned int
 hca_cq_kind(const struct hca_cq *cq, uint32_t index)
 {
-	unsigned int lap = (index & (cq->mask + 1)) != 0;
-
-	return (HCA_READ_ONCE(uint8_t, hca_cq_slot(cq, index)->op_own) &
-		~(unsigned int)HCA_CQE_SOLICITED) ^
-	       lap;
+	return hca_cqe_kind(HCA_READ_ONCE(uint8_t, hca_cq_slot(cq, index)->op_own),
+			    (index & (cq->mask + 1)) != 0);
 }
 
 static __rte_always_inline bool
@@ -124,7 +127,7 @@ hca_sq_seg(const struct hca_sq *sq, uint32_t wqebb, unsigned int n)
 static __rte_always_inline uint64_t
 hca_sq_ctrl_word(const struct hca_sq *sq, enum hca_opcode opcode, unsigned int ds)
 {
-	return (uint64_t)((sq->pi & 0xffff) << 8 | opcode) << 32 | sq->qpn | ds;
+	return (uint64_t)(uint16_t)sq->pi << 40 | (uint64_t)opcode << 32 | (sq->qpn + ds);
 }
 
 /*
@@ -142,13 +145,15 @@ hca_ctrl_write(struct hca_ctrl_seg *ctrl, uint64_t word)
 	words[1] = RTE_BE64((uint64_t)HCA_COMPLETE_FIRST_ERROR << 32);
 }
 
-/* An Ethernet segment that asks for checksums only, in two stores. */
+/*
+ * Writes an Ethernet segment in two stores. The offloads are its first half, as it lies in memory.
+ */
 static __rte_always_inline void
-hca_eth_write(struct hca_eth_seg *eth, uint64_t checksums, uint64_t inline_len)
+hca_eth_write(struct hca_eth_seg *eth, uint64_t offloads, uint64_t inline_len)
 {
 	rte_be64_t *words = (rte_be64_t *)eth;
 
-	words[0] = rte_cpu_to_be_64(checksums << 24);
+	words[0] = offloads;
 	words[1] = rte_cpu_to_be_64(inline_len << 16);
 }
 

@@ -20,6 +20,7 @@
  */
 #define HCA_DS_SIZE 16u
 #define HCA_WQEBB_DS 4u
+#define HCA_WQEBB_SIZE 64u
 /*
  * The size field holds 63, but DPDK (MLX5_WQE_SIZE_MAX in mlx5_prm.h) and Linux's eMPWs stop at 60.
  */

@@ -44,15 +44,6 @@ hca_lkey_cache_check(struct hca_lkey_cache *cache)
 		hca_lkey_cache_empty(cache);
 }
 
-/* Returns the cached range that covers the data, or NULL. It changes nothing. */
-static __rte_always_inline const struct hca_lkey_range *
-hca_lkey_cache_peek(const struct hca_lkey_cache *cache, uintptr_t addr, uint32_t len)
-{
-	if (likely(hca_lkey_covers(&cache->recent, addr, len)))
-		return &cache->recent;
-	return hca_lkey_covers(&cache->previous, addr, len) ? &cache->previous : NULL;
-}
-
 /* Makes the range around addr the recent one. Returns false if addr has no lkey. */
 static inline bool
 hca_lkey_cache_load(struct hca_lkey_cache *cache, uintptr_t addr)

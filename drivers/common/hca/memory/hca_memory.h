@@ -56,7 +56,7 @@ struct hca_memory {
 };
 
 static __rte_always_inline bool
-hca_lkey_covers(const struct hca_lkey_range *range, uintptr_t addr, uint32_t len)
+hca_lkey_covers(const struct hca_lkey_range *range, uintptr_t addr, size_t len)
 {
 	return addr >= range->start && addr + len <= range->end;
 }

@@ -8,6 +8,11 @@
 #include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rxq.h"
 
+#define HCA_CHUNK_ANY(chunk) (!_mm256_testz_si256((__m256i)(chunk), (__m256i)(chunk)))
+/* A compiler would repeat an ordinary load for each use of its value. */
+#define HCA_CHUNK_LOAD(bytes, offset) \
+	((hca_chunk)_mm256_lddqu_si256((const void *)((bytes) + (offset))))
+
 #define HCA_LANES 4u
 #include "simd/hca_vector.h"
 
@@ -47,6 +52,31 @@ swap_bytes(words value)
 				 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8);
 
 	return (words)_mm256_shuffle_epi8((__m256i)value, order);
+}
+
+static __rte_always_inline words
+swap_lengths(words value)
+{
+	const __m128i order = _mm_setr_epi8(3, 2, 1, 0, ZERO, ZERO, ZERO, ZERO, 11, 10, 9, 8, ZERO,
+					    ZERO, ZERO, ZERO);
+
+	return (words)_mm256_shuffle_epi8((__m256i)value, _mm256_setr_m128i(order, order));
+}
+
+static __rte_always_inline bool
+all(words value)
+{
+	return _mm256_testc_si256((__m256i)value, _mm256_set1_epi8(-1));
+}
+
+static __rte_always_inline uint64_t
+sum_lanes(words value)
+{
+	__m128i halves = _mm_add_epi64(_mm256_castsi256_si128((__m256i)value),
+				       _mm256_extracti128_si256((__m256i)value, 1));
+
+	return (uint64_t)_mm_cvtsi128_si64(
+		_mm_add_epi64(halves, _mm_unpackhi_epi64(halves, halves)));
 }
 
 static __rte_always_inline bool

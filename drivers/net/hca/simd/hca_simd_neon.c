@@ -31,6 +31,24 @@ swap_bytes(words value)
 	return (words)vrev64q_u8((uint8x16_t)value);
 }
 
+static __rte_always_inline words
+swap_lengths(words value)
+{
+	return (words)vrev32q_u8((uint8x16_t)value);
+}
+
+static __rte_always_inline bool
+all(words value)
+{
+	return vminvq_u32((uint32x4_t)value) == UINT32_MAX;
+}
+
+static __rte_always_inline uint64_t
+sum_lanes(words value)
+{
+	return vaddvq_u64((uint64x2_t)value);
+}
+
 static __rte_always_inline bool
 any(words value)
 {

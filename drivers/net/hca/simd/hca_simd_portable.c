@@ -63,7 +63,8 @@ hca_rx_post(struct hca_data_seg *segs, struct rte_mbuf **slots, struct rte_mbuf 
 }
 
 /* Without vectors, groups gain nothing over single packets. */
-#define hca_tx_point_groups(txq, run, segs, slots, pkts, n) 0u
+#define HCA_TX_GROUP HCA_WQE_MAX_DS
+#define hca_tx_point_groups(...) ((struct hca_tx_groups){0})
 
 #include "rx/hca_rx_burst.h"
 #include "tx/hca_tx_burst.h"

@@ -32,6 +32,7 @@ HCA_MBUF_FIELD_AT(pool, 56);
 
 /* C's operators work on these. */
 typedef uint64_t words __attribute__((vector_size(HCA_LANES * sizeof(uint64_t))));
+typedef int64_t signed_words __attribute__((vector_size(sizeof(words))));
 typedef words unaligned_words __attribute__((aligned(1)));
 
 /* One mbuf in each lane. */

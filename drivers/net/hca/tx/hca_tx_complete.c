@@ -23,51 +23,34 @@ put(struct rte_mempool *pool, void *const *mbufs, unsigned int count)
 		rte_mempool_put_bulk(pool, mbufs, count);
 }
 
-/* Two batches, since headers and payloads, or two ports' packets, often take turns. */
 void
-hca_free_segments(struct rte_mbuf *const *segs, unsigned int count)
+hca_free_mixed(struct rte_mbuf **segs, struct rte_mbuf **next, struct rte_mbuf **end,
+	       struct rte_mempool *pool)
 {
-	while (count != 0) {
-		unsigned int now = RTE_MIN(count, FREE_BATCH), firsts = 0, others = 0;
-		struct rte_mempool *first_pool = segs[0]->pool, *other_pool = NULL;
-		void *first[FREE_BATCH], *other[FREE_BATCH];
+	/* One more batch, since headers and payloads, or two ports' packets, often take turns. */
+	struct rte_mempool *other_pool = NULL;
+	struct rte_mbuf **kept = next;
+	void *other[FREE_BATCH];
+	unsigned int others = 0;
 
-		for (struct rte_mbuf *const *end = segs + now; segs != end; segs++) {
-			struct rte_mbuf *m = rte_pktmbuf_prefree_seg(*segs);
+	for (; next != end; next++) {
+		struct rte_mbuf *m = rte_pktmbuf_prefree_seg(*next);
 
-			if (unlikely(m == NULL))
-				continue;
-			if (likely(m->pool == first_pool)) {
-				first[firsts++] = m;
-				continue;
-			}
-			if (unlikely(m->pool != other_pool)) {
-				put(other_pool, other, others);
-				other_pool = m->pool;
-				others = 0;
-			}
-			other[others++] = m;
+		if (unlikely(m == NULL))
+			continue;
+		if (likely(m->pool == pool)) {
+			*kept++ = m;
+			continue;
 		}
-		put(first_pool, first, firsts);
-		put(other_pool, other, others);
-		count -= now;
+		if (unlikely(m->pool != other_pool || others == FREE_BATCH)) {
+			put(other_pool, other, others);
+			other_pool = m->pool;
+			others = 0;
+		}
+		other[others++] = m;
 	}
-}
-
-/* Frees up to until or to careful_until, whichever comes first. */
-void
-hca_txq_free_careful(struct hca_txq *txq, uint32_t until)
-{
-	uint32_t left = RTE_MIN(until - txq->tail, txq->careful_until - txq->tail);
-
-	while (left != 0) {
-		unsigned int slot = txq->tail & txq->mask;
-		unsigned int count = RTE_MIN(left, txq->mask + 1 - slot);
-
-		hca_free_segments(&txq->mbufs[slot], count);
-		txq->tail += count;
-		left -= count;
-	}
+	put(other_pool, other, others);
+	put(pool, (void **)segs, (unsigned int)(kept - segs));
 }
 
 void
@@ -106,6 +89,8 @@ hca_txq_clear(struct hca_txq *txq)
 	txq->head = txq->sent = txq->tail = txq->careful_until = HCA_WQE_ORIGIN;
 	txq->signalled = (struct hca_tx_checkpoint){txq->head, txq->sq.pi};
 	txq->next_checkpoint = cq->ci;
+	txq->credit = 0;
+	hca_txq_forget_watch(txq);
 }
 
 static void
@@ -167,11 +152,14 @@ hca_txq_refuse(struct hca_txq *txq, struct rte_mbuf **pkts, uint16_t n)
 void
 hca_txq_signal_tail(struct hca_txq *txq)
 {
+	struct hca_ctrl_seg *nop;
+
 	if (txq->signalled.pi == txq->sq.pi)
 		return;
-	txq->last = hca_sq_close_wqe(&txq->sq, HCA_OP_NOP, 1);
-	hca_txq_signal(txq);
-	hca_txq_ring(txq);
+	nop = hca_sq_close_wqe(&txq->sq, HCA_OP_NOP, 1);
+	txq->credit = 0;
+	hca_txq_signal(txq, nop);
+	hca_txq_ring(txq, nop);
 }
 
 int
@@ -190,6 +178,8 @@ hca_tx_done_cleanup(void *queue, uint32_t limit)
 	if (reset)
 		txq->sent = txq->head;
 	hca_txq_free_until(txq, until);
+	/* If the limit has left some sent mbufs here, the next burst frees them. */
+	hca_txq_forget_watch(txq);
 	if (!healthy) {
 		hca_txq_attend(txq);
 	} else if (txq->cleanup_pi - txq->sq.ci - 1 >= txq->sq.pi - txq->sq.ci) {

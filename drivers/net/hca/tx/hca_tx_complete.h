@@ -5,15 +5,18 @@
 #ifndef HCA_TX_COMPLETE_H
 #define HCA_TX_COMPLETE_H
 
+#include "hca_atomic.h"
 #include "hca_queue.h"
 #include "hw/hca_cqe.h"
 #include "hw/hca_ring.h"
+#include "memory/hca_lkey_cache.h"
 #include "tx/hca_txq.h"
 
 /* Asks for a completion of all that is posted. */
 void hca_txq_signal_tail(struct hca_txq *txq);
-void hca_free_segments(struct rte_mbuf *const *segs, unsigned int count);
-void hca_txq_free_careful(struct hca_txq *txq, uint32_t until);
+/* The rest of hca_free_segments(): those before next are ready to go back to the pool. */
+void hca_free_mixed(struct rte_mbuf **segs, struct rte_mbuf **next, struct rte_mbuf **end,
+		    struct rte_mempool *pool);
 /* Deals with whatever is out of the ordinary. Returns whether packets may be posted. */
 bool hca_txq_attend(struct hca_txq *txq);
 /* What a burst does with its packets otherwise. */
@@ -25,27 +28,91 @@ void hca_txq_clear(struct hca_txq *txq);
 int hca_tx_done_cleanup(void *queue, uint32_t limit);
 int hca_tx_descriptor_status(void *queue, uint16_t offset);
 
+static __rte_noinline __rte_unused void
+hca_put_some_mbufs(struct rte_mempool *pool, struct rte_mbuf **mbufs, unsigned int count)
+{
+	rte_mempool_put_bulk(pool, (void **)mbufs, count);
+}
+
+static __rte_always_inline void
+hca_put_mbufs(struct rte_mempool *pool, struct rte_mbuf **mbufs, unsigned int count)
+{
+	/* With the usual count a constant, the copy into the cache has no branches. */
+	if (likely(count == HCA_TX_SIGNAL_EVERY))
+		rte_mempool_put_bulk(pool, (void **)mbufs, HCA_TX_SIGNAL_EVERY);
+	else
+		hca_put_some_mbufs(pool, mbufs, count);
+}
+
+/* Does rte_pktmbuf_free_seg() for each of at least one mbuf, and spoils the array. */
+static __rte_noinline __rte_unused void
+hca_free_segments(struct rte_mbuf **segs, unsigned int count)
+{
+	struct rte_mbuf **next = segs, **const end = segs + count;
+	struct rte_mempool *pool = segs[0]->pool;
+
+#pragma GCC unroll 2
+	do {
+		struct rte_mbuf *m = *next;
+
+		if (unlikely(m->pool != pool) || unlikely(hca_mbuf_is_attached(m)))
+			break;
+		if (!hca_mbuf_is_lone(m)) {
+			if (rte_mbuf_refcnt_read(m) != 1)
+				break;
+			m->nb_segs = 1;
+		}
+		/* A store would make the mbuf's second cache line dirty. */
+		if (m->next != NULL)
+			m->next = NULL;
+	} while (++next != end);
+	if (likely(next == end))
+		hca_put_mbufs(pool, segs, count);
+	else
+		hca_free_mixed(segs, next, end, pool);
+}
+
 static __rte_always_inline void
 hca_txq_free_until(struct hca_txq *txq, uint32_t until)
 {
-	if (unlikely(txq->careful_until != txq->tail)) {
-		hca_txq_free_careful(txq, until);
-		if (txq->careful_until != txq->tail)
-			return;
-	}
-	while (txq->tail != until) {
-		unsigned int slot = txq->tail & txq->mask;
-		unsigned int count = RTE_MIN(until - txq->tail, txq->mask + 1 - slot);
+	if (txq->tail == until)
+		return;
+	do {
+		const uint32_t tail = txq->tail, slot = tail & txq->mask,
+			       careful = txq->careful_until - tail;
+		unsigned int count = RTE_MIN(until - tail, txq->mask + 1 - slot);
 
-		/* With the usual count a constant, the copy into the cache has no branches. */
-		if (count == HCA_TX_SIGNAL_EVERY)
-			rte_mempool_put_bulk(txq->pool, (void **)&txq->mbufs[slot],
-					     HCA_TX_SIGNAL_EVERY);
-		else
-			rte_mempool_put_bulk(txq->pool, (void **)&txq->mbufs[slot], count);
-		txq->tail += count;
-	}
-	txq->careful_until = until;
+		if (careful != 0) {
+			count = RTE_MIN(count, careful);
+			txq->tail = tail + count;
+			hca_free_segments(&txq->mbufs[slot], count);
+		} else {
+			txq->tail = txq->careful_until = tail + count;
+			hca_put_mbufs(txq->pool, &txq->mbufs[slot], count);
+		}
+	} while (unlikely(txq->tail != until));
+}
+
+/* Makes the next burst look at the CQ, whether or not a CQE arrives. */
+static inline void
+hca_txq_forget_watch(struct hca_txq *txq)
+{
+	txq->watched = &hca_cq_slot(&txq->sq.cq, txq->sq.cq.ci)->op_own;
+	txq->unchanged = UINT32_MAX;
+}
+
+static __rte_always_inline bool
+hca_txq_has_news(const struct hca_txq *txq)
+{
+	return HCA_READ_ONCE(uint8_t, *txq->watched) != txq->unchanged;
+}
+
+/* Whether the queue runs, and its lkeys are still good. */
+static __rte_always_inline bool
+hca_txq_is_settled(const struct hca_txq *txq)
+{
+	return hca_queue_state(&txq->state) == HCA_QUEUE_RUNNING &&
+	       !hca_lkey_cache_is_stale(&txq->lkeys);
 }
 
 /* Learns what has been sent. Returns false if an error CQE follows, and leaves that in place. */
@@ -53,22 +120,37 @@ static __rte_always_inline bool
 hca_txq_poll(struct hca_txq *txq)
 {
 	struct hca_cq *cq = &txq->sq.cq;
-	unsigned int kind = hca_cq_kind(cq, cq->ci);
+	const uint8_t *op_own = txq->watched;
+	const uint32_t mask = cq->mask;
+	uint32_t ci = cq->ci;
+	unsigned int lap = (ci & (mask + 1)) != 0, seen = HCA_READ_ONCE(uint8_t, *op_own);
 
-	if (kind == HCA_CQE_SENT) {
-		struct hca_tx_checkpoint checkpoint;
+	if (likely(hca_cqe_kind(seen, lap) == HCA_CQE_SENT)) {
+		const struct hca_tx_checkpoint *checkpoint;
 
-		do
-			kind = hca_cq_kind(cq, ++cq->ci);
-		while (kind == HCA_CQE_SENT);
+		do {
+			checkpoint = &txq->checkpoints[ci & mask];
+			op_own += sizeof(struct hca_cqe);
+			if (unlikely((++ci & mask) == 0)) {
+				op_own = &cq->cqes->op_own;
+				lap ^= 1;
+			}
+			seen = HCA_READ_ONCE(uint8_t, *op_own);
+		} while (unlikely(hca_cqe_kind(seen, lap) == HCA_CQE_SENT));
 		/* The next poll will look there, and nothing has touched it for a lap. */
-		rte_prefetch0(hca_cq_slot(cq, cq->ci + 1));
-		hca_cq_release(cq, cq->ci);
-		checkpoint = txq->checkpoints[(cq->ci - 1) & cq->mask];
-		txq->sq.ci = checkpoint.pi;
-		txq->sent = checkpoint.head;
+		rte_prefetch0(op_own + 1);
+		txq->watched = op_own;
+		txq->sq.ci = checkpoint->pi;
+		txq->sent = checkpoint->head;
+		cq->ci = ci;
+		hca_cq_release(cq, ci);
 	}
-	return !hca_cqe_ready(kind);
+	if (unlikely(hca_cqe_ready(hca_cqe_kind(seen, lap)))) {
+		txq->unchanged = UINT32_MAX;
+		return false;
+	}
+	txq->unchanged = seen;
+	return true;
 }
 
 /* The same, and frees it. */
@@ -77,8 +159,7 @@ hca_txq_reap(struct hca_txq *txq)
 {
 	bool healthy = hca_txq_poll(txq);
 
-	if (txq->tail != txq->sent)
-		hca_txq_free_until(txq, txq->sent);
+	hca_txq_free_until(txq, txq->sent);
 	return healthy;
 }
 

@@ -12,7 +12,7 @@
 #include "memory/hca_memory.h"
 #include "tx/hca_tx_general.h"
 #include "tx/hca_tx_offload.h"
-#include "tx/hca_tx_run.h"
+#include "tx/hca_tx_shape.h"
 #include "tx/hca_txq.h"
 
 /* Makes the range around this address the recent one, if there is such a range. */
@@ -133,34 +133,12 @@ post_packet(struct hca_txq *txq, struct rte_mbuf *m)
 	txq->counters[HCA_TX_PACKETS] += plan.frames;
 	txq->counters[HCA_TX_BYTES] += plan.len - plan.header_len +
 				       (uint64_t)plan.frames * (plan.header_len + plan.tag_len);
-	hca_txq_moderate(txq);
+	hca_tx_learn_shape(txq, m, &plan);
 	return 0;
 }
 
-static __rte_always_inline unsigned int
-try_run(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n)
-{
-	if (pkts[0]->ol_flags & RTE_MBUF_F_TX_TCP_SEG)
-		return 0;
-	if (pkts[0]->nb_segs != 1)
-		return txq->min_inline == 0 ? hca_tx_chained_run(txq, pkts, n) : 0;
-	if (pkts[0]->ol_flags & RTE_MBUF_F_TX_VLAN)
-		return hca_tx_tagged_run(txq, pkts, n);
-	if (txq->copy)
-		return hca_tx_copied_run(txq, pkts, n);
-	return txq->pointer_runs ? 0 : hca_tx_headed_run(txq, pkts, n);
-}
-
 unsigned int
-hca_tx_general(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n)
+hca_tx_general(struct hca_txq *txq, struct rte_mbuf *m)
 {
-	unsigned int done = try_run(txq, pkts, n);
-
-	if (done != 0)
-		return done;
-	/* No run takes TSO, so those need not go back to the burst one by one. */
-	while (post_packet(txq, pkts[done]) == 0 && ++done < n &&
-	       (pkts[done]->ol_flags & RTE_MBUF_F_TX_TCP_SEG) != 0)
-		;
-	return done;
+	return post_packet(txq, m) == 0;
 }

@@ -7,7 +7,7 @@
 
 #include "tx/hca_txq.h"
 
-/* Takes at least one packet, unless the ring is full. */
-unsigned int hca_tx_general(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n);
+/* Returns 1 if it has posted or dropped the packet, and 0 if the ring is full. */
+unsigned int hca_tx_general(struct hca_txq *txq, struct rte_mbuf *m);
 
 #endif /* HCA_TX_GENERAL_H */

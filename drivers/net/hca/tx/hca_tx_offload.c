@@ -30,9 +30,8 @@
 #define LLC_UNNUMBERED 0x0300
 #define LLC_SNAP_LEN 8u
 
-/* The length of the Ethernet header, its tags and its MPLS labels, but at most len. */
-static unsigned int
-l2_length(const uint8_t *frame, unsigned int len)
+unsigned int
+hca_l2_length(const uint8_t *frame, unsigned int len)
 {
 	unsigned int end = RTE_ETHER_HDR_LEN;
 
@@ -261,6 +260,34 @@ check_l4(const struct layers *at)
 	return ip->fragment || ip->rerouted || ip->jumbo ? -ENOTSUP : 0;
 }
 
+/* Records the headers that the plan rests on, up to this offset, and whether it rests on no more.
+ */
+static void
+note_layout(const struct layers *at, struct hca_tx_plan *plan, uint32_t end)
+{
+	const struct hca_tunnel *tunnel = &at->tunnel;
+	struct hca_tx_layout *layout = &plan->layout;
+
+	*layout = (struct hca_tx_layout){.l3 = at->ip.start, .l4 = at->ip.payload, .end = end};
+	/* The packet's length decides what lies behind MPLS, and whether the lengths name a tunnel.
+	 */
+	plan->repeatable =
+		!at->l2.guessed && (at->tunnelled ? !tunnel->l2.guessed && tunnel->checksum == 0
+						  : at->said_l3 < at->outer.payload);
+	if (!at->tunnelled)
+		return;
+	layout->outer_l3 = at->outer.start;
+	layout->outer_udp = at->outer.protocol == IPPROTO_UDP ? at->outer.payload : 0;
+	if (tunnel->l2.end != at->ip.start)
+		return;
+	if (layout->outer_udp != 0 && tunnel->packet_type != 0)
+		layout->tunnel_id = layout->outer_udp + sizeof(struct rte_udp_hdr) +
+				    offsetof(struct rte_vxlan_hdr, vx_vni);
+	if (tunnel->bridged && !tunnel->l2.unusual)
+		layout->inner_l2 =
+			tunnel->l2.end - RTE_ETHER_HDR_LEN - tunnel->l2.tags * RTE_VLAN_HLEN;
+}
+
 static int
 plan_checksums(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan *plan)
 {
@@ -272,6 +299,7 @@ plan_checksums(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_t
 
 	if (!txq->checksum)
 		return -ENOTSUP;
+	plan->repeatable = false;
 	read_lengths(m, plan->len, &at);
 	/* Some applications set the flags on all that they send, though ARP has nothing to sum. */
 	if (!find_outer(m, plan->len, &at))
@@ -291,6 +319,11 @@ plan_checksums(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_t
 	ret = l4 ? check_l4(&at) : 0;
 	if (ret != 0)
 		return ret;
+	note_layout(&at, plan,
+		    at.ip.payload + (!l4			     ? 0
+				     : at.ip.protocol == IPPROTO_TCP ? sizeof(struct rte_tcp_hdr)
+								     : sizeof(struct rte_udp_hdr)));
+	plan->repeatable &= txq->min_inline <= HCA_L2_INLINE;
 	plan->eth.checksums = outer_l3 && at.outer.v4 ? HCA_CSUM_L3 : 0;
 	if (at.tunnelled)
 		plan->eth.checksums |= (l3 ? HCA_CSUM_INNER_L3 : 0) | (l4 ? HCA_CSUM_INNER_L4 : 0);
@@ -375,8 +408,12 @@ plan_tso(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan
 		 */
 		return -EINVAL;
 	}
-	if (plan->frames > 1 && !can_repeat(&at))
-		return -ENOTSUP;
+	note_layout(&at, plan, headers);
+	if (!can_repeat(&at)) {
+		plan->repeatable = false;
+		if (plan->frames > 1)
+			return -ENOTSUP;
+	}
 	plan->eth.checksums = at.outer.v4 ? HCA_CSUM_L3 : 0;
 	if (at.tunnelled)
 		plan->eth.checksums |= HCA_CSUM_INNER_L4 | (at.ip.v4 ? HCA_CSUM_INNER_L3 : 0);
@@ -387,18 +424,6 @@ plan_tso(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_plan
 	if (ret != 0)
 		return ret;
 	return plan_tunnel_checksum(&at, plan, payload <= mss || payload % mss == 0 ? longest : 0);
-}
-
-unsigned int
-hca_tx_count_plain(struct rte_mbuf *const *pkts, unsigned int n)
-{
-	unsigned int count = 0;
-
-	/* A run ends where the requests change, so look no further than that. */
-	while (count < n && ((pkts[count]->ol_flags ^ pkts[0]->ol_flags) & HCA_TX_REQUESTS) == 0 &&
-	       hca_tx_has_plain_lengths(pkts[count]))
-		count++;
-	return count;
 }
 
 /* Where the IP header at l3 ends, or the TCP or UDP header after it, but at most len. */
@@ -460,7 +485,7 @@ plan_header(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 		unsigned int available = RTE_MIN(plan->len, most + 1);
 		const uint8_t *frame = hca_read_head(m, available, copy);
 
-		len = l2_length(frame, available);
+		len = hca_l2_length(frame, available);
 		if (txq->min_inline >= HCA_L3_INLINE)
 			len = upper_headers_end(frame, len, available,
 						txq->min_inline >= HCA_L4_INLINE);
@@ -510,6 +535,9 @@ hca_tx_plan(const struct hca_txq *txq, const struct rte_mbuf *m, struct hca_tx_p
 	plan->tag_len = requests & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0;
 	plan->frames = 1;
 	plan->patch_at = 0;
+	plan->layout.end = 0;
+	/* A longer minimum depends on headers that nothing else looks at. */
+	plan->repeatable = txq->min_inline <= HCA_L2_INLINE;
 	if (requests & RTE_MBUF_F_TX_TCP_SEG)
 		return plan_tso(txq, m, plan);
 	if (requests & (HCA_TX_CHECKSUMS | RTE_MBUF_F_TX_OUTER_IP_CKSUM))

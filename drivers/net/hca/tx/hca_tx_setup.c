@@ -10,6 +10,7 @@
 #include "hw/hca_wqe.h"
 #include "tx/hca_tx_complete.h"
 #include "tx/hca_tx_setup.h"
+#include "tx/hca_tx_shape.h"
 #include "tx/hca_txq.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_sq.h"
@@ -60,10 +61,11 @@ fit_ring(struct rte_eth_dev *dev, struct hca_txq *txq)
 	txq->sq = sq;
 	txq->copy = copy;
 	txq->pointer_runs = empw && !copy;
-	txq->min_pointed = copy ? HCA_TX_MAX_COPIED + 1 : empw ? HCA_TX_MIN_POINTED : UINT32_MAX;
-	/* Copied packets hold no mbufs, so their completions can be rare. */
-	txq->signal_wqebbs = copy ? wqebbs / 4 : txq->signal_every;
+	/* Held mbufs ask for completions by themselves, so those for the ring's sake can be rare.
+	 */
+	txq->signal_wqebbs = wqebbs / 4;
 	txq->spoiled = false;
+	hca_tx_forget_shapes(txq);
 	hca_txq_clear(txq);
 	return 0;
 }
@@ -108,7 +110,7 @@ hca_tx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 		.deferred_start = conf->tx_deferred_start != 0,
 	};
 	txq->state = HCA_QUEUE_STOPPED;
-	txq->fast_free = (txq->info.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE) != 0;
+	txq->careful = (txq->info.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE) == 0;
 	txq->mask = size - 1;
 	txq->checkpoints = (struct hca_tx_checkpoint *)&txq->mbufs[size];
 	txq->signal_every = signal_interval(size);

@@ -42,6 +42,39 @@ struct hca_tx_checkpoint {
 	uint32_t head, pi;
 };
 
+#define HCA_TX_SHAPES 8u
+#define HCA_TX_CHUNK 32u
+
+struct hca_tx_pattern {
+	uint8_t bits[HCA_TX_CHUNK], mask[HCA_TX_CHUNK];
+};
+
+enum hca_tx_kind {
+	HCA_TX_BARE,	/* a SEND whose headers need not be read */
+	HCA_TX_HEADERS, /* a SEND whose headers must match, and may go inline */
+	HCA_TX_TSO,
+};
+
+/* A plan that suits all packets with the same requests, header lengths and header pattern. */
+struct hca_tx_shape {
+	uint64_t requests;
+	uint64_t lengths, lengths_mask; /* of the mbuf's tx_offload */
+	struct hca_eth_seg eth;
+	size_t pattern_len; /* 0 if no header matters, or else at least one chunk */
+	size_t header_len;  /* bytes of the packet that go inline */
+	size_t tag_len;
+	size_t head_size;    /* bytes of the WQE before its pointers */
+	size_t reach_ds;     /* how far the copy of the pattern reaches into the WQE */
+	uint32_t inline_len; /* header and tag */
+	uint32_t max_len;    /* the queue's, from which the next three follow */
+	uint32_t min_len, len_span, max_mss;
+	size_t min_segs; /* 2 if single mbufs are better off in an eMPW */
+	enum hca_tx_kind kind;
+	/* The last chunk ends where the pattern does, so it overlaps another. */
+	size_t last_at;
+	struct hca_tx_pattern last, chunks[(HCA_MAX_INLINE_HEADER - 1) / HCA_TX_CHUNK];
+};
+
 struct hca_txq {
 	struct hca_sq sq;
 	struct hca_ctrl_seg *last; /* the newest WQE, until the doorbell rings */
@@ -53,6 +86,8 @@ struct hca_txq {
 	 */
 	uint32_t head, sent, tail, careful_until;
 	uint32_t mask;
+	/* This many packets surely fit in eMPWs of pointers, with neither ring wrapping. */
+	uint32_t credit;
 	struct rte_mempool *pool;
 
 	/* One for each CQE to come, at that CQE's index. */
@@ -63,7 +98,9 @@ struct hca_txq {
 	uint32_t cleanup_pi; /* after the NOP that tx_done_cleanup last posted */
 
 	RTE_ATOMIC(uint32_t) state; /* enum hca_queue_state */
-	uint32_t min_pointed;	    /* the shortest packet for an eMPW of pointers */
+	/* The last byte of the next CQE, and what it held when that CQE was not yet there. */
+	const uint8_t *watched;
+	uint32_t unchanged;
 	uint32_t max_len;
 	struct hca_lkey_cache lkeys;
 	uint64_t counters[HCA_TX_COUNTERS];
@@ -75,12 +112,37 @@ struct hca_txq {
 	/* Which kind of eMPW ordinary packets go in, if any. */
 	bool pointer_runs, copy;
 	bool checksum;
-	bool fast_free;
+	bool careful; /* Without fast free, every mbuf is looked at when it is freed. */
 	bool spoiled; /* The ring could not be reset, so the next start makes a new one. */
+
+	const struct hca_tx_shape *shape; /* the one that was found last */
+	unsigned int shapes_learnt;
+	struct hca_tx_shape shapes[HCA_TX_SHAPES];
 
 	struct hca_queue_info info;
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
+
+/* Only the top byte is tested, which takes one instruction. */
+static __rte_always_inline bool
+hca_mbuf_is_attached(const struct rte_mbuf *m)
+{
+	const size_t top = RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN ? sizeof(m->ol_flags) - 1 : 0;
+
+	return (((const uint8_t *)&m->ol_flags)[top] & HCA_MBUF_ATTACHED >> 56) != 0;
+}
+
+/* Whether refcnt and nb_segs, which are neighbours, are both 1. */
+static __rte_always_inline bool
+hca_mbuf_is_lone(const struct rte_mbuf *m)
+{
+	uint32_t both;
+
+	RTE_BUILD_BUG_ON(offsetof(struct rte_mbuf, nb_segs) !=
+			 offsetof(struct rte_mbuf, refcnt) + sizeof(uint16_t));
+	memcpy(&both, RTE_PTR_ADD(m, offsetof(struct rte_mbuf, refcnt)), sizeof(both));
+	return both == 0x00010001;
+}
 
 static __rte_always_inline unsigned int
 hca_txq_free_slots(const struct hca_txq *txq)
@@ -93,6 +155,26 @@ static __rte_always_inline unsigned int
 hca_txq_free_wqebbs(const struct hca_txq *txq)
 {
 	return RTE_MAX((int)(txq->sq.mask - (txq->sq.pi - txq->sq.ci)), 0);
+}
+
+/* The slots of mbufs[] that are free without wrapping. */
+static __rte_always_inline unsigned int
+hca_txq_straight_slots(const struct hca_txq *txq)
+{
+	return txq->mask + 1 - RTE_MAX(txq->head - txq->tail, txq->head & txq->mask);
+}
+
+static __rte_always_inline unsigned int
+hca_txq_straight_wqebbs(const struct hca_txq *txq)
+{
+	return RTE_MIN(hca_txq_free_wqebbs(txq), txq->sq.mask + 1 - (txq->sq.pi & txq->sq.mask));
+}
+
+/* The DS that the next WQE may have without wrapping. */
+static __rte_always_inline unsigned int
+hca_txq_straight_ds(const struct hca_txq *txq)
+{
+	return RTE_MIN(hca_txq_straight_wqebbs(txq) * HCA_WQEBB_DS, HCA_WQE_MAX_DS);
 }
 
 /* The Ethernet segment's checksum flags, or -1 if the requests need more than such flags. */
@@ -112,34 +194,46 @@ hca_tx_checksum_flags(const struct hca_txq *txq, uint64_t requests)
 	return l3 || l4 || (requests & RTE_MBUF_F_TX_OUTER_IP_CKSUM) != 0 ? -1 : 0;
 }
 
-/* The newest WQE asks for a completion. */
+/* Writes the control segment of the WQE at the producer index, which lies at wqe, and steps past.
+ */
 static __rte_always_inline void
-hca_txq_signal(struct hca_txq *txq)
+hca_txq_close_wqe(struct hca_txq *txq, union hca_wqe_seg *wqe, enum hca_opcode opcode,
+		  unsigned int ds)
+{
+	const uint64_t word = hca_sq_ctrl_word(&txq->sq, opcode, ds);
+
+	txq->sq.pi += hca_wqebbs(ds);
+	txq->last = &wqe->ctrl;
+	hca_ctrl_write(&wqe->ctrl, word);
+}
+
+/* Makes the newest WQE ask for a completion. */
+static __rte_always_inline void
+hca_txq_signal(struct hca_txq *txq, struct hca_ctrl_seg *last)
 {
 	const struct hca_tx_checkpoint checkpoint = {txq->head, txq->sq.pi};
 
-	txq->last->flags = HCA_COMPLETE_ALWAYS;
+	last->flags = HCA_COMPLETE_ALWAYS;
 	txq->signalled = checkpoint;
 	txq->checkpoints[txq->next_checkpoint++ & txq->sq.cq.mask] = checkpoint;
 }
 
+/* Ends a burst. Its last WQE asks for a completion if enough is waiting for one. */
 static __rte_always_inline void
-hca_txq_moderate(struct hca_txq *txq)
+hca_txq_ring_at(struct hca_txq *txq, struct hca_ctrl_seg *last, volatile uint64_t *doorbell)
 {
 	if (txq->head - txq->signalled.head >= txq->signal_every ||
 	    txq->sq.pi - txq->signalled.pi >= txq->signal_wqebbs)
-		hca_txq_signal(txq);
+		hca_txq_signal(txq, last);
+	hca_sq_ring(&txq->sq, doorbell, last);
 }
 
 static __rte_always_inline void
-hca_txq_ring(struct hca_txq *txq)
+hca_txq_ring(struct hca_txq *txq, struct hca_ctrl_seg *last)
 {
-	if (txq->last == NULL)
-		return;
-	hca_sq_ring(&txq->sq,
-		    unlikely(hca_is_secondary) ? hca_secondary_doorbell(txq) : txq->sq.doorbell,
-		    txq->last);
-	txq->last = NULL;
+	hca_txq_ring_at(txq, last,
+			unlikely(hca_is_secondary) ? hca_secondary_doorbell(txq)
+						   : txq->sq.doorbell);
 }
 
 #endif /* HCA_TXQ_H */
