@@ -2,6 +2,7 @@
 """The adapter refuses to undo things. A call then fails, or the driver makes it true later."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from harness.process import wait_until
 PROBES = [bytes(data) for data in (*spread(4), frame("ipv4/tcp"), frame("ipv6/tcp"), plain(64))]
 RX = {"rx_queues": 2, "rss": ["IP", "UDP"]}
 FOR_GOOD = 0
+LIBRARY_LEAKS = Path(__file__).parents[2] / "support/leaks.supp"
 
 
 def behaviour(cable):
@@ -146,10 +148,14 @@ def test_refused_stripping_catches_up(agent, running):
 
 
 @pytest.mark.parametrize("then", ["restart", "reset"])
-def test_no_rule_outlives_a_refused_stop(new_agent, then):
+def test_no_rule_outlives_a_refused_stop(new_agent, monkeypatch, then):
+    if then == "reset":
+        # The device is closed with objects that it would not destroy, and libmlx5 keeps its part.
+        monkeypatch.setenv("LSAN_OPTIONS", f"suppressions='{LIBRARY_LEAKS}':print_suppressions=0")
     agent = new_agent()
     cable = Cable(agent, rx={"rx_queues": 2, "rss": ["IP"]})
     port, without, failures = cable.receiver, behaviour(cable), 0
+    before = objects(agent)
     for after in range(8):
         flow = flows.create(port, ["ETH", "IPV4"], flows.DROP)
         # With the queues stopped, only the rules can make the stop fail.
@@ -166,3 +172,6 @@ def test_no_rule_outlives_a_refused_stop(new_agent, then):
         port.start()
         assert behaviour(cable) == without, f"with command {after} refused"
     assert failures > 0
+    port.stop()
+    port.start()
+    assert objects(agent) == before

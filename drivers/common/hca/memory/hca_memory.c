@@ -12,6 +12,7 @@
 #include "memory/hca_memory.h"
 
 struct hca_mr {
+	struct hca_mr *next_refused;
 	void *handle; /* NULL while the device is closed */
 	struct hca_span span;
 	rte_be32_t lkey;
@@ -207,14 +208,29 @@ create_mr(const struct hca_memory *memory, struct hca_span span, struct hca_mr *
 	return 0;
 }
 
+/* Stops at the first MR that is refused again. Force is for a device about to be closed. */
 static void
-destroy_if_unclaimed(const struct hca_memory *memory, struct hca_mr *mr)
+destroy_refused(struct hca_memory *memory, bool force)
+{
+	while (memory->refused != NULL) {
+		struct hca_mr *mr = memory->refused;
+
+		if (mr->handle != NULL && memory->registrar->dereg(mr->handle) != 0 && !force)
+			return;
+		memory->refused = mr->next_refused;
+		free(mr);
+	}
+}
+
+/* An MR pins its pages, so one that is refused is tried again with the next. */
+static void
+destroy_if_unclaimed(struct hca_memory *memory, struct hca_mr *mr)
 {
 	if (mr->claims != 0)
 		return;
-	if (mr->handle != NULL)
-		memory->registrar->dereg(mr->handle);
-	free(mr);
+	mr->next_refused = memory->refused;
+	memory->refused = mr;
+	destroy_refused(memory, false);
 }
 
 static struct hca_claim *
@@ -539,6 +555,7 @@ hca_memory_detach(struct hca_memory *memory)
 			memory->registrar->dereg(claim->mr->handle);
 		claim->mr->handle = NULL;
 	}
+	destroy_refused(memory, true);
 	memory->domain = NULL;
 	pthread_mutex_unlock(&memory->lock);
 }

@@ -27,7 +27,7 @@ struct hca_registrar {
 	/* Sets the registration's handle and its lkey. Logs a failure as "cannot <what>". */
 	int (*reg)(void *domain, uintptr_t start, size_t len, const char *what, void **handle,
 		   uint32_t *lkey);
-	void (*dereg)(void *handle);
+	int (*dereg)(void *handle);
 };
 
 struct hca_lkey_range {
@@ -50,6 +50,7 @@ struct hca_memory {
 	const struct hca_registrar *registrar;
 	void *domain; /* NULL while the device is closed */
 	LIST_HEAD(hca_claims, hca_claim) claims;
+	struct hca_mr *refused;	 /* unclaimed MRs that the adapter would not deregister */
 	struct hca_memory *twin; /* another table, which needs this one's maps while it follows */
 	bool following;
 	bool heap_events;

@@ -12,6 +12,7 @@
 #include "verbs/hca_context.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_qp.h"
+#include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
 #include "verbs/hca_verbs.h"
@@ -242,6 +243,9 @@ hca_device_open(struct hca_device *device)
 void
 hca_device_close(struct hca_device *device)
 {
+	/* Destroying one leftover can make others. */
+	while (device->leftovers != NULL)
+		hca_leftovers_sweep(device, true);
 	hca_memory_detach(&device->memory);
 	hca_memory_detach(&device->rdma_memory);
 	HCA_DESTROY(ibv_dealloc_pd, device->ring_pd);

@@ -49,10 +49,10 @@ register_for_rdma(void *pd, uintptr_t start, size_t len, const char *what, void 
 	return register_range(pd, start, len, IBV_ACCESS_MW_BIND, what, handle, lkey);
 }
 
-static void
+static int
 deregister_range(void *handle)
 {
-	HCA_DESTROY(ibv_dereg_mr, handle);
+	return HCA_TRY_DESTROY(ibv_dereg_mr, handle);
 }
 
 const struct hca_registrar hca_ethernet_registrar = {register_for_ethernet, deregister_range};

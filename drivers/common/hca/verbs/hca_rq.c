@@ -5,6 +5,7 @@
 #include "hw/hca_wqe.h"
 #include "verbs/hca_cq.h"
 #include "verbs/hca_device.h"
+#include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_verbs.h"
 
@@ -74,6 +75,7 @@ hca_rq_create(struct hca_device *device, struct hca_rq *rq, const struct hca_rq_
 	*rq = (struct hca_rq){.handle = calloc(1, sizeof(*rq->handle))};
 	if (rq->handle == NULL)
 		return -ENOMEM;
+	rq->handle->device = device;
 	rq->handle->refs = 1;
 	device->ring_socket = conf->socket;
 	ret = rq_open(device, rq, conf);
@@ -84,14 +86,24 @@ hca_rq_create(struct hca_device *device, struct hca_rq *rq, const struct hca_rq_
 	return ret;
 }
 
+static int
+destroy_handle(void *object, bool force)
+{
+	struct hca_rq_handle *handle = object;
+	int ret = HCA_DESTROY_OR_KEEP(ibv_destroy_wq, handle->wq, force);
+
+	if (ret == 0)
+		ret = HCA_DESTROY_OR_KEEP(ibv_destroy_cq, handle->cq, force);
+	if (ret == 0)
+		free(handle);
+	return ret;
+}
+
 void
 hca_rq_handle_put(struct hca_rq_handle *handle)
 {
-	if (handle == NULL || --handle->refs != 0)
-		return;
-	HCA_DESTROY(ibv_destroy_wq, handle->wq);
-	HCA_DESTROY(ibv_destroy_cq, handle->cq);
-	free(handle);
+	if (handle != NULL && --handle->refs == 0)
+		hca_leftover_destroy(handle->device, destroy_handle, handle);
 }
 
 int

@@ -22,6 +22,7 @@ struct hca_sq_handle {
 
 /* It counts references, because an RQT may still name a queue that its owner has let go. */
 struct hca_rq_handle {
+	struct hca_device *device;
 	struct ibv_wq *wq;
 	struct ibv_cq *cq;
 	unsigned int refs;
