@@ -105,19 +105,18 @@ is_link_current(struct rte_eth_dev *dev)
 {
 	const unsigned int ifindex = hca_watch_ifindex(dev);
 	const struct hca_port *port = hca_port(dev);
+	const struct rte_eth_link *link = &dev->data->dev_link;
 	struct hca_netdev_speed speed = {0};
 	struct hca_netdev_state state;
-	struct rte_eth_link link;
 
 	if (hca_netdev_get_state(ifindex, &state) != 0)
 		return false;
 	(void)hca_netdev_get_speed(ifindex, &speed);
 	HCA_LOCK_PORT(dev);
-	rte_eth_linkstatus_get(dev, &link);
 	return !port->removed && state.up == port->netdev.up &&
 	       state.carrier == port->netdev.carrier && state.mtu == port->netdev.mtu &&
-	       speed.autoneg == link.link_autoneg &&
-	       (!link.link_status || speed.mbps == 0 || speed.mbps == link.link_speed);
+	       speed.autoneg == link->link_autoneg &&
+	       (!link->link_status || speed.mbps == 0 || speed.mbps == link->link_speed);
 }
 
 /* The kernel can take seconds to answer, so without wait the event thread's copy must do. */

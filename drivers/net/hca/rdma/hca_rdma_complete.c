@@ -25,8 +25,8 @@ hca_rdma_free_mbufs(struct rte_pmd_hca_qp *qp, uint32_t first_wqebb, uint32_t en
 		for (; wqebb != end_wqebb && count < FREE_BATCH; wqebb++) {
 			struct rte_mbuf **held = &qp->mbufs[wqebb & qp->verbs.sq.mask];
 
-			batch[count] = *held;
-			count += *held != NULL;
+			if (*held != NULL)
+				batch[count++] = *held;
 			*held = NULL;
 		}
 		qp->held -= count;
