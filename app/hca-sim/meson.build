@@ -7,6 +7,7 @@ sim_library_deps = [threads_dep, cc.find_library('dl', required: false)]
 subdir('inject')
 subdir('wire')
 subdir('device')
+subdir('firmware')
 subdir('verbs')
 subdir('launcher')
 

@@ -2,6 +2,7 @@
 
 # These need neither a host nor a thread, so unit tests link them alone.
 sim_device_logic_sources = files(
+        'ifc.c',
         'memory.c',
         'model.c',
         'packet/checksum.c',
