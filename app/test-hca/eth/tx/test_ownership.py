@@ -19,7 +19,8 @@ LARGE = series(40, 400)
 
 
 def refuse_commands(agent):
-    inject(agent, "command", destroy=1, count=0, errno=errno.EIO)
+    # libibverbs would take EIO for a removed device, and report success.
+    inject(agent, "command", destroy=1, count=0, errno=errno.EBUSY)
 
 
 @pytest.mark.parametrize("scope", ["queue", "port"])
