@@ -33,7 +33,7 @@ static const char usage[] =
 	"  --lockstep             no device thread: the program calls hca_sim_step()\n"
 	"  --compress longest|never|mixed\n"
 	"                         how completions form compression sessions (default longest)\n"
-	"  --refuse LIST          do without any of ioctl,td,clock,hw_counters,swp\n"
+	"  --refuse LIST          do without any of ioctl,td,clock,hw_counters,swp,devx\n"
 	"  --link-layer ethernet|infiniband\n"
 	"                         what the ports report (default ethernet)\n"
 	"  --fault SPEC           inject a fault; may be repeated\n"
@@ -82,7 +82,7 @@ static const char kernels[] = "6.1|6.12";
 static const char cablings[] = "cross|loop|tap";
 static const char compressions[] = "longest|never|mixed";
 static const char link_layers[] = "ethernet|infiniband";
-static const char services[] = "ioctl|td|clock|hw_counters|swp";
+static const char services[] = "ioctl|td|clock|hw_counters|swp|devx";
 
 /* Returns the position of `word` among `choices`. */
 static int

@@ -90,6 +90,7 @@ enum wire_refuse {
 	WIRE_REFUSE_CLOCK = 1 << 2,
 	WIRE_REFUSE_HW_COUNTERS = 1 << 3,
 	WIRE_REFUSE_SWP = 1 << 4,
+	WIRE_REFUSE_DEVX = 1 << 5,
 };
 
 /* From the command line; constant while the adapter runs. */

@@ -63,7 +63,7 @@ def copied_launcher(build):
     ("--wire air -- true", "cross|loop|tap"),
     ("--compress all -- true", "longest|never|mixed"),
     ("--link-layer roce -- true", "ethernet|infiniband"),
-    ("--refuse td,devx -- true", "not 'devx'"),
+    ("--refuse td,odp -- true", "not 'odp'"),
     ("--refuse td, -- true", "not ''"),
     ("--pcap /dev/null/file -- true", "cannot write the --pcap file"),
     ("--pcap /dev/full -- true", "No space left"),
