@@ -23,6 +23,8 @@ struct context {
 	const struct wire_settings *settings;
 	const struct wire_port *wire_port;
 	struct port *port;
+	struct function *function; /* the port's firmware */
+	uint16_t uid;		   /* UID_KERNEL, unless it was opened for DevX */
 	pid_t owner;
 	uint8_t *pages;
 	struct engine_client client;

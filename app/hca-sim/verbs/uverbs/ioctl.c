@@ -5,71 +5,13 @@
  * missing, libibverbs sends the command through INVOKE_WRITE instead.
  */
 
-#include <rdma/ib_user_ioctl_cmds.h>
-#include <rdma/ib_user_ioctl_verbs.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
-#include <rdma/rdma_user_ioctl_cmds.h>
-
-#include "verbs/uverbs/command.h"
+#include "verbs/uverbs/method.h"
 #include "verbs/uverbs/uverbs.h"
-
-struct method {
-	const char *name;
-	int (*handler)(struct context *context, struct ib_uverbs_ioctl_hdr *header);
-	uint16_t object_id;
-	uint16_t method_id;
-};
-
-static struct ib_uverbs_attr *
-find_attribute(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
-{
-	for (uint16_t i = 0; i < header->num_attrs; i++)
-		if (header->attrs[i].attr_id == id)
-			return &header->attrs[i];
-	return NULL;
-}
-
-static const void *
-input(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t *length)
-{
-	const struct ib_uverbs_attr *attribute = find_attribute(header, id);
-
-	if (attribute == NULL)
-		return NULL;
-	*length = attribute->len;
-	/* An input of up to eight bytes is stored in the attribute, in place of its address. */
-	return attribute->len <= sizeof(attribute->data) ? &attribute->data
-							 : user_pointer(attribute->data);
-}
-
-static void *
-output(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t *length)
-{
-	struct ib_uverbs_attr *attribute = find_attribute(header, id);
-
-	if (attribute == NULL)
-		return NULL;
-	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
-	*length = attribute->len;
-	return user_pointer(attribute->data);
-}
-
-static void
-answer(struct ib_uverbs_ioctl_hdr *header, uint16_t id, const void *value, size_t size)
-{
-	size_t length = 0;
-	void *buffer = output(header, id, &length);
-
-	if (buffer != NULL) {
-		memset(buffer, 0, length);
-		memcpy(buffer, value, MIN(size, length));
-	}
-}
 
 static int
 invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	const struct ib_uverbs_attr *number = find_attribute(header, UVERBS_ATTR_WRITE_CMD);
+	const struct ib_uverbs_attr *number = attribute_find(header, UVERBS_ATTR_WRITE_CMD);
 	struct command command = {.context = context};
 	const struct command_type *type;
 
@@ -78,10 +20,11 @@ invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	type = command_find((uint32_t)number->data);
 	if (type == NULL)
 		return -EOPNOTSUPP;
-	command.in = input(header, UVERBS_ATTR_CORE_IN, &command.in_length);
-	command.driver_in = input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
-	command.out = output(header, UVERBS_ATTR_CORE_OUT, &command.out_length);
-	command.driver_out = output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
+	command.in = attribute_input(header, UVERBS_ATTR_CORE_IN, &command.in_length);
+	command.driver_in = attribute_input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
+	command.out = attribute_output(header, UVERBS_ATTR_CORE_OUT, &command.out_length);
+	command.driver_out =
+		attribute_output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
 	return command_run(type, &command);
 }
 
@@ -102,14 +45,16 @@ get_context(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	};
 	int ret;
 
-	command.driver_in = input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
-	command.driver_out = output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
+	command.driver_in = attribute_input(header, UVERBS_ATTR_UHW_IN, &command.driver_in_length);
+	command.driver_out =
+		attribute_output(header, UVERBS_ATTR_UHW_OUT, &command.driver_out_length);
 	ret = command_run(command_find(IB_USER_VERBS_CMD_GET_CONTEXT), &command);
 	if (ret != 0)
 		return ret;
-	answer(header, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, &response.num_comp_vectors,
-	       sizeof(response.num_comp_vectors));
-	answer(header, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));
+	attribute_answer(header, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS,
+			 &response.num_comp_vectors, sizeof(response.num_comp_vectors));
+	attribute_answer(header, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support,
+			 sizeof(core_support));
 	return 0;
 }
 
@@ -121,10 +66,11 @@ query_context(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	struct mlx5_ib_alloc_ucontext_resp response;
 
 	context_describe(context, &response);
-	answer(header, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, &completion_vectors,
-	       sizeof(completion_vectors));
-	answer(header, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support));
-	answer(header, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &response, sizeof(response));
+	attribute_answer(header, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, &completion_vectors,
+			 sizeof(completion_vectors));
+	attribute_answer(header, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, &core_support,
+			 sizeof(core_support));
+	attribute_answer(header, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &response, sizeof(response));
 	return 0;
 }
 
@@ -132,7 +78,7 @@ static int
 alloc_event_fd(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
 	struct ib_uverbs_attr *handle =
-		find_attribute(header, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE);
+		attribute_find(header, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE);
 	int fd;
 
 	if (handle == NULL)
@@ -147,7 +93,7 @@ alloc_event_fd(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 static int
 alloc_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	struct ib_uverbs_attr *handle = find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
+	struct ib_uverbs_attr *handle = attribute_find(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
 	const uint32_t length = UAR_PAGE_SIZE;
 	uint64_t offset;
 	int index;
@@ -163,9 +109,9 @@ alloc_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	}
 	handle->data = index;
 	offset = ((uint64_t)CONTEXT_FIRST_DYNAMIC_PAGE + index) * UAR_PAGE_SIZE;
-	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
-	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
-	answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &index, sizeof(index));
+	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
+	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
+	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &index, sizeof(index));
 	return 0;
 }
 
@@ -173,7 +119,7 @@ static int
 destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
 	const struct ib_uverbs_attr *handle =
-		find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
+		attribute_find(header, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
 
 	if (handle == NULL || table_get(&context->dynamic_pages, (uint32_t)handle->data) == NULL)
 		return -EINVAL;
@@ -184,7 +130,7 @@ destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 static int
 create_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	struct ib_uverbs_attr *handle = find_attribute(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE);
+	struct ib_uverbs_attr *handle = attribute_find(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE);
 	const struct object *counters;
 
 	if (handle == NULL)
@@ -199,20 +145,17 @@ create_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 static int
 destroy_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	const struct ib_uverbs_attr *handle =
-		find_attribute(header, UVERBS_ATTR_DESTROY_COUNTERS_HANDLE);
-
-	return handle != NULL ? object_destroy(context, OBJECT_COUNTERS, (uint32_t)handle->data)
-			      : -EINVAL;
+	return attribute_destroy(context, header, UVERBS_ATTR_DESTROY_COUNTERS_HANDLE,
+				 OBJECT_COUNTERS);
 }
 
 static int
 read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
 	const struct ib_uverbs_attr *handle =
-		find_attribute(header, UVERBS_ATTR_READ_COUNTERS_HANDLE);
+		attribute_find(header, UVERBS_ATTR_READ_COUNTERS_HANDLE);
 	size_t length = 0;
-	uint64_t *values = output(header, UVERBS_ATTR_READ_COUNTERS_BUFF, &length);
+	uint64_t *values = attribute_output(header, UVERBS_ATTR_READ_COUNTERS_BUFF, &length);
 	const struct object *counters;
 
 	if (handle == NULL || values == NULL)
@@ -220,15 +163,6 @@ read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	counters = object_find(context, OBJECT_COUNTERS, (uint32_t)handle->data);
 	return counters != NULL ? counters_read(counters, values, length / sizeof(*values))
 				: -EINVAL;
-}
-
-/* Read a number that is stored in the attribute itself. A missing attribute reads as 0. */
-static uint64_t
-constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
-{
-	const struct ib_uverbs_attr *attribute = find_attribute(header, id);
-
-	return attribute != NULL ? attribute->data : 0;
 }
 
 static int
@@ -255,27 +189,29 @@ query_gid_entry(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	struct ib_uverbs_gid_entry entry;
 	int ret;
 
-	if (constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_PORT) != 1 ||
-	    constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS) != 0)
+	if (attribute_constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_PORT) != 1 ||
+	    attribute_constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS) != 0)
 		return -EINVAL;
 	wire_sync();
-	ret = describe_gid(context, constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX),
-			   &entry);
+	ret = describe_gid(
+		context, attribute_constant(header, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX), &entry);
 	if (ret == 0)
-		answer(header, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry, sizeof(entry));
+		attribute_answer(header, UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, &entry,
+				 sizeof(entry));
 	return ret;
 }
 
 static int
 query_gid_table(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	uint64_t size = constant(header, UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE);
+	uint64_t size = attribute_constant(header, UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE);
 	size_t length = 0;
-	uint8_t *entries = output(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES, &length);
+	uint8_t *entries =
+		attribute_output(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES, &length);
 	uint64_t count = 0;
 
 	if (entries == NULL || size == 0 ||
-	    constant(header, UVERBS_ATTR_QUERY_GID_TABLE_FLAGS) != 0)
+	    attribute_constant(header, UVERBS_ATTR_QUERY_GID_TABLE_FLAGS) != 0)
 		return -EINVAL;
 	wire_sync();
 	memset(entries, 0, length);
@@ -288,7 +224,8 @@ query_gid_table(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 			return -EINVAL;
 		memcpy(entries + count++ * size, &entry, MIN(size, sizeof(entry)));
 	}
-	answer(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES, &count, sizeof(count));
+	attribute_answer(header, UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES, &count,
+			 sizeof(count));
 	return 0;
 }
 
@@ -304,6 +241,11 @@ static const struct method methods[] = {
 	 UVERBS_METHOD_ASYNC_EVENT_ALLOC},
 	{"UAR_ALLOC", alloc_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC},
 	{"UAR_DESTROY", destroy_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY},
+	{0},
+};
+
+static const struct method *const tables[] = {
+	methods,
 };
 
 static int
@@ -338,9 +280,10 @@ uverbs_ioctl(struct context *context, void *argument)
 	if (header->object_id == UVERBS_OBJECT_DEVICE &&
 	    header->method_id == UVERBS_METHOD_GET_CONTEXT)
 		return get_context(context, header);
-	for (size_t i = 0; i < sizeof(methods) / sizeof(methods[0]); i++)
-		if (methods[i].object_id == header->object_id &&
-		    methods[i].method_id == header->method_id)
-			return run_method(&methods[i], context, header);
+	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++)
+		for (const struct method *method = tables[i]; method->name != NULL; method++)
+			if (method->object_id == header->object_id &&
+			    method->method_id == header->method_id)
+				return run_method(method, context, header);
 	return -EPROTONOSUPPORT;
 }

@@ -9,6 +9,7 @@ sim_library_sources += files(
         'events.c',
         'flow.c',
         'ioctl.c',
+        'method.c',
         'mr.c',
         'object.c',
         'qp.c',
