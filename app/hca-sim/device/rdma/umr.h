@@ -22,6 +22,9 @@ int umr_parse(const uint8_t *bytes, const struct wqe_control *control, struct um
 	      struct violation *violation);
 int umr_apply(const struct umr *umr, uint32_t domain, uint32_t queue_number,
 	      struct violation *violation);
+/* On the kernel's UMR QP, which may change every key of its port, and a key's domain too. */
+int umr_apply_privileged(const struct umr *umr, unsigned int port, uint32_t domain,
+			 struct violation *violation);
 
 /* For a peer's send with invalidate. Returns whether it was allowed. */
 bool window_invalidate(uint32_t key, uint32_t domain, uint32_t queue_number);
