@@ -335,6 +335,8 @@ answer(uint32_t process, const struct wire_message *request)
 		detach(process, port);
 	} else if (request->request == WIRE_REQUEST_UNPLUG && port_exists) {
 		reply.value = netdev_unplug(shared, port);
+	} else if (request->request == WIRE_REQUEST_CONFIGURE && port_exists) {
+		netdev_replace(shared, port, &shared->junctions[port].config);
 	} else if (request->request == WIRE_REQUEST_PLAN) {
 		netdev_carry_out_plan(shared);
 	} else if (request->request == WIRE_REQUEST_GIDS) {

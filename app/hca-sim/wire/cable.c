@@ -155,11 +155,17 @@ static void
 deliver(const struct wire_access *access, unsigned int port, const struct destination *to,
 	const void *frame, uint32_t length)
 {
+	const struct wire_junction *junction = &access->shared->junctions[port];
+	struct wire_counters *counters = &access->shared->adapter.ports[port].counters;
+
 	if (to->inbox != NULL)
 		wire_inbox_put_and_unlock(access, to->inbox, frame, length);
-	else if (!to->dropped &&
-		 !inject(access, access->shared->junctions[port].netdev_ifindex, frame, length))
-		access->shared->adapter.ports[port].counters.rx_refused++;
+	else if (to->dropped)
+		return;
+	else if (junction->configured)
+		counters->rx_no_rule++;
+	else if (!inject(access, junction->netdev_ifindex, frame, length))
+		counters->rx_refused++;
 }
 
 /*

@@ -467,6 +467,15 @@ wire_new_rdma_number(unsigned int port)
 }
 
 int
+wire_configure(unsigned int port, const struct wire_port_config *config)
+{
+	struct wire_message reply;
+
+	client.access.shared->junctions[port].config = *config;
+	return ask_launcher(WIRE_REQUEST_CONFIGURE, port, &reply);
+}
+
+int
 wire_unplug(unsigned int port)
 {
 	struct wire_message reply;

@@ -26,7 +26,8 @@ enum wire_request {
 	WIRE_REQUEST_UNPLUG, /* takes a port */
 	WIRE_REQUEST_PLAN,
 	WIRE_REQUEST_GIDS,
-	WIRE_REQUEST_RESOLVE, /* takes a port and a wire_lookup; -EINPROGRESS means ask again */
+	WIRE_REQUEST_RESOLVE,	/* takes a port and a wire_lookup; -EINPROGRESS means ask again */
+	WIRE_REQUEST_CONFIGURE, /* takes a port and its wire_junction.config */
 };
 
 enum wire_open_fd {

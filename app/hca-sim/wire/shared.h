@@ -17,7 +17,6 @@
 #define WIRE_MAX_PROCESSES 128
 #define WIRE_INBOXES_PER_PORT 8
 #define WIRE_CACHE_LINE 64
-#define WIRE_VPORT_ADDRESSES 1024
 #define WIRE_MAX_PORT_FRAME (WIRE_MAX_MTU + WIRE_L2_OVERHEAD)
 
 /* Process numbers. Those of programs start at WIRE_FIRST_PROGRAM. */
@@ -72,6 +71,8 @@ struct wire_junction {
 	struct wire_gid_table gids;
 	struct wire_held held[2]; /* indexed by wire_lane.from_tap */
 	struct wire_vport vport;
+	_Atomic bool configured;	/* wire_configure() has replaced the netdev */
+	struct wire_port_config config; /* the argument of WIRE_REQUEST_CONFIGURE */
 	struct wire_inbox inboxes[WIRE_INBOXES_PER_PORT];
 };
 

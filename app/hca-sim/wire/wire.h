@@ -40,6 +40,7 @@
 /* Frames on the wire have no FCS, but the physical port's counters include its length. */
 #define WIRE_FCS_LEN 4
 #define WIRE_SIZE_RANGES 10
+#define WIRE_VPORT_ADDRESSES 1024
 #define WIRE_GIDS 16 /* entries of a port's GID table */
 /* The range of numbers for RDMA QPs and SRQs. Raw Ethernet queues have lower numbers. */
 #define WIRE_FIRST_RDMA_NUMBER 0x10000
@@ -176,6 +177,7 @@ struct wire_counters {
 	_Atomic uint64_t rx_stalled;	/* the inbox stayed full */
 	_Atomic uint64_t rx_abandoned;	/* still in an inbox when its process left */
 	_Atomic uint64_t rx_refused;	/* hcaN did not take it */
+	_Atomic uint64_t rx_no_rule;	/* a guest's flow tables did not take it */
 	_Atomic uint64_t out_of_buffer; /* see wire_count_out_of_buffer() */
 	_Atomic uint64_t rx_too_long_for_wqe;
 
@@ -213,6 +215,21 @@ struct wire_adapter {
 	struct wire_settings settings;
 	char sysfs_path[WIRE_PATH_MAX];
 	struct wire_port ports[WIRE_MAX_PORTS];
+};
+
+/* A port as a guest's driver has set it up. See wire_configure(). */
+struct wire_port_config {
+	uint64_t mac;
+	uint32_t mtu;
+	bool up;
+	bool rx_pause;
+	bool tx_pause;
+
+	/* What a VF receives, beyond its own address and broadcasts. */
+	bool promiscuous;
+	bool all_multicast;
+	uint32_t address_count;
+	uint64_t addresses[WIRE_VPORT_ADDRESSES];
 };
 
 /* This process's attachment to one port. */
@@ -323,6 +340,12 @@ int wire_resolve(unsigned int port, unsigned int source_index, const uint8_t gid
 
 /* The next number for a queue pair or a shared receive queue, among all processes. */
 uint32_t wire_new_rdma_number(unsigned int port);
+
+/*
+ * Make the port follow these settings, from now on, in place of its netdev. The netdev disappears,
+ * and frames that no process takes count in rx_no_rule. Returns 0 or a negative errno.
+ */
+int wire_configure(unsigned int port, const struct wire_port_config *config);
 
 /* Remove a port's device from under every process. Returns 0, or -ENODEV if it is gone already. */
 int wire_unplug(unsigned int port);

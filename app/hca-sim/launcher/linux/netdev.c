@@ -43,6 +43,8 @@ struct link {
 };
 
 static struct namespace hidden, visible;
+/* For the ports that have no netdev any more, because a guest drives them. */
+static bool configured_up[WIRE_MAX_PORTS];
 
 static int
 open_sockets(struct namespace *space, unsigned int groups)
@@ -265,8 +267,13 @@ read_ports(struct wire_shared *shared)
 
 	for (unsigned int port = 0; port < settings->port_count; port++) {
 		struct wire_port *state = &shared->adapter.ports[port];
-		struct link link = get_link(&visible, state->ifindex);
+		struct link link;
 
+		if (shared->junctions[port].configured) {
+			up[port] = configured_up[port] && !state->unplugged;
+			continue;
+		}
+		link = get_link(&visible, state->ifindex);
 		up[port] = (link.flags & IFF_UP) != 0;
 		if (link.mtu != 0) {
 			/* A program that bypasses the preloaded library can set a larger MTU. */
@@ -297,7 +304,8 @@ read_ports(struct wire_shared *shared)
 			state->link_changes++;
 			wire_wake_all(shared);
 		}
-		set_carrier(junction->netdev_ifindex, far_up);
+		if (!junction->configured)
+			set_carrier(junction->netdev_ifindex, far_up);
 	}
 }
 
@@ -381,17 +389,43 @@ netdev_socket(void)
 	return visible.requests;
 }
 
+/* This fails only if the netdev is gone already. */
+static void
+delete_netdev(const struct wire_junction *junction)
+{
+	union netlink_message message;
+
+	put_link(netlink_begin(&message, RTM_DELLINK), junction->netdev_ifindex);
+	netlink_talk(hidden.requests, &message, NULL, NULL);
+}
+
+void
+netdev_replace(struct wire_shared *shared, unsigned int port, const struct wire_port_config *config)
+{
+	struct wire_junction *junction = &shared->junctions[port];
+	struct wire_port *state = &shared->adapter.ports[port];
+	struct address_list list = {.count = MIN(config->address_count, WIRE_VPORT_ADDRESSES)};
+
+	if (!atomic_exchange(&junction->configured, true))
+		delete_netdev(junction);
+	configured_up[port] = config->up;
+	state->mac = config->mac;
+	state->mtu = MIN(config->mtu, WIRE_MAX_MTU);
+	state->rx_pause = config->rx_pause;
+	state->tx_pause = config->tx_pause;
+	memcpy(list.macs, config->addresses, list.count * sizeof(list.macs[0]));
+	eswitch_set_addresses(&junction->vport, &list);
+	junction->vport.promiscuous = config->promiscuous;
+	junction->vport.all_multicast = config->all_multicast;
+	read_ports(shared);
+}
+
 int
 netdev_unplug(struct wire_shared *shared, unsigned int port)
 {
-	struct wire_port *state = &shared->adapter.ports[port];
-	union netlink_message message;
-
-	if (atomic_exchange(&state->unplugged, true))
+	if (atomic_exchange(&shared->adapter.ports[port].unplugged, true))
 		return -ENODEV;
-	/* This fails only if the user has deleted the netdev first. */
-	put_link(netlink_begin(&message, RTM_DELLINK), shared->junctions[port].netdev_ifindex);
-	netlink_talk(hidden.requests, &message, NULL, NULL);
+	delete_netdev(&shared->junctions[port]);
 	read_ports(shared);
 	wire_wake_all(shared);
 	return 0;

@@ -21,4 +21,8 @@ void netdev_carry_out_plan(struct wire_shared *shared);
 /* The netlink socket for requests about the visible namespace. */
 struct mnl_socket *netdev_socket(void);
 
+/* The launcher's part of wire_configure(). */
+void netdev_replace(struct wire_shared *shared, unsigned int port,
+		    const struct wire_port_config *config);
+
 #endif /* HCA_SIM_LAUNCHER_NETDEV_H */
