@@ -5,6 +5,7 @@ sim_device_logic_sources = files(
         'ifc.c',
         'memory.c',
         'model.c',
+        'module.c',
         'packet/checksum.c',
         'packet/headers.c',
         'packet/tso.c',

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "device/report.h"
@@ -10,6 +11,7 @@
 #define MESSAGE_MAX 400
 
 bool report_tracing;
+struct report_totals report_totals;
 
 int
 violation_set(struct violation *violation, enum syndrome syndrome, const char *format, ...)
@@ -38,6 +40,10 @@ report(const char *topic, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
+	report_totals.broken_rules += strcmp(topic, "rule broken") == 0;
+	report_totals.refusals += strcmp(topic, "refused") == 0;
+	report_totals.leaks += strcmp(topic, "leak") == 0;
+	report_totals.errors += strcmp(topic, "error") == 0;
 	/* dprintf() writes the line at once, and takes none of the program's stdio locks. */
 	dprintf(STDERR_FILENO, "hca-sim: %s: %s\n", topic, message);
 }

@@ -51,6 +51,16 @@ int violation_set(struct violation *violation, enum syndrome syndrome, const cha
 
 void queue_name_set(struct queue_name *name, unsigned int port, const char *kind, uint32_t number);
 
+/* How often this process has reported under the topics that show a fault. */
+struct report_totals {
+	unsigned int broken_rules; /* "rule broken" */
+	unsigned int refusals;	   /* "refused" */
+	unsigned int leaks;	   /* "leak" */
+	unsigned int errors;	   /* "error" */
+};
+
+extern struct report_totals report_totals;
+
 void report(const char *topic, const char *format, ...) PRINTF_LIKE(2);
 
 void report_rule(const struct queue_name *queue, uint16_t wqe, const char *format, ...)

@@ -51,6 +51,23 @@ find_handler(uint16_t opcode)
 	return NULL;
 }
 
+bool
+fw_destroys(struct view in)
+{
+	const struct fw_handler *handler = find_handler((uint16_t)ifc_get(in, IN_OPCODE));
+
+	return handler != NULL && (handler->flags & FW_DESTROYS);
+}
+
+void
+fw_fail(struct view in, struct view out, enum fw_status status)
+{
+	ifc_copy(out, (struct view){0});
+	ifc_set(out, OUT_STATUS, status);
+	/* A card's syndromes are not public. This one tells the command and the status. */
+	ifc_set(out, OUT_SYNDROME, ifc_get(in, IN_OPCODE) << 8 | status);
+}
+
 static int
 check_and_run(struct fw_command *command)
 {
@@ -97,9 +114,6 @@ fw_execute(struct function *function, struct view in, struct view out)
 		      command.op_mod, command.uid);
 		return FW_OK;
 	}
-	ifc_copy(out, (struct view){0});
-	ifc_set(out, OUT_STATUS, command.status);
-	/* A card's syndromes are not public. This one tells the command and the status. */
-	ifc_set(out, OUT_SYNDROME, (uint32_t)command.opcode << 8 | command.status);
+	fw_fail(in, out, command.status);
 	return command.status;
 }

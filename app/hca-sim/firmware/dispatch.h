@@ -46,6 +46,10 @@ void function_reset(struct function *function);
 /* Runs a command, and writes its status into the output too. The two must not overlap. */
 enum fw_status fw_execute(struct function *function, struct view in, struct view out);
 
+/* For injected faults: whether a command destroys an object, and the output of one that failed. */
+bool fw_destroys(struct view in);
+void fw_fail(struct view in, struct view out, enum fw_status status);
+
 /* Fills a zeroed page of QUERY_HCA_CAP. */
 void fw_describe(const struct function *function, unsigned int type, struct view page);
 

@@ -30,6 +30,9 @@ struct firmware_host {
 	/* Any other event. The types are those of enum mlx5_event in Linux's mlx5/device.h. */
 	void (*raise)(struct function *function, uint8_t type, uint8_t subtype,
 		      const uint8_t data[EVENT_DATA_SIZE]);
+
+	/* Makes the wire follow function->config. NULL where a netdev is in charge of the port. */
+	void (*configure_port)(struct function *function);
 };
 
 enum function_state {
@@ -46,6 +49,11 @@ struct function {
 	struct port *port;
 	enum function_state state;
 
+	/* What the kernel has asked of the port. wire_port has what is in force. */
+	struct wire_port_config config;
+	bool roce_enabled;
+
+	size_t object_count;
 	void *object_tree;
 	TAILQ_HEAD(fw_objects, fw_object) objects; /* oldest first */
 };

@@ -7,6 +7,8 @@
 #include "firmware/object.h"
 
 #define LAST_NUMBER 0xfffffeU
+/* This bounds the memory that a driver can make the model allocate. */
+#define MAX_OBJECTS (1U << 20)
 
 /*
  * Linux keeps RMPs and XRC SRQs in one table, and SQs, RQs and QPs in another, so their ranges do
@@ -89,6 +91,11 @@ fw_object_create(struct fw_command *command, enum fw_type type, size_t size, uin
 	struct function *function = command->function;
 	struct fw_object *object;
 
+	if (function->object_count == MAX_OBJECTS) {
+		fw_refuse(command, FW_LIM, "the function has %u objects, which is the limit",
+			  MAX_OBJECTS);
+		return NULL;
+	}
 	if (number == FW_ANY_NUMBER)
 		number = free_number(function, type);
 	if (number == FW_ANY_NUMBER || fw_object_get(function, type, number) != NULL) {
@@ -105,6 +112,7 @@ fw_object_create(struct fw_command *command, enum fw_type type, size_t size, uin
 		return NULL;
 	}
 	TAILQ_INSERT_TAIL(&function->objects, object, link);
+	function->object_count++;
 	ifc_set(command->out, COMMAND_OBJECT_NUMBER, number);
 	return object;
 }
@@ -159,6 +167,7 @@ fw_object_free(struct fw_object *object)
 		object->parents[i]->users--;
 	tdelete(object, &object->function->object_tree, compare);
 	TAILQ_REMOVE(&object->function->objects, object, link);
+	object->function->object_count--;
 	free(object);
 }
 

@@ -6,7 +6,6 @@
 #include "device/packet/bytes.h"
 #include "device/packet/tunnel.h"
 
-#define VXLAN_PORT 4789
 #define GENEVE_PORT 6081
 #define UDP_TUNNEL_HEADER_SIZE 8
 #define GENEVE_OPTION_WORDS 0x3fU
@@ -28,6 +27,20 @@ enum hint_flag {
 };
 
 #define HINT_OUTER_SHIFT 4
+
+static uint8_t vxlan_port_users[UINT16_MAX + 1];
+
+void
+layers_add_vxlan_port(uint16_t port)
+{
+	vxlan_port_users[port]++;
+}
+
+void
+layers_remove_vxlan_port(uint16_t port)
+{
+	vxlan_port_users[port]--;
+}
 
 static void
 enter(struct layers *layers, enum tunnel_kind kind)
@@ -56,7 +69,7 @@ parse_udp_tunnel(const uint8_t *frame, uint32_t length, struct layers *layers)
 
 	if (end > length)
 		return;
-	if (port == VXLAN_PORT) {
+	if (port == VXLAN_PORT || vxlan_port_users[port] != 0) {
 		enter(layers, TUNNEL_VXLAN);
 		layers->tunnel_id = load_be32(header + WORD_SIZE) >> 8;
 		parse_inner(frame, length, end, ETH_P_TEB, layers);

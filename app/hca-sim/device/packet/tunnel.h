@@ -7,6 +7,8 @@
 
 #include "device/packet/headers.h"
 
+#define VXLAN_PORT 4789
+
 enum tunnel_kind {
 	TUNNEL_NONE,
 	TUNNEL_VXLAN,
@@ -33,6 +35,10 @@ struct parser_hints {
 	uint8_t inner_l3;
 	uint8_t flags;
 };
+
+/* The adapter has one parser, which knows a UDP port as VXLAN while any function asks for that. */
+void layers_add_vxlan_port(uint16_t port);
+void layers_remove_vxlan_port(uint16_t port);
 
 /* Parse a frame and its tunnel. It may be malformed: nothing beyond `length` is read. */
 void layers_parse(const uint8_t *frame, uint32_t length, struct layers *layers);

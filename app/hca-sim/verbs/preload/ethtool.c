@@ -12,6 +12,7 @@
 #include <linux/sockios.h>
 
 #include "device/model.h"
+#include "device/module.h"
 
 #define MODE(name) (1ULL << ETHTOOL_LINK_MODE_##name##_BIT)
 #define SPEED(name) MODE(name##_Full)
@@ -138,7 +139,7 @@ get_module(const struct call *call, struct ethtool_modinfo *info)
 
 	if (ret == 0) {
 		info->type = ETH_MODULE_SFF_8636;
-		info->eeprom_len = NETDEV_MODULE_SIZE;
+		info->eeprom_len = MODULE_EEPROM_SIZE;
 	}
 	return ret;
 }
@@ -146,14 +147,14 @@ get_module(const struct call *call, struct ethtool_modinfo *info)
 static int
 read_module(const struct call *call, struct ethtool_eeprom *part)
 {
-	uint8_t eeprom[NETDEV_MODULE_SIZE];
+	uint8_t eeprom[MODULE_EEPROM_SIZE];
 	int ret = check_physical_access(call);
 
 	if (ret < 0)
 		return ret;
 	if (part->len == 0 || (uint64_t)part->offset + part->len > sizeof(eeprom))
 		return -EINVAL;
-	netdev_module_eeprom(call->port, eeprom);
+	module_eeprom(call->port, eeprom);
 	memcpy(part->data, eeprom + part->offset, part->len);
 	return 0;
 }

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_library_sources += files('addresses.c', 'counters.c', 'ethtool.c', 'hooks.c', 'module.c', 'netdev.c')
+sim_library_sources += files('addresses.c', 'counters.c', 'ethtool.c', 'hooks.c', 'netdev.c')

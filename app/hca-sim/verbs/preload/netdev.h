@@ -42,8 +42,4 @@ unsigned int netdev_counter_count(void);
 void netdev_counter_names(uint8_t *names);
 void netdev_counter_values(const struct wire_adapter *adapter, unsigned int port, void *values);
 
-/* module.c */
-#define NETDEV_MODULE_SIZE 256
-void netdev_module_eeprom(unsigned int port, uint8_t eeprom[NETDEV_MODULE_SIZE]);
-
 #endif /* HCA_SIM_PRELOAD_NETDEV_H */

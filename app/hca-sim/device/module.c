@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The EEPROM of a port's module: a passive QSFP28 copper cable, laid out by SFF-8636. */
-
 #include <stdio.h>
 #include <string.h>
 
-#include "verbs/preload/netdev.h"
+#include "device/module.h"
 
 #define QSFP28 0x11
 #define TEXT_SIZE 16
@@ -21,7 +19,7 @@ enum offset {
 	UPPER_PAGE = 128,
 };
 
-static const uint8_t fixed_fields[NETDEV_MODULE_SIZE] = {
+static const uint8_t fixed_fields[MODULE_EEPROM_SIZE] = {
 	[0] = QSFP28,
 	[1] = 0x07, /* revision 2.5 */
 	[2] = 0x04, /* no further pages */
@@ -50,12 +48,12 @@ put_checksum(uint8_t *eeprom, unsigned int first, unsigned int checksum)
 }
 
 void
-netdev_module_eeprom(unsigned int port, uint8_t eeprom[NETDEV_MODULE_SIZE])
+module_eeprom(unsigned int port, uint8_t eeprom[MODULE_EEPROM_SIZE])
 {
 	char serial_number[TEXT_SIZE];
 
 	snprintf(serial_number, sizeof(serial_number), "PORT%u", port);
-	memcpy(eeprom, fixed_fields, NETDEV_MODULE_SIZE);
+	memcpy(eeprom, fixed_fields, MODULE_EEPROM_SIZE);
 	put_text(eeprom + VENDOR, TEXT_SIZE, "hca-sim");
 	put_text(eeprom + PART_NUMBER, TEXT_SIZE, "CABLE-100G");
 	put_text(eeprom + REVISION, 2, "A1");
