@@ -17,8 +17,8 @@ unplug(unsigned int port)
 	int ret = wire_unplug(port);
 
 	if (ret == -ENODEV)
-		return report(ENODEV, "port %u is unplugged already", port);
-	return ret < 0 ? report(-ret, "cannot unplug port %u: %s", port, strerror(-ret)) : 0;
+		return report_error(ENODEV, "port %u is unplugged already", port);
+	return ret < 0 ? report_error(-ret, "cannot unplug port %u: %s", port, strerror(-ret)) : 0;
 }
 
 static int
@@ -62,14 +62,15 @@ control_run(const struct wire_adapter *adapter, char **words)
 
 	if (strcmp(words[0], "fault") == 0) {
 		if (words[1] == NULL || words[2] != NULL)
-			return report(EINVAL,
-				      "fault takes one KIND[,key=value]...: see hca-sim --help");
+			return report_error(
+				EINVAL, "fault takes one KIND[,key=value]...: see hca-sim --help");
 		return faults_send(adapter, words[1]);
 	}
 	if (verb == NULL)
-		return report(EINVAL, "--control has no verb '%s': see hca-sim --help", words[0]);
+		return report_error(EINVAL, "--control has no verb '%s': see hca-sim --help",
+				    words[0]);
 	if (words[1] == NULL || words[2] != NULL)
-		return report(EINVAL, "%s takes one port number", verb->name);
+		return report_error(EINVAL, "%s takes one port number", verb->name);
 	port = options_parse_number(verb->name, words[1], 0, (int)adapter->settings.port_count - 1);
 	return port < 0 ? port : verb->run(port);
 }

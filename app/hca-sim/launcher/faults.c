@@ -15,7 +15,7 @@
 static int
 refuse(int ret, const char *text, const char *message)
 {
-	return report(-ret, "fault '%.60s': %s", text, message);
+	return report_error(-ret, "fault '%.60s': %s", text, message);
 }
 
 static int

@@ -97,7 +97,7 @@ parse_choice(const char *option, const char *word, size_t length, const char *ch
 			return index;
 		choice += choice_length + (choice[choice_length] == '|');
 	}
-	return report(EINVAL, "%s takes %s, not '%.*s'", option, choices, (int)length, word);
+	return report_error(EINVAL, "%s takes %s, not '%.*s'", option, choices, (int)length, word);
 }
 
 int
@@ -107,8 +107,8 @@ options_parse_number(const char *option, const char *text, int min, int max)
 	long value = strtol(text, &end, 10);
 
 	if (end == text || *end != '\0' || value < min || value > max)
-		return report(EINVAL, "%s takes a number from %d to %d, not '%s'", option, min, max,
-			      text);
+		return report_error(EINVAL, "%s takes a number from %d to %d, not '%s'", option,
+				    min, max, text);
 	return (int)value;
 }
 
@@ -136,7 +136,8 @@ parse_seed(const char *text, uint64_t *seed)
 	errno = 0;
 	*seed = strtoull(text, &end, 10);
 	if (*text < '0' || *text > '9' || *end != '\0' || errno != 0)
-		return report(EINVAL, "--seed takes a number from 0 to 2^64 - 1, not '%s'", text);
+		return report_error(EINVAL, "--seed takes a number from 0 to 2^64 - 1, not '%s'",
+				    text);
 	return 0;
 }
 
@@ -190,7 +191,8 @@ parse_option(int option, const char *value, struct options *options)
 		break;
 	case 'f':
 		if (options->fault_count == INJECT_MAX_ARMED)
-			return report(EINVAL, "give --fault at most %d times", INJECT_MAX_ARMED);
+			return report_error(EINVAL, "give --fault at most %d times",
+					    INJECT_MAX_ARMED);
 		options->faults[options->fault_count++] = value;
 		break;
 	case 'H':
@@ -213,7 +215,7 @@ parse_option(int option, const char *value, struct options *options)
 		break;
 	default:
 		/* getopt_long() has named the option. */
-		ret = report(EINVAL, "see hca-sim --help");
+		ret = report_error(EINVAL, "see hca-sim --help");
 	}
 	return ret;
 }
@@ -242,17 +244,18 @@ options_parse(int argc, char **argv, struct options *options)
 		describes_adapter |= option != 'j' && option != 'C';
 	}
 	if (options->join_pid != 0 && describes_adapter)
-		return report(EINVAL,
-			      "%s takes the running adapter as it is: "
-			      "give the other options to the hca-sim that starts it",
-			      options->control ? "--control" : "--join");
+		return report_error(EINVAL,
+				    "%s takes the running adapter as it is: "
+				    "give the other options to the hca-sim that starts it",
+				    options->control ? "--control" : "--join");
 	if (settings->cabling == WIRE_CABLING_CROSS && settings->port_count % 2 != 0)
-		return report(EINVAL, "--wire cross needs an even number of ports: "
-				      "add a port, or use --wire loop or --wire tap");
+		return report_error(EINVAL, "--wire cross needs an even number of ports: "
+					    "add a port, or use --wire loop or --wire tap");
 	if (optind == argc && options->control)
-		return report(EINVAL, "--control needs a verb: see hca-sim --help");
+		return report_error(EINVAL, "--control needs a verb: see hca-sim --help");
 	if (optind == argc)
-		return report(EINVAL, "no command to run: put one after --, or see hca-sim --help");
+		return report_error(EINVAL,
+				    "no command to run: put one after --, or see hca-sim --help");
 	options->command = &argv[optind];
 	return 0;
 }

@@ -13,7 +13,7 @@
 #define MESSAGE_MAX (PATH_MAX + 256)
 
 int
-report(int error, const char *format, ...)
+report_error(int error, const char *format, ...)
 {
 	char message[MESSAGE_MAX];
 	va_list arguments;
@@ -35,15 +35,15 @@ report_errno(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	return report(error, "%s: %s", message, strerror(error));
+	return report_error(error, "%s: %s", message, strerror(error));
 }
 
 static void
 report_drop(unsigned int port, uint64_t count, const char *direction, const char *reason)
 {
 	if (count > 0)
-		report(0, "port %u dropped %" PRIu64 " %s frame%s: %s", port, count, direction,
-		       count == 1 ? "" : "s", reason);
+		report_error(0, "port %u dropped %" PRIu64 " %s frame%s: %s", port, count,
+			     direction, count == 1 ? "" : "s", reason);
 }
 
 static void
@@ -60,9 +60,10 @@ report_cable_faults(unsigned int port, const struct wire_counters *counters)
 		uint64_t count = counters->cable[i];
 
 		if (count > 0)
-			report(0,
-			       "the cable of port %u %s %" PRIu64 " frame%s: a fault asked for it",
-			       port, deeds[i], count, count == 1 ? "" : "s");
+			report_error(0,
+				     "the cable of port %u %s %" PRIu64
+				     " frame%s: a fault asked for it",
+				     port, deeds[i], count, count == 1 ? "" : "s");
 	}
 }
 
@@ -91,6 +92,6 @@ report_drops(const struct wire_shared *shared)
 		report_cable_faults(port, drops);
 	}
 	if (shared->capture_failures > 0)
-		report(0, "the --pcap file lacks %" PRIu64 " frames: check the free space",
-		       (uint64_t)shared->capture_failures);
+		report_error(0, "the --pcap file lacks %" PRIu64 " frames: check the free space",
+			     (uint64_t)shared->capture_failures);
 }

@@ -8,7 +8,7 @@
 #include "launcher/launcher.h"
 
 /* Print a line and return -error. report_errno() adds errno's text and returns -errno. */
-int report(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int report_error(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int report_errno(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void report_drops(const struct wire_shared *shared);
 

@@ -209,8 +209,8 @@ attach(uint32_t process, unsigned int port)
 	if (inbox_of(junction, process) >= 0)
 		return -EBUSY;
 	if (index < 0)
-		return report(EUSERS, "port %u is open in %d processes, which is the limit", port,
-			      WIRE_INBOXES_PER_PORT);
+		return report_error(EUSERS, "port %u is open in %d processes, which is the limit",
+				    port, WIRE_INBOXES_PER_PORT);
 	inbox = &junction->inboxes[index];
 	if (inbox->ring_size == 0 && add_ring(inbox) < 0)
 		return -ENOMEM;
@@ -277,8 +277,8 @@ accept_program(void)
 	while (process < WIRE_MAX_PROCESSES && server.connections[process] >= 0)
 		process++;
 	if (process == WIRE_MAX_PROCESSES || watch(fd, process) < 0) {
-		report(EUSERS, "too many processes use the adapter; the limit is %d",
-		       WIRE_MAX_PROCESSES - WIRE_FIRST_PROGRAM);
+		report_error(EUSERS, "too many processes use the adapter; the limit is %d",
+			     WIRE_MAX_PROCESSES - WIRE_FIRST_PROGRAM);
 		close(fd);
 		return;
 	}

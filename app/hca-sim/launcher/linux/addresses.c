@@ -210,8 +210,10 @@ update_table(struct wire_shared *shared, unsigned int port)
 			full |= !add_entry(shared, port, &addresses->items[i]);
 	}
 	if (full && !overflowed[port])
-		report(0, "the GID table of port %u is full: only %d addresses at a time get a GID",
-		       port, WIRE_GIDS - 1);
+		report_error(
+			0,
+			"the GID table of port %u is full: only %d addresses at a time get a GID",
+			port, WIRE_GIDS - 1);
 	overflowed[port] = full;
 }
 
@@ -224,7 +226,7 @@ addresses_follow(struct wire_shared *shared)
 		ret = take_surveys(netdev_socket());
 	} while (ret == -EINTR);
 	if (ret < 0) {
-		report(-ret, "cannot read the netdevs' addresses: %s", strerror(-ret));
+		report_error(-ret, "cannot read the netdevs' addresses: %s", strerror(-ret));
 		return;
 	}
 	for (unsigned int port = 0; port < shared->adapter.settings.port_count; port++)

@@ -116,8 +116,9 @@ kernel_report_drops(void)
 
 	if (getsockopt(receive_fd, SOL_PACKET, PACKET_STATISTICS, &stats, &size) == 0 &&
 	    stats.tp_drops > 0)
-		report(0,
-		       "dropped %u frames that the kernel sent faster than they could be carried: "
-		       "send more slowly, or raise net.core.rmem_max",
-		       stats.tp_drops);
+		report_error(
+			0,
+			"dropped %u frames that the kernel sent faster than they could be carried: "
+			"send more slowly, or raise net.core.rmem_max",
+			stats.tp_drops);
 }

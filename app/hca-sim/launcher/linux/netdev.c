@@ -230,8 +230,9 @@ create_interface(unsigned int port, bool tap)
 	snprintf(name, sizeof(name), "%s%u", tap ? "wire" : "hca", port);
 	ret = create_veth(name, ifindex, mac);
 	if (ret < 0)
-		return report(-ret, "cannot create %s: %s; the kernel needs veth (modprobe veth)",
-			      name, strerror(-ret));
+		return report_error(-ret,
+				    "cannot create %s: %s; the kernel needs veth (modprobe veth)",
+				    name, strerror(-ret));
 	ret = disable_offloads(name);
 	if (ret == 0)
 		ret = silence(&visible, ifindex, AF_INET);
@@ -243,7 +244,7 @@ create_interface(unsigned int port, bool tap)
 		ret = set_up(&hidden, ifindex + WIRE_HIDDEN_IFINDEX_OFFSET, true);
 	if (ret == 0)
 		ret = set_up(&visible, ifindex, true);
-	return ret < 0 ? report(-ret, "cannot configure %s: %s", name, strerror(-ret)) : 0;
+	return ret < 0 ? report_error(-ret, "cannot configure %s: %s", name, strerror(-ret)) : 0;
 }
 
 /* A veth has carrier while its peer is up. Returns whether the visible end is up as well. */
@@ -331,7 +332,8 @@ netdev_create(struct wire_shared *shared)
 	silence_by_default();
 	ret = set_up(&visible, LOOPBACK_IFINDEX, true);
 	if (ret < 0)
-		return report(-ret, "cannot bring the loopback interface up: %s", strerror(-ret));
+		return report_error(-ret, "cannot bring the loopback interface up: %s",
+				    strerror(-ret));
 	for (unsigned int port = 0; port < settings->port_count; port++) {
 		struct wire_junction *junction = &shared->junctions[port];
 

@@ -227,7 +227,7 @@ sysfs_create(struct wire_shared *shared)
 
 	if (snprintf(adapter->sysfs_path, WIRE_PATH_MAX, "%s/" SYSFS_NAME, shared->folder) >=
 	    WIRE_PATH_MAX)
-		return report(ENAMETOOLONG, "the path %s is too long", shared->folder);
+		return report_error(ENAMETOOLONG, "the path %s is too long", shared->folder);
 	enter(&tree, "class/infiniband_verbs");
 	put_file(&tree, "abi_version", "6\n");
 	for (unsigned int port = 0; port < adapter->settings.port_count; port++) {

@@ -27,8 +27,9 @@ environment_link_library(const char *folder)
 	if (access(library, F_OK) < 0)
 		snprintf(library, sizeof(library), "%s/" LIBRARY_NAME, INSTALLED_LIBRARY_DIR);
 	if (access(library, R_OK) < 0)
-		return report(errno, "cannot read %s: %s; install it, or keep it beside hca-sim",
-			      library, strerror(errno));
+		return report_error(errno,
+				    "cannot read %s: %s; install it, or keep it beside hca-sim",
+				    library, strerror(errno));
 	snprintf(link, sizeof(link), "%s/" LIBRARY_NAME, folder);
 	if (symlink(library, link) < 0)
 		return report_errno("cannot create %s", link);

@@ -112,8 +112,9 @@ folder_create(char folder[WIRE_PATH_MAX])
 
 	snprintf(folder, WIRE_PATH_MAX, "%s/hca-sim.XXXXXX", parent);
 	if (mkdtemp(folder) == NULL)
-		return report(errno, "cannot make a folder in %s: %s; set TMPDIR to a writable one",
-			      parent, strerror(errno));
+		return report_error(errno,
+				    "cannot make a folder in %s: %s; set TMPDIR to a writable one",
+				    parent, strerror(errno));
 	/* A command may change its user and still needs the library and the sysfs tree. */
 	if (chmod(folder, 0711) < 0)
 		ret = report_errno("cannot set the mode of %s", folder);

@@ -72,7 +72,7 @@ wait_for_launcher(pid_t pid)
 			return launcher;
 		if (launcher < 0 ||
 		    tries >= (is_launcher(pid) ? RETRIES_FOR_LAUNCHER : RETRIES_FOR_OTHERS))
-			return report(
+			return report_error(
 				ESRCH,
 				"no adapter runs in process %d: give the process ID "
 				"of a running hca-sim, which its command has in " WIRE_ENV_PID,
@@ -98,8 +98,8 @@ join_adapter_of(pid_t pid, const struct wire_adapter **adapter)
 		return report_errno("cannot set " WIRE_ENV_PID);
 	ret = wire_open(adapter);
 	if (ret < 0)
-		return report(-ret, "cannot reach the adapter of process %d: %s", launcher,
-			      strerror(-ret));
+		return report_error(-ret, "cannot reach the adapter of process %d: %s", launcher,
+				    strerror(-ret));
 	/* The adapter is the first member of the shared memory. */
 	return environment_set((const struct wire_shared *)*adapter, launcher);
 }

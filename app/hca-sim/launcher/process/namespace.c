@@ -70,12 +70,13 @@ namespace_create(void)
 	if (unshare(CLONE_NEWNET) == 0)
 		return 0;
 	if (errno != EPERM || unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0)
-		return report(errno,
-			      "cannot create a network namespace: %s; run as root, or allow user "
-			      "namespaces (sysctl user.max_user_namespaces, "
-			      "kernel.unprivileged_userns_clone, "
-			      "kernel.apparmor_restrict_unprivileged_userns)",
-			      strerror(errno));
+		return report_error(
+			errno,
+			"cannot create a network namespace: %s; run as root, or allow user "
+			"namespaces (sysctl user.max_user_namespaces, "
+			"kernel.unprivileged_userns_clone, "
+			"kernel.apparmor_restrict_unprivileged_userns)",
+			strerror(errno));
 	ret = write_setting("/proc/self/setgroups", "deny");
 	if (ret == 0)
 		ret = map_to_itself("/proc/self/uid_map", uid);
@@ -112,9 +113,9 @@ namespace_enter(pid_t pid)
 		ret = enter(pid, "net");
 	}
 	if (ret < 0)
-		return report(-ret,
-			      "cannot enter the namespace of process %d: %s; "
-			      "run as the user who started it, or as root",
-			      pid, strerror(-ret));
+		return report_error(-ret,
+				    "cannot enter the namespace of process %d: %s; "
+				    "run as the user who started it, or as root",
+				    pid, strerror(-ret));
 	return 0;
 }

@@ -48,7 +48,7 @@ netdev_socket(void)
 }
 
 int
-report(int error, const char *format, ...)
+report_error(int error, const char *format, ...)
 {
 	fail_msg("%s", format);
 	return -error;
