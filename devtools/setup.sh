@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Usage: devtools/setup.sh [--variant NAME] [--target PATH]... [GROUP...]
 # Installs missing packages, gets DPDK's driver headers, and builds into build/ (or $HCA_BUILD).
-# Each GROUP adds the packages for one more job: test, bench, lint or doc.
+# Each GROUP adds the packages for one more job: test, bench, lint, doc or guest. The last
+# also unpacks the kernels for hca-sim --guest into ~/.cache/hca-sim, and installs none of them.
 # With --target it builds only those files, whose paths are below the build folder.
 # A variant goes into variants/NAME below the build folder:
 #   sanitize  everything under ASan and UBSan, and the driver with line counters
@@ -19,6 +20,8 @@
 . "$ROOT/devtools/lib/dpdk-sdk.sh"
 # shellcheck source=devtools/lib/arm64-sysroot.sh
 . "$ROOT/devtools/lib/arm64-sysroot.sh"
+# shellcheck source=devtools/lib/guest-kernels.sh
+. "$ROOT/devtools/lib/guest-kernels.sh"
 
 out=$BUILD options=() targets=() chosen_targets=() groups=(build)
 
@@ -98,6 +101,7 @@ done
 ((${#chosen_targets[@]} == 0)) || targets=("${chosen_targets[@]}")
 
 install_packages "${groups[@]}"
+[[ " ${groups[*]} " != *" guest "* ]] || fetch_guest_kernels
 mkdir -p "$out"
 
 sdk=
