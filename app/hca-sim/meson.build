@@ -8,6 +8,18 @@ subdir('inject')
 subdir('wire')
 subdir('device')
 subdir('firmware')
+
+# Both front ends have the model. They link it whole, since the firmware's subjects register
+# themselves.
+sim_model_dep = declare_dependency(include_directories: sim_includes,
+        link_whole: static_library('sim-model', sim_library_sources,
+                include_directories: sim_includes,
+                dependencies: sim_library_deps,
+                gnu_symbol_visibility: 'hidden', pic: true),
+        dependencies: sim_library_deps)
+sim_library_sources = []
+
+subdir('pci')
 subdir('verbs')
 subdir('launcher')
 
@@ -15,15 +27,14 @@ sim_library_dir = get_option('prefix') / get_option('libdir') / 'hca-sim'
 
 # The library is loaded into other people's programs, so it exports only what it marks.
 sim_library = shared_library('hca-sim', sim_library_sources,
-        include_directories: sim_includes,
-        dependencies: sim_library_deps,
+        dependencies: [sim_model_dep, sim_library_deps],
         gnu_symbol_visibility: 'hidden',
         install: true, install_dir: sim_library_dir)
 
-hca_sim = executable('hca-sim', launcher_sources, inject_sources, wire_sources,
+hca_sim = executable('hca-sim', launcher_sources,
         include_directories: sim_includes,
         c_args: '-DINSTALLED_LIBRARY_DIR="@0@"'.format(sim_library_dir),
-        dependencies: launcher_deps,
+        dependencies: [launcher_deps, sim_card_dep],
         install: true)
 
 install_headers('hca_sim.h')

@@ -23,6 +23,7 @@ sim_transmit_sources = files('queues/transmit.c')
 
 sim_library_sources += sim_device_logic_sources + sim_transmit_sources + files(
         'faults.c',
+        'link.c',
         'port.c',
         'queues/inflight.c',
         'queues/queue.c',

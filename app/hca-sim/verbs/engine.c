@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "device/link.h"
 #include "device/port.h"
 #include "verbs/doorbell.h"
 #include "verbs/engine.h"
@@ -55,75 +56,22 @@ watch_forks(void)
 	pthread_atfork(engine_lock, engine_unlock, reset_in_child);
 }
 
-static void
-release_frame(struct wire_endpoint *endpoint, enum frame_fate fate)
-{
-	switch (fate) {
-	case FRAME_TAKEN:
-		wire_consume(endpoint);
-		break;
-	case FRAME_NO_RULE:
-		wire_pass_on(endpoint);
-		break;
-	case FRAME_NO_QP:
-		wire_pass_on_rdma(endpoint);
-		break;
-	case FRAME_DISCARDED:
-		wire_discard(endpoint);
-		break;
-	}
-}
-
-static uint64_t
-mac_of(unsigned int port)
-{
-	return adapter->ports[port].mac;
-}
-
-static uint32_t
-mtu_of(unsigned int port)
-{
-	return adapter->ports[port].mtu;
-}
-
-static void
-count_drop(struct wire_endpoint *endpoint, enum rq_drop reason)
-{
-	if (reason == RQ_DROP_OUT_OF_BUFFER)
-		wire_count_out_of_buffer(endpoint);
-	else
-		wire_count_too_long_for_wqe(endpoint);
-}
-
 static int
 fault_struck(const struct inject_spec *fault)
 {
-	int ret = inject_needs_launcher(fault) ? wire_carry_out_plan() : 0;
+	int ret = link_fault_struck(fault);
 
-	TRACE("fault %s on ports %#x", inject_kind_name(fault->kind), fault->ports);
 	engine_watch_ports();
 	return ret;
 }
 
 /* The device uses the program's own memory, and its link is the wire that the launcher keeps. */
 static const struct device_host host = {
+	LINK_OPERATIONS,
 	.check_memory = mappings_check,
 	.check_doorbell = doorbell_check,
 	.clear_doorbell = doorbell_clear,
-	.attach = wire_attach,
-	.detach = wire_detach,
-	.sync = wire_sync,
-	.send = wire_send,
-	.loop_back = wire_loop_back,
-	.peek = wire_peek,
-	.is_crowded = wire_is_crowded,
-	.release_frame = release_frame,
-	.mac = mac_of,
-	.mtu = mtu_of,
 	.gid = wire_gid,
-	.count_drop = count_drop,
-	.count_rdma = wire_count_rdma,
-	.publish_counters = wire_publish_counters,
 	.fault_struck = fault_struck,
 };
 

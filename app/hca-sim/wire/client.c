@@ -483,6 +483,12 @@ wire_unplug(unsigned int port)
 	return ask_launcher(WIRE_REQUEST_UNPLUG, port, &reply);
 }
 
+const struct wire_port *
+wire_port(unsigned int port)
+{
+	return &client.access.shared->adapter.ports[port];
+}
+
 struct inject_plan *
 wire_plan(void)
 {

@@ -350,6 +350,9 @@ int wire_configure(unsigned int port, const struct wire_port_config *config);
 /* Remove a port's device from under every process. Returns 0, or -ENODEV if it is gone already. */
 int wire_unplug(unsigned int port);
 
+/* One of the adapter's ports. Any thread. */
+const struct wire_port *wire_port(unsigned int port);
+
 /* The adapter's injected faults. Any thread. */
 struct inject_plan *wire_plan(void);
 
