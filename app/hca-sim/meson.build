@@ -31,10 +31,18 @@ sim_library = shared_library('hca-sim', sim_library_sources,
         gnu_symbol_visibility: 'hidden',
         install: true, install_dir: sim_library_dir)
 
+# It starts before the guest has the host's libraries, so it is static, which no sanitizer allows.
+guest_init = executable('hca-sim-init', guest_init_sources,
+        include_directories: sim_includes,
+        link_args: '-static',
+        override_options: ['b_sanitize=none'],
+        install: true, install_dir: sim_library_dir)
+
 hca_sim = executable('hca-sim', launcher_sources,
         include_directories: sim_includes,
         c_args: '-DINSTALLED_LIBRARY_DIR="@0@"'.format(sim_library_dir),
         dependencies: [launcher_deps, sim_card_dep],
+        link_depends: guest_init,
         install: true)
 
 install_headers('hca_sim.h')

@@ -16,6 +16,7 @@
 #define EXIT_LAUNCHER_FAILED 125
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+#define EXIT_BY_SIGNAL 128 /* plus the signal's number */
 
 /* Names inside the temporary folder. */
 #define LIBRARY_NAME "libhca-sim.so"

@@ -7,6 +7,7 @@
 
 #include "launcher/control.h"
 #include "launcher/faults.h"
+#include "launcher/guest/guest.h"
 #include "launcher/launcher.h"
 #include "launcher/linux/addresses.h"
 #include "launcher/linux/kernel.h"
@@ -67,27 +68,63 @@ serve_until_all_exit(int server_fd, int command_fd)
 }
 
 static int
-run_adapter(struct wire_access *access, char **command)
+prepare_command(const struct wire_shared *shared, const struct options *options)
+{
+	int ret;
+
+	if (options->guest.wanted)
+		return guest_prepare(options, shared->folder);
+	ret = environment_link_library(shared->folder);
+	return ret < 0 ? ret : environment_set(shared, getpid());
+}
+
+static int
+run_adapter(struct wire_access *access, const struct options *options)
 {
 	struct wire_shared *shared = access->shared;
 	int kernel_fd = create_network(access);
 	int command_fd;
 	int server_fd;
 
-	if (kernel_fd < 0 || sysfs_create(shared) < 0 ||
-	    environment_link_library(shared->folder) < 0 || environment_set(shared, getpid()) < 0)
+	if (kernel_fd < 0 || sysfs_create(shared) < 0 || prepare_command(shared, options) < 0)
 		return EXIT_LAUNCHER_FAILED;
 	addresses_follow(shared);
 	netdev_carry_out_plan(shared);
 	server_fd = server_listen(kernel_fd);
 	if (server_fd < 0)
 		return EXIT_LAUNCHER_FAILED;
-	command_fd = command_start(command);
+	command_fd =
+		command_start(options->guest.wanted ? guest_run : command_exec, options->command);
 	if (command_fd < 0 || serve_until_all_exit(server_fd, command_fd) < 0)
 		return EXIT_LAUNCHER_FAILED;
 	report_drops(shared);
 	kernel_report_drops();
 	return command_exit_status();
+}
+
+static int
+use_running_adapter(const struct options *options)
+{
+	const struct wire_adapter *adapter;
+	pid_t launcher = join_namespace_of(options->join_pid);
+
+	if (launcher < 0)
+		return EXIT_LAUNCHER_FAILED;
+	if (options->guest.wanted && !options->control)
+		return guest_join(options->command);
+	if (join_wire(launcher, &adapter) < 0)
+		return EXIT_LAUNCHER_FAILED;
+	if (options->control)
+		return control_run(adapter, options->command) < 0 ? EXIT_LAUNCHER_FAILED
+								  : EXIT_SUCCESS;
+	/*
+	 * A guest has the card to itself, and leaves the cables' far ends to those who join. The
+	 * adapter is the first member of the shared memory.
+	 */
+	if (!guest_is_present() &&
+	    environment_set((const struct wire_shared *)adapter, launcher) < 0)
+		return EXIT_LAUNCHER_FAILED;
+	return command_exec(options->command);
 }
 
 int
@@ -101,23 +138,15 @@ main(int argc, char **argv)
 		return EXIT_LAUNCHER_FAILED;
 	if (options.help)
 		return EXIT_SUCCESS;
-	if (options.join_pid != 0) {
-		const struct wire_adapter *adapter;
-
-		if (join_adapter_of(options.join_pid, &adapter) < 0)
-			return EXIT_LAUNCHER_FAILED;
-		if (options.control)
-			return control_run(adapter, options.command) < 0 ? EXIT_LAUNCHER_FAILED
-									 : EXIT_SUCCESS;
-		return command_exec(options.command);
-	}
+	if (options.join_pid != 0)
+		return use_running_adapter(&options);
 
 	if (server_create(&options, &access) < 0 || faults_arm(&options, access->shared) < 0)
 		return EXIT_LAUNCHER_FAILED;
 	command_block_signals();
 	if (folder_create(access->shared->folder) < 0)
 		return EXIT_LAUNCHER_FAILED;
-	status = run_adapter(access, options.command);
+	status = run_adapter(access, &options);
 	folder_remove();
 	return status;
 }

@@ -11,9 +11,15 @@
 #include "launcher/options.h"
 #include "launcher/report.h"
 
+#define DEFAULT_PATIENCE 120
+#define PATIENCE_MAX 86400
+/* The kernel's command line has 2,048 bytes, of which the launcher needs some. */
+#define PARAMETERS_MAX 1024
+#define GUEST_ONLY_OPTIONS "KAOP"
+
 static const char usage[] =
 	"Usage: hca-sim [OPTION]... -- COMMAND...\n"
-	"       hca-sim --join PID -- COMMAND...\n"
+	"       hca-sim [--guest] --join PID -- COMMAND...\n"
 	"       hca-sim --control PID VERB PORT\n"
 	"       hca-sim --control PID fault SPEC\n"
 	"Run COMMAND on a software ConnectX adapter, in a private network namespace.\n"
@@ -44,6 +50,13 @@ static const char usage[] =
 	"      unplug             remove its device\n"
 	"      corrupt            give the next frame that arrives a wrong FCS\n"
 	"      congest            discard the next frame that arrives, as if for lack of room\n"
+	"  --guest                boot Linux under QEMU with the adapter as its card, and run\n"
+	"                         COMMAND there; --linux then chooses the kernel. With --join,\n"
+	"                         run COMMAND in that adapter's guest\n"
+	"  --kernel PATH          the guest's ROOT/boot/vmlinuz-VERSION, or just ROOT\n"
+	"  --append TEXT          more parameters for the guest's kernel\n"
+	"  --console FILE         record the guest's console\n"
+	"  --patience SECONDS     end a guest that hangs for so long (default 120)\n"
 	"  --help                 print this text\n"
 	"\n"
 	"SPEC is KIND[,key=value]..., with the keys port=N, after=N, count=N and rate=N, and:\n"
@@ -71,6 +84,11 @@ static const struct option long_options[] = {
 	{"fault", required_argument, NULL, 'f'},
 	{"hostile", no_argument, NULL, 'H'},
 	{"seed", required_argument, NULL, 's'},
+	{"guest", no_argument, NULL, 'g'},
+	{"kernel", required_argument, NULL, 'K'},
+	{"append", required_argument, NULL, 'A'},
+	{"console", required_argument, NULL, 'O'},
+	{"patience", required_argument, NULL, 'P'},
 	{"help", no_argument, NULL, 'h'},
 	{0},
 };
@@ -142,6 +160,51 @@ parse_seed(const char *text, uint64_t *seed)
 }
 
 static int
+parse_guest_option(int option, const char *value, struct guest_options *guest)
+{
+	switch (option) {
+	case 'g':
+		guest->wanted = true;
+		return 0;
+	case 'K':
+		guest->kernel_path = value;
+		return 0;
+	case 'A':
+		if (guest->parameters[0] != '\0' || strlen(value) > PARAMETERS_MAX)
+			return report_error(EINVAL, "give --append once, with at most %d bytes",
+					    PARAMETERS_MAX);
+		guest->parameters = value;
+		return 0;
+	case 'O':
+		guest->console_path = value;
+		return 0;
+	case 'P':
+		guest->patience = options_parse_number("--patience", value, 2, PATIENCE_MAX);
+		return guest->patience;
+	default:
+		/* getopt_long() has named the option. */
+		return report_error(EINVAL, "see hca-sim --help");
+	}
+}
+
+/* `guest_only` names an option that needs --guest, if there was one. */
+static int
+check_guest_options(struct options *options, const char *guest_only)
+{
+	const struct guest_options *guest = &options->guest;
+
+	if (!guest->wanted && guest_only != NULL)
+		return report_error(EINVAL, "--%s is for a guest: add --guest", guest_only);
+	if (guest->kernel_path != NULL && guest->series != NULL)
+		return report_error(EINVAL,
+				    "--kernel and --linux both choose the kernel: give one");
+	/* A guest's kernel needs no imitation. */
+	if (guest->wanted)
+		options->settings.linux_6_12 = false;
+	return 0;
+}
+
+static int
 parse_option(int option, const char *value, struct options *options)
 {
 	struct wire_settings *settings = &options->settings;
@@ -162,6 +225,7 @@ parse_option(int option, const char *value, struct options *options)
 		break;
 	case 'k':
 		ret = parse_choice("--linux", value, strlen(value), kernels);
+		options->guest.series = value;
 		settings->linux_6_12 = ret > 0;
 		break;
 	case 'R':
@@ -214,8 +278,7 @@ parse_option(int option, const char *value, struct options *options)
 		settings->lockstep = true;
 		break;
 	default:
-		/* getopt_long() has named the option. */
-		ret = report_error(EINVAL, "see hca-sim --help");
+		ret = parse_guest_option(option, value, &options->guest);
 	}
 	return ret;
 }
@@ -225,15 +288,17 @@ options_parse(int argc, char **argv, struct options *options)
 {
 	struct wire_settings *settings = &options->settings;
 	bool describes_adapter = false;
+	const char *guest_only = NULL;
+	int index = 0;
 	int option;
 
-	*options = (struct options){0};
+	*options = (struct options){.guest = {.parameters = "", .patience = DEFAULT_PATIENCE}};
 	settings->port_count = 2;
 	settings->model = WIRE_MODEL_CX5;
 	settings->cabling = WIRE_CABLING_CROSS;
 	settings->compress = WIRE_COMPRESS_LONGEST;
 
-	while ((option = getopt_long(argc, argv, "+h", long_options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "+h", long_options, &index)) != -1) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			options->help = true;
@@ -241,13 +306,17 @@ options_parse(int argc, char **argv, struct options *options)
 		}
 		if (parse_option(option, optarg, options) < 0)
 			return -EINVAL;
-		describes_adapter |= option != 'j' && option != 'C';
+		describes_adapter |= option != 'j' && option != 'C' && option != 'g';
+		if (strchr(GUEST_ONLY_OPTIONS, option) != NULL)
+			guest_only = long_options[index].name;
 	}
 	if (options->join_pid != 0 && describes_adapter)
 		return report_error(EINVAL,
 				    "%s takes the running adapter as it is: "
 				    "give the other options to the hca-sim that starts it",
 				    options->control ? "--control" : "--join");
+	if (check_guest_options(options, guest_only) < 0)
+		return -EINVAL;
 	if (settings->cabling == WIRE_CABLING_CROSS && settings->port_count % 2 != 0)
 		return report_error(EINVAL, "--wire cross needs an even number of ports: "
 					    "add a port, or use --wire loop or --wire tap");

@@ -7,8 +7,18 @@
 
 #include "launcher/launcher.h"
 
+struct guest_options {
+	bool wanted;
+	const char *kernel_path;
+	const char *series; /* of --linux */
+	const char *parameters;
+	const char *console_path;
+	int patience; /* in seconds */
+};
+
 struct options {
 	struct wire_settings settings;
+	struct guest_options guest;
 	const char *pcap_path;
 	uint64_t seed;
 	bool hostile;

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,7 +16,6 @@
 #include "launcher/process/command.h"
 #include "launcher/report.h"
 
-#define EXIT_BY_SIGNAL 128
 #define TOLD_MAX 1024
 
 static struct {
@@ -55,6 +53,30 @@ command_block_signals(void)
 }
 
 int
+command_open_signals(void)
+{
+	int fd = signalfd(-1, &state.handled, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	return fd < 0 ? report_errno("cannot watch for signals") : fd;
+}
+
+bool
+command_is_ending_signal(int number)
+{
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+bool
+command_is_from_terminal(const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+
+	/* SIGHUP is not listed, because the terminal may send it to the session's leader alone. */
+	return info->ssi_code == SI_KERNEL &&
+	       (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
+}
+
+int
 command_exec(char **command)
 {
 	int error;
@@ -65,12 +87,14 @@ command_exec(char **command)
 }
 
 int
-command_start(char **command)
+command_start(int (*run)(char **command), char **command)
 {
 	pid_t launcher = getpid();
 
-	state.signal_fd = signalfd(-1, &state.handled, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (state.signal_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
+	state.signal_fd = command_open_signals();
+	if (state.signal_fd < 0)
+		return state.signal_fd;
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
 		return report_errno("cannot watch over the command");
 	state.command = fork();
 	if (state.command < 0)
@@ -84,7 +108,7 @@ command_start(char **command)
 		_exit(EXIT_LAUNCHER_FAILED);
 	signal(SIGCHLD, state.original_sigchld);
 	sigprocmask(SIG_SETMASK, &state.original_mask, NULL);
-	_exit(command_exec(command));
+	_exit(run(command));
 }
 
 /* True for the command and for adopted descendants, and false for the janitor. */
@@ -133,18 +157,10 @@ signal_children(int number, bool from_terminal)
 	closedir(processes);
 }
 
-static void
-pass_signal_on(const struct signalfd_siginfo *info)
+void
+command_pass_signal(int number, bool from_terminal)
 {
-	int number = (int)info->ssi_signo;
-	/* SIGHUP is not listed, because the terminal may send it to the session's leader alone. */
-	bool from_terminal = info->ssi_code == SI_KERNEL &&
-			     (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
-
-	/* SIGPIPE from our own writes is not for the command. */
-	if (number == SIGCHLD || (pid_t)info->ssi_pid == getpid())
-		return;
-	if (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) {
+	if (command_is_ending_signal(number)) {
 		state.ending_signal = number;
 		state.ending_from_terminal = from_terminal;
 		state.told_count = 0;
@@ -160,8 +176,11 @@ command_supervise(void)
 	int status;
 	pid_t pid;
 
-	while (read(state.signal_fd, &info, sizeof(info)) == sizeof(info))
-		pass_signal_on(&info);
+	while (read(state.signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		/* SIGPIPE from our own writes is not for the command. */
+		if (info.ssi_signo != SIGCHLD && (pid_t)info.ssi_pid != getpid())
+			command_pass_signal((int)info.ssi_signo, command_is_from_terminal(&info));
+	}
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 		if (pid == state.command) {
 			state.status = status;

@@ -13,23 +13,33 @@
 #include "launcher/process/environment.h"
 #include "launcher/report.h"
 
+int
+environment_find_file(const char *name, char path[PATH_MAX])
+{
+	char launcher[PATH_MAX];
+
+	if (realpath("/proc/self/exe", launcher) == NULL)
+		return report_errno("cannot find this program's path in /proc");
+	snprintf(path, PATH_MAX, "%s/%s", dirname(launcher), name);
+	if (access(path, F_OK) < 0)
+		snprintf(path, PATH_MAX, "%s/%s", INSTALLED_LIBRARY_DIR, name);
+	if (access(path, R_OK) < 0)
+		return report_error(errno,
+				    "cannot read %s: %s; install it, or keep it beside hca-sim",
+				    path, strerror(errno));
+	return 0;
+}
+
 /* The library is preloaded through a link, because LD_PRELOAD cannot hold a space or a colon. */
 int
 environment_link_library(const char *folder)
 {
-	char launcher[PATH_MAX];
-	char library[PATH_MAX + sizeof(LIBRARY_NAME)];
 	char link[WIRE_PATH_MAX + sizeof(LIBRARY_NAME)];
+	char library[PATH_MAX];
+	int ret = environment_find_file(LIBRARY_NAME, library);
 
-	if (realpath("/proc/self/exe", launcher) == NULL)
-		return report_errno("cannot find this program's path in /proc");
-	snprintf(library, sizeof(library), "%s/" LIBRARY_NAME, dirname(launcher));
-	if (access(library, F_OK) < 0)
-		snprintf(library, sizeof(library), "%s/" LIBRARY_NAME, INSTALLED_LIBRARY_DIR);
-	if (access(library, R_OK) < 0)
-		return report_error(errno,
-				    "cannot read %s: %s; install it, or keep it beside hca-sim",
-				    library, strerror(errno));
+	if (ret < 0)
+		return ret;
 	snprintf(link, sizeof(link), "%s/" LIBRARY_NAME, folder);
 	if (symlink(library, link) < 0)
 		return report_errno("cannot create %s", link);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "launcher/launcher.h"
-#include "launcher/process/environment.h"
 #include "launcher/process/join.h"
 #include "launcher/process/namespace.h"
 #include "launcher/report.h"
@@ -81,18 +80,21 @@ wait_for_launcher(pid_t pid)
 	}
 }
 
-int
-join_adapter_of(pid_t pid, const struct wire_adapter **adapter)
+pid_t
+join_namespace_of(pid_t pid)
 {
 	pid_t launcher = wait_for_launcher(pid);
+	int ret = launcher < 0 ? launcher : namespace_enter(pid);
+
+	return ret < 0 ? ret : launcher;
+}
+
+int
+join_wire(pid_t launcher, const struct wire_adapter **adapter)
+{
 	char text[16];
 	int ret;
 
-	if (launcher < 0)
-		return launcher;
-	ret = namespace_enter(pid);
-	if (ret < 0)
-		return ret;
 	snprintf(text, sizeof(text), "%d", launcher);
 	if (setenv(WIRE_ENV_PID, text, 1) < 0)
 		return report_errno("cannot set " WIRE_ENV_PID);
@@ -100,6 +102,5 @@ join_adapter_of(pid_t pid, const struct wire_adapter **adapter)
 	if (ret < 0)
 		return report_error(-ret, "cannot reach the adapter of process %d: %s", launcher,
 				    strerror(-ret));
-	/* The adapter is the first member of the shared memory. */
-	return environment_set((const struct wire_shared *)*adapter, launcher);
+	return 0;
 }

@@ -7,7 +7,8 @@
 
 #include "launcher/launcher.h"
 
-/* Put this process on the adapter that process `pid` runs, or runs on. */
-int join_adapter_of(pid_t pid, const struct wire_adapter **adapter);
+/* Enter the namespace of the adapter that process `pid` runs, or runs on. Returns its launcher. */
+pid_t join_namespace_of(pid_t pid);
+int join_wire(pid_t launcher, const struct wire_adapter **adapter);
 
 #endif /* HCA_SIM_LAUNCHER_JOIN_H */
