@@ -124,31 +124,11 @@ port_remove_qp(struct qp *qp)
 }
 
 static void
-deliver(const struct flow_entry *entry, struct arrival *arrival)
-{
-	const struct tir *tir = NULL;
-	const struct flow *flow;
-
-	arrival->flow_tag = entry->tag;
-	LIST_FOREACH(flow, &entry->flows, link) {
-		if (flow->counter != NULL) {
-			flow->counter->packets++;
-			flow->counter->bytes += arrival->length;
-		}
-		/* Each TIR gets one copy of the frame, and a rule that drops has no TIR. */
-		if (flow->tir == tir)
-			continue;
-		tir = flow->tir;
-		tir_receive(tir, arrival);
-	}
-}
-
-static void
 receive(struct port *port)
 {
 	for (unsigned int i = 0; i < receive_budget; i++, handled++) {
-		const struct flow_entry *entry = NULL;
 		struct arrival arrival;
+		bool taken;
 
 		arrival.frame = device_host->peek(port->endpoint, &arrival.length);
 		if (arrival.frame == NULL)
@@ -156,14 +136,8 @@ receive(struct port *port)
 		layers_parse(arrival.frame, arrival.length, &arrival.layers);
 		if (dispatch_frame(port, &arrival))
 			continue;
-		if (arrival.length >= ETH_HEADER_SIZE)
-			entry = steering_match(&port->steering, arrival.frame, &arrival.layers);
-		if (entry == NULL) {
-			device_host->release_frame(port->endpoint, FRAME_NO_RULE);
-		} else {
-			deliver(entry, &arrival);
-			device_host->release_frame(port->endpoint, FRAME_TAKEN);
-		}
+		taken = steering_receive(&port->steering, &arrival, tir_receive);
+		device_host->release_frame(port->endpoint, taken ? FRAME_TAKEN : FRAME_NO_RULE);
 	}
 }
 

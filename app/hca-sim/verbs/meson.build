@@ -2,5 +2,6 @@
 
 sim_library_sources += files('doorbell.c', 'engine.c', 'mappings.c')
 
+subdir('flow')
 subdir('preload')
 subdir('uverbs')

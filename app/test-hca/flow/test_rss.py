@@ -254,7 +254,7 @@ def test_each_flow_is_replaced_from_another_priority(new_agent):
         port.reta_update(table=[step % 2] * 512)
         port.rss_update(types=flows.RSS_ALL, key=f"{step:02x}" * 40)
     priorities, live, created = {}, 0, 0
-    for priority, kind in re.findall(r"flow \d+: level=(\d+) (ip_version=\d+ protocol=\d+)|"
+    for priority, kind in re.findall(r"flow \d+: priority=(\d+) (ip_version=\d+ protocol=\d+)|"
                                      r"DESTROY_FLOW", agent.process.stderr):
         if kind:
             assert priorities.get(kind) != priority

@@ -5,6 +5,7 @@
  * missing, libibverbs sends the command through INVOKE_WRITE instead.
  */
 
+#include "verbs/flow/matcher.h"
 #include "verbs/uverbs/method.h"
 #include "verbs/uverbs/uverbs.h"
 
@@ -246,6 +247,7 @@ static const struct method methods[] = {
 
 static const struct method *const tables[] = {
 	methods,
+	flow_methods,
 };
 
 static int

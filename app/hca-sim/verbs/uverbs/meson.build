@@ -7,7 +7,6 @@ sim_library_sources += files(
         'context.c',
         'counters.c',
         'events.c',
-        'flow.c',
         'ioctl.c',
         'method.c',
         'mr.c',

@@ -42,7 +42,7 @@ refusals(void **state)
 		int error;
 	} cases[] = {
 		{SPEC(ipv4_ext, IPV4_EXT, .mask.ttl = 1), EOPNOTSUPP},
-		{SPEC(ipv4_ext, IPV4_EXT, .mask.proto = 1), EINVAL},
+		{SPEC(ipv4_ext, IPV4_EXT, .val.tos = 3, .mask.tos = 1), EINVAL},
 		{SPEC(ipv6, IPV6, .mask.next_hdr = 0), EINVAL},
 		{SPEC(gre, GRE, .mask.c_ks_res0_ver = 1), EOPNOTSUPP},
 		{SPEC(tunnel, VXLAN_TUNNEL, .mask.tunnel_id = UINT32_MAX), EINVAL},
