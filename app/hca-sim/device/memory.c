@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "device/memory.h"
@@ -36,6 +37,12 @@ static uint32_t
 mkey_index(uint32_t key)
 {
 	return (key >> MKEY_INDEX_SHIFT) - MKEY_FIRST_INDEX;
+}
+
+void
+memory_move(struct mkey *mkey)
+{
+	mkeys.slots[mkey_index(mkey->key)].item = mkey;
 }
 
 void
@@ -74,6 +81,8 @@ right_name(enum roce_right right)
 		return "remote write";
 	case ROCE_REMOTE_ATOMIC:
 		return "remote atomic";
+	case ROCE_LOCAL_READ:
+		return "local read";
 	default:
 		return "local write";
 	}
@@ -116,9 +125,46 @@ check(const struct access *access, struct violation *violation)
 	return NULL;
 }
 
-static uint8_t *
-byte_at(const struct mkey *mkey, uint64_t address)
+/* The place of a key's first byte in its first page. */
+static uint64_t
+page_offset(const struct mkey *mkey)
 {
+	return (mkey->address + mkey->page_skew) & ((UINT64_C(1) << mkey->pages.log_size) - 1);
+}
+
+bool
+mkey_has_enough_pages(const struct mkey *mkey)
+{
+	return mkey->pages.log_size >= PAGES_MIN_LOG_SIZE &&
+	       pages_needed(mkey->pages.log_size, page_offset(mkey), mkey->length) <=
+		       mkey->pages.count;
+}
+
+static uint8_t *
+map_by_dma(const struct mkey *mkey, uint64_t address, uint32_t *length, struct violation *violation)
+{
+	uint64_t dma = address;
+	uint8_t *start = NULL;
+
+	if (mkey->kind == MKEY_PAGES)
+		dma = pages_find(&mkey->pages, page_offset(mkey) + (address - mkey->address),
+				 length);
+	if (dma != 0 || mkey->kind == MKEY_PHYSICAL)
+		start = mkey->reach(dma, *length);
+	if (start == NULL)
+		violation_set(violation, SYNDROME_PROTECTION,
+			      "key %#x leads from %#" PRIx64 " to %#" PRIx64
+			      ", where the host has no memory",
+			      mkey->key, address, dma);
+	return start;
+}
+
+/* For a key that is no window. It lowers *length to the bytes that lie side by side. */
+static uint8_t *
+map_direct(const struct mkey *mkey, uint64_t address, uint32_t *length, struct violation *violation)
+{
+	if (mkey->kind != MKEY_REGION)
+		return map_by_dma(mkey, address, length, violation);
 	return mkey->start + (address - mkey->address);
 }
 
@@ -165,8 +211,10 @@ map_window(const struct mkey *window, const struct access *access, uint32_t *con
 		if (mkey == NULL)
 			return NULL;
 		if (first == NULL) {
-			first = byte_at(mkey, entry->address + offset);
 			*contiguous = MIN(left, entry->length - offset);
+			first = map_direct(mkey, entry->address + offset, contiguous, violation);
+			if (first == NULL)
+				return NULL;
 		}
 		left -= MIN(left, entry->length - offset);
 		offset = 0;
@@ -185,24 +233,71 @@ memory_map(const struct access *access, uint32_t *contiguous, struct violation *
 
 	if (mkey == NULL)
 		return NULL;
-	if (mkey->kind != MKEY_REGION)
+	if (mkey_is_window(mkey))
 		return map_window(mkey, access, contiguous, violation);
 	*contiguous = access->pointer.length;
-	return byte_at(mkey, access->pointer.address);
+	return map_direct(mkey, access->pointer.address, contiguous, violation);
 }
 
-uint8_t *
-memory_translate(const struct pointer *pointer, uint32_t domain, bool write,
-		 struct violation *violation)
+static void
+skip(struct access *access, uint32_t bytes)
 {
-	const struct access access = {*pointer, domain, ANY_QUEUE,
-				      write ? ROCE_LOCAL_WRITE : ROCE_LOCAL_READ};
+	access->pointer.address += bytes;
+	access->pointer.length -= bytes;
+}
+
+int
+memory_read(const struct pointer *pointer, uint32_t domain, uint8_t *to,
+	    struct violation *violation)
+{
+	struct access access = {*pointer, domain, ANY_QUEUE, ROCE_LOCAL_READ};
+
+	for (uint32_t piece = 0; access.pointer.length != 0; skip(&access, piece)) {
+		const uint8_t *from = memory_map(&access, &piece, violation);
+
+		if (from == NULL)
+			return -EINVAL;
+		memcpy(to, from, piece);
+		to += piece;
+	}
+	return 0;
+}
+
+const uint8_t *
+memory_view(const struct pointer *pointer, uint32_t domain, uint8_t *spare,
+	    struct violation *violation)
+{
+	const struct access access = {*pointer, domain, ANY_QUEUE, ROCE_LOCAL_READ};
 	uint32_t contiguous = 0;
-	uint8_t *start = memory_map(&access, &contiguous, violation);
+	const uint8_t *start = memory_map(&access, &contiguous, violation);
 
 	if (start == NULL || contiguous == pointer->length)
 		return start;
-	violation_set(violation, SYNDROME_PROTECTION,
-		      "lkey %#x is a list, which the model follows for RDMA only", pointer->key);
-	return NULL;
+	return memory_read(pointer, domain, spare, violation) == 0 ? spare : NULL;
+}
+
+int
+memory_write(const struct pointer *pointer, uint32_t domain, uint32_t offset, const uint8_t *from,
+	     uint32_t length, struct violation *violation)
+{
+	struct access access = {*pointer, domain, ANY_QUEUE, ROCE_LOCAL_WRITE};
+	const struct mkey *mkey = check(&access, violation);
+
+	if (mkey == NULL)
+		return -EINVAL;
+	if (mkey->kind == MKEY_REGION) {
+		memcpy(mkey->start + (pointer->address - mkey->address) + offset, from, length);
+		return 0;
+	}
+	access.pointer.address += offset;
+	access.pointer.length = length;
+	for (uint32_t piece = 0; access.pointer.length != 0; skip(&access, piece)) {
+		uint8_t *to = memory_map(&access, &piece, violation);
+
+		if (to == NULL)
+			return -EINVAL;
+		memcpy(to, from, piece);
+		from += piece;
+	}
+	return 0;
 }

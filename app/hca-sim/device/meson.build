@@ -10,6 +10,7 @@ sim_device_logic_sources = files(
         'packet/headers.c',
         'packet/tso.c',
         'packet/tunnel.c',
+        'pages.c',
         'queues/cq.c',
         'queues/hostile.c',
         'queues/wqe.c',

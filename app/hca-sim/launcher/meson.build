@@ -12,9 +12,6 @@ launcher_sources += files('process/command.c', 'process/environment.c', 'process
 guest_protocol_sources = files('guest/hub.c', 'guest/message.c', 'guest/streams.c')
 launcher_sources += guest_protocol_sources + files('guest/client.c', 'guest/console.c',
         'guest/guest.c', 'guest/image.c', 'guest/initramfs.c', 'guest/machine.c', 'guest/qemu.c')
-if not import('fs').exists('../firmware/queues/doorbell.c')
-    launcher_sources += files('guest/no_doorbells.c')
-endif
 guest_init_sources = guest_protocol_sources + files('guest/init/main.c', 'guest/init/modules.c',
         'guest/init/ports.c', 'guest/init/root.c', 'guest/init/session.c', 'process/command.c',
         'report.c')

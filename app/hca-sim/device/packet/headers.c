@@ -67,7 +67,7 @@ headers_parse_transport(const uint8_t *frame, uint32_t length, uint32_t offset,
 {
 	uint32_t size = UDP_HEADER_SIZE;
 
-	headers->l4 = headers->payload = 0;
+	headers->l4 = headers->payload = headers->spi = 0;
 	if (offset == 0)
 		return;
 	if (headers->protocol == IPPROTO_TCP) {
@@ -77,6 +77,11 @@ headers_parse_transport(const uint8_t *frame, uint32_t length, uint32_t offset,
 		if (size < TCP_HEADER_SIZE)
 			return;
 	} else if (headers->protocol != IPPROTO_UDP) {
+		if (headers->protocol == IPPROTO_AH)
+			offset += AH_SPI;
+		if ((headers->protocol == IPPROTO_AH || headers->protocol == IPPROTO_ESP) &&
+		    offset + SPI_SIZE <= length)
+			headers->spi = offset;
 		return;
 	}
 	if (offset + size > length)

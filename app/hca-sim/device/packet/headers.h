@@ -37,6 +37,9 @@ enum {
 	UDP_LENGTH = 4,
 	UDP_CHECKSUM = 6,
 	UDP_HEADER_SIZE = 8,
+
+	AH_SPI = 4,
+	SPI_SIZE = 4,
 };
 
 /* An offset is 0 unless the header lies whole within the frame. */
@@ -44,6 +47,7 @@ struct headers {
 	uint32_t l3;
 	uint32_t ip_payload; /* 0 in a fragment; it may lie beyond the frame */
 	uint32_t l4;	     /* TCP or UDP, and never in a fragment */
+	uint32_t spi;	     /* of ESP or AH, and never in a fragment */
 	uint32_t payload;    /* after l4 */
 	uint32_t ip_end;     /* as the IP header claims, so it may lie anywhere */
 	uint16_t ethertype;  /* after the VLAN tags */

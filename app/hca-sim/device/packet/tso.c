@@ -58,9 +58,12 @@ tso_build_segment(const struct tso_packet *packet, uint32_t index, uint8_t *fram
 	memcpy(frame + headers.payload, packet->data + headers.payload + done, size);
 
 	finish_ip(frame, length, index, &headers);
-	store_be32(tcp + TCP_SEQUENCE, load_be32(tcp + TCP_SEQUENCE) + done);
-	if (size < left)
-		tcp[TCP_FLAGS] &= ~(TH_FIN | TH_PUSH);
+	/* A UDP header keeps its length: Linux writes that of one segment there. */
+	if (headers.protocol == IPPROTO_TCP) {
+		store_be32(tcp + TCP_SEQUENCE, load_be32(tcp + TCP_SEQUENCE) + done);
+		if (size < left)
+			tcp[TCP_FLAGS] &= ~(TH_FIN | TH_PUSH);
+	}
 
 	checksum_fill_l4(frame, length, &headers);
 	if (packet->layers.tunnel != TUNNEL_NONE)

@@ -16,8 +16,9 @@
 #define ARM_SEQUENCE_SHIFT 28
 #define ARM_SOLICITED_ONLY (1U << 24)
 /*
- * All CQs share one arming register, which is plain memory and keeps only the last store. So the
- * model takes requests from the record, and leaves there a value that software never writes.
+ * In a process, all CQs share one arming register, which is plain memory and keeps only the last
+ * store. So the model takes requests from the record, and leaves there a value that software never
+ * writes.
  */
 #define NO_REQUEST UINT32_MAX
 
@@ -69,6 +70,8 @@ claim_slot(struct cq *cq, const struct cqe *cqe, const struct queue_name *queue)
 			cq->name.text, cq->size, index, consumer);
 		cq->overrun = true;
 		cq_overruns++;
+		if (cq->overran != NULL)
+			cq->overran(cq);
 		return false;
 	}
 	op_own = atomic_load_explicit(ownership(slot(cq, index)), memory_order_relaxed);
@@ -310,7 +313,8 @@ void
 cq_enable_events(struct cq *cq, void (*notify)(struct cq *cq))
 {
 	cq->notify = notify;
-	cq->record[ARM_WORD] = NO_REQUEST;
+	if (!cq->trapped)
+		cq->record[ARM_WORD] = NO_REQUEST;
 }
 
 static bool
@@ -323,21 +327,22 @@ holds_awaited(const struct cq *cq)
 }
 
 void
+cq_arm(struct cq *cq, uint32_t request)
+{
+	pcie_doorbell(cq->pcie);
+	/* A request made before software took the last event is stale. */
+	if (cq->events != 0 && !cq->armed && request >> ARM_SEQUENCE_SHIFT == cq->spent_sequence)
+		return;
+	cq->solicited_only = (request & ARM_SOLICITED_ONLY) && (!cq->armed || cq->solicited_only);
+	cq->armed = true;
+	cq->armed_at = request;
+}
+
+void
 cq_serve_events(struct cq *cq)
 {
-	if (cq->record[ARM_WORD] != NO_REQUEST) {
-		uint32_t request = be32toh(atomic_exchange(&cq->record[ARM_WORD], NO_REQUEST));
-		uint32_t sequence = request >> ARM_SEQUENCE_SHIFT;
-
-		pcie_doorbell(cq->pcie);
-		/* A request made before software took the last event is stale. */
-		if (cq->events == 0 || cq->armed || sequence != cq->spent_sequence) {
-			cq->solicited_only = (request & ARM_SOLICITED_ONLY) &&
-					     (!cq->armed || cq->solicited_only);
-			cq->armed = true;
-			cq->armed_at = request;
-		}
-	}
+	if (!cq->trapped && cq->record[ARM_WORD] != NO_REQUEST)
+		cq_arm(cq, be32toh(atomic_exchange(&cq->record[ARM_WORD], NO_REQUEST)));
 	if (!cq->armed || !holds_awaited(cq))
 		return;
 	cq->armed = false;

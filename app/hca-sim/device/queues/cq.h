@@ -132,7 +132,9 @@ struct cq {
 	const struct cq_manner *manner;
 	struct pcie *pcie;
 	uint64_t random;
-	void (*notify)(struct cq *cq); /* raises a completion event, if set */
+	void (*notify)(struct cq *cq);	/* raises a completion event, if set */
+	void (*overran)(struct cq *cq); /* may be NULL */
+	bool trapped; /* Requests for events come by cq_arm(), and not from the record. */
 
 	uint32_t producer;
 	bool overrun;
@@ -190,6 +192,9 @@ void cq_release(struct cq *cq);
 
 /* Call before the first cq_serve_events(). */
 void cq_enable_events(struct cq *cq, void (*notify)(struct cq *cq));
+
+/* A request for an event, as software writes it to the register and to the record. */
+void cq_arm(struct cq *cq, uint32_t request);
 
 /* Take software's request for an event, and raise it once there are completions to read. */
 void cq_serve_events(struct cq *cq);

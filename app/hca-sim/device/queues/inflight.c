@@ -88,11 +88,13 @@ report_changed_wqe(const struct inflight *inflight, const struct queue *queue)
 static bool
 report_changed_payload(const struct inflight *inflight, const struct queue *queue)
 {
+	static uint8_t spare[MODEL_MAX_TSO_PAYLOAD];
+
 	for (uint32_t i = 0; i < inflight->buffer_count; i++) {
 		const struct inflight_buffer *buffer = &inflight->buffers[i];
 		struct violation violation;
 		const uint8_t *data =
-			memory_translate(&buffer->pointer, queue->domain, false, &violation);
+			memory_view(&buffer->pointer, queue->domain, spare, &violation);
 
 		if (data == NULL || checksum_sum(data, buffer->pointer.length) != buffer->sum) {
 			report_rule(&queue->name, buffer->wqe,

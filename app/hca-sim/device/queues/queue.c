@@ -21,11 +21,17 @@ ring_check(const void *ring, uint32_t entries, uint32_t stride, const _Atomic ui
 	return ret < 0 ? ret : device_host->check_memory(record, sizeof(*record), true);
 }
 
+bool
+queue_size_is_valid(const struct queue *queue)
+{
+	return queue->size <= MODEL_MAX_QUEUE_DEPTH && queue->stride >= DS_SIZE &&
+	       queue->stride <= MODEL_MAX_RECEIVE_WQE_SIZE;
+}
+
 int
 queue_check(const struct queue *queue)
 {
-	if (queue->size > MODEL_MAX_QUEUE_DEPTH || queue->stride < DS_SIZE ||
-	    queue->stride > MODEL_MAX_RECEIVE_WQE_SIZE)
+	if (!queue_size_is_valid(queue))
 		return -EINVAL;
 	return ring_check(queue->ring, queue->size, queue->stride, queue->record);
 }

@@ -29,6 +29,7 @@ struct queue {
 	uint32_t number;
 	uint32_t user_index;
 	uint32_t domain;
+	bool no_flush; /* In the error state, posted WQEs get no completion. */
 
 	enum queue_state state;
 	bool unmapped; /* the rings or the port are gone */
@@ -37,6 +38,9 @@ struct queue {
 
 /* Returns 0 if the device can use a ring of any kind and its record, or else a negative errno. */
 int ring_check(const void *ring, uint32_t entries, uint32_t stride, const _Atomic uint32_t *record);
+
+/* Whether the adapter takes an SQ's or RQ's number of entries and their size. */
+bool queue_size_is_valid(const struct queue *queue);
 
 /* Like ring_check(), and also holds a new SQ or RQ to the adapter's limits. */
 int queue_check(const struct queue *queue);

@@ -10,6 +10,9 @@
 #include "device/queues/rq.h"
 #include "device/queues/wqe.h"
 
+/* In a pointer's length, this lets a card write before the buffer, to fill a cache line. */
+#define START_PADDING 0x80000000U
+
 int
 rq_check_strides(const struct model *model, uint32_t log_size, uint32_t log_per_wqe,
 		 uint32_t wqe_size)
@@ -109,7 +112,7 @@ rq_flush(struct rq *rq)
 	struct queue *queue = &rq->queue;
 	uint16_t posted;
 
-	if (queue->state != QUEUE_ERROR || queue->unmapped)
+	if (queue->state != QUEUE_ERROR || queue->unmapped || queue->no_flush)
 		return 0;
 	posted = queue_read_record(queue) - queue->consumer;
 	if (posted > queue->size)
@@ -117,6 +120,15 @@ rq_flush(struct rq *rq)
 	for (uint16_t i = 0; i < posted; i++)
 		complete_in_error(rq, SYNDROME_FLUSHED, strides_left(rq));
 	return posted;
+}
+
+static struct pointer
+read_pointer(const uint8_t *bytes)
+{
+	struct pointer pointer = wqe_read_pointer(bytes);
+
+	pointer.length &= ~START_PADDING;
+	return pointer;
 }
 
 static bool
@@ -138,8 +150,7 @@ scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct viola
 		return -EMSGSIZE;
 	for (uint32_t offset = is_striding(rq) ? STRIDING_HEADER_SIZE : 0;
 	     offset < queue->stride && length > 0; offset += DS_SIZE) {
-		struct pointer pointer = wqe_read_pointer(wqe + offset);
-		uint8_t *buffer;
+		struct pointer pointer = read_pointer(wqe + offset);
 		uint32_t part;
 
 		if (ends_list(&pointer))
@@ -148,11 +159,9 @@ scatter(const struct rq *rq, const uint8_t *frame, uint32_t length, struct viola
 			skip -= pointer.length;
 			continue;
 		}
-		buffer = memory_translate(&pointer, queue->domain, true, violation);
-		if (buffer == NULL)
-			return -EINVAL;
 		part = MIN(length, pointer.length - skip);
-		memcpy(buffer + skip, frame, part);
+		if (memory_write(&pointer, queue->domain, skip, frame, part, violation) < 0)
+			return -EINVAL;
 		pcie_write(&queue->port->pcie, part);
 		frame += part;
 		length -= part;
@@ -177,7 +186,7 @@ check_striding_wqe(struct rq *rq, struct violation *violation)
 		return 0;
 	memcpy(strides->wqe, wqe, rq->queue.stride);
 	for (uint32_t at = STRIDING_HEADER_SIZE; at < rq->queue.stride; at += DS_SIZE) {
-		struct pointer pointer = wqe_read_pointer(strides->wqe + at);
+		struct pointer pointer = read_pointer(strides->wqe + at);
 
 		if (ends_list(&pointer))
 			break;
@@ -320,6 +329,14 @@ rq_end_round(struct rq *rq)
 	cq_flush(rq->queue.cq);
 }
 
+static void
+count_out_of_buffer(const struct rq *rq)
+{
+	device_host->count_drop(rq->queue.port->endpoint, RQ_DROP_OUT_OF_BUFFER);
+	if (rq->out_of_buffer != NULL)
+		++*rq->out_of_buffer;
+}
+
 /* Returns whether an injected fault has dealt with the frame. */
 static bool
 lose_on_request(struct rq *rq, uint32_t length)
@@ -332,7 +349,7 @@ lose_on_request(struct rq *rq, uint32_t length)
 		if (!faults_due(queue->port, INJECT_AT_FRAME, &due))
 			return false;
 		if (queue->unmapped) {
-			device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
+			count_out_of_buffer(rq);
 			return true;
 		}
 		if (due.kind != INJECT_RX_ERROR && due.kind != INJECT_OVERSIZE)
@@ -379,13 +396,13 @@ find_wqe(struct rq *rq)
 
 	if (queue->state != QUEUE_READY || queue->unmapped) {
 		TRACE("%s: not ready, dropped a frame", queue->name.text);
-		device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
+		count_out_of_buffer(rq);
 		return false;
 	}
 	posted = queue_read_record(queue) - queue->consumer;
 	if (posted == 0) {
 		TRACE("%s: out of buffers, dropped a frame", queue->name.text);
-		device_host->count_drop(queue->port->endpoint, RQ_DROP_OUT_OF_BUFFER);
+		count_out_of_buffer(rq);
 		return false;
 	}
 	if (posted > queue->size) {

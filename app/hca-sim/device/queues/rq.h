@@ -22,6 +22,7 @@ struct strides {
 struct rq {
 	struct queue queue;
 	bool strip_vlan;
+	uint64_t *out_of_buffer; /* a queue counter, or NULL */
 	struct strides strides;
 	uint16_t fetched;	 /* the WQEs before this have crossed the bus */
 	uint32_t frames_to_lose; /* in this round, to an injected error */

@@ -46,6 +46,12 @@ sq_read_record(struct sq *sq)
 {
 	uint16_t previous = sq->record;
 
+	if (sq->doorbell.trapped) {
+		const bool rung = sq->rung;
+
+		sq->rung = false;
+		return rung;
+	}
 	if (sq->queue.state != QUEUE_RESET && !sq->queue.unmapped)
 		sq->record = queue_read_record(&sq->queue);
 	sq->advanced = sq->record != previous;
@@ -74,6 +80,13 @@ last_posted_wqe(const struct sq *sq)
 	}
 }
 
+static void
+report_wrong_value(const struct sq *sq, uint16_t last)
+{
+	report_rule(&sq->queue.name, last,
+		    "the doorbell register does not hold the first 8 bytes of this, the last WQE");
+}
+
 void
 sq_check_doorbell(struct sq *sq, bool page_shared)
 {
@@ -87,11 +100,33 @@ sq_check_doorbell(struct sq *sq, bool page_shared)
 			&sq->queue.name, last,
 			"the doorbell record advanced, but the doorbell register was not written");
 	else if (finding == DOORBELL_WRONG_VALUE && !page_shared)
-		report_rule(&sq->queue.name, last,
-			    "the doorbell register does not hold the first 8 bytes of this, the "
-			    "last WQE");
+		report_wrong_value(sq, last);
 	else
 		sq_trust_record(sq);
+}
+
+void
+sq_ring(struct sq *sq, uint32_t uar, const uint8_t *value)
+{
+	const struct queue *queue = &sq->queue;
+	uint16_t last;
+
+	if (queue->state == QUEUE_RESET || queue->unmapped)
+		return;
+	sq->record = queue_read_record(queue);
+	if (sq->record == sq->producer)
+		return;
+	last = last_posted_wqe(sq);
+	if (uar != sq->doorbell.uar) {
+		report_rule(&queue->name, last, "its doorbell was rung on UAR %u, and not on %u",
+			    uar, sq->doorbell.uar);
+	} else if (load_be64(value) != load_be64(queue_entry(queue, last))) {
+		report_wrong_value(sq, last);
+	} else {
+		sq_trust_record(sq);
+		sq->rung = true;
+	}
+	sq->record = sq->producer;
 }
 
 void
@@ -188,14 +223,20 @@ sq_advance(struct sq *sq, const struct wqe_control *control)
 static int
 translate_pointers(const struct queue *queue, struct wqe *wqe, struct violation *violation)
 {
+	/* For segments that are scattered over pages. wqe_parse() has bounded their lengths. */
+	static uint8_t spare[WQE_MAX_DS * WIRE_MAX_FRAME];
+	size_t used = 0;
+
+	static_assert(sizeof(spare) >= WQE_MAX_SIZE + MODEL_MAX_TSO_PAYLOAD, "it holds a TSO");
 	for (uint32_t i = 0; i < wqe->segment_count; i++) {
 		struct wqe_segment *segment = &wqe->segments[i];
 
 		if (!segment->is_inline)
-			segment->data = memory_translate(&segment->pointer, queue->domain, false,
-							 violation);
+			segment->data = memory_view(&segment->pointer, queue->domain, spare + used,
+						    violation);
 		if (segment->data == NULL)
 			return -EINVAL;
+		used += segment->pointer.length;
 	}
 	return 0;
 }
@@ -213,6 +254,8 @@ execute(struct sq *sq, uint8_t *bytes, const struct wqe_control *control,
 	    wqe_parse(bytes, queue->port->model, &wqe, violation) < 0)
 		return -EINVAL;
 	wqe_trace(&queue->name, &wqe);
+	if (sq->nops_only && control->opcode != WQE_NOP)
+		return violation_set(violation, SYNDROME_BAD_WQE, "an SQ needs a TIS to send");
 	if (translate_pointers(queue, &wqe, violation) < 0)
 		return -EINVAL;
 
@@ -248,7 +291,8 @@ serve(struct sq *sq, uint8_t *bytes, const struct wqe_control *control)
 	struct violation violation;
 
 	if (queue->state == QUEUE_ERROR) {
-		complete_in_error(sq, control, SYNDROME_FLUSHED);
+		if (!queue->no_flush)
+			complete_in_error(sq, control, SYNDROME_FLUSHED);
 	} else if (faults_due(queue->port, INJECT_AT_WQE, &due) && due.kind == INJECT_TX_ERROR) {
 		fail(sq, control, due.syndrome);
 	} else if (!queue->unmapped && execute(sq, bytes, control, &violation) < 0) {

@@ -17,7 +17,9 @@ struct sq {
 	uint16_t record;   /* as last read */
 	uint16_t producer; /* the end of the WQEs that may be executed */
 	bool advanced;	   /* software has posted or rung in this round */
+	bool rung;	   /* a trapped doorbell has come since the last round */
 	bool rdma;	   /* a queue pair of rdma/ runs it, and keeps only inflight.oldest */
+	bool nops_only;	   /* it has no TIS */
 	bool error_completed;
 	uint8_t rounds_lingered;
 	LIST_ENTRY(sq) link;
@@ -40,6 +42,9 @@ void sq_trust_record(struct sq *sq);
  * the same page, any value in the register will do.
  */
 void sq_check_doorbell(struct sq *sq, bool page_shared);
+
+/* The host has trapped a store of these 8 bytes to the doorbell register of a UAR. */
+void sq_ring(struct sq *sq, uint32_t uar, const uint8_t *value);
 
 /* Let WQEs that sq_check_doorbell() held back go, if their doorbell has come since. */
 void sq_accept_late_doorbell(struct sq *sq);

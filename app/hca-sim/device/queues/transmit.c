@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <net/ethernet.h>
-
 #include "device/packet/checksum.h"
 #include "device/packet/tso.h"
 #include "device/queues/transmit.h"
@@ -23,13 +21,13 @@ gather(const struct wqe_segment *segments, uint32_t count)
 }
 
 static void
-insert_vlan_tag(uint8_t *frame, uint32_t length, uint16_t tci)
+insert_vlan_tag(uint8_t *frame, uint32_t length, const struct wqe *wqe)
 {
 	uint8_t *tag = frame + ETH_TYPE_OFFSET;
 
 	memmove(tag + VLAN_TAG_SIZE, tag, length - ETH_TYPE_OFFSET);
-	store_be16(tag, ETH_P_8021Q);
-	store_be16(tag + 2, tci);
+	store_be16(tag, wqe->vlan_type);
+	store_be16(tag + 2, wqe->vlan_tci);
 }
 
 /* The inner checksums are filled first, because the outer UDP checksum covers them. */
@@ -61,7 +59,7 @@ transmit_packet(struct port *port, const struct wqe *wqe, const struct wqe_segme
 	}
 	length = gather(segments, count);
 	if (wqe->insert_vlan) {
-		insert_vlan_tag(gathered, length, wqe->vlan_tci);
+		insert_vlan_tag(gathered, length, wqe);
 		length += VLAN_TAG_SIZE;
 	}
 	if (wqe->checksums != 0)

@@ -22,6 +22,7 @@ enum {
 #define CHECKSUMS_KNOWN \
 	(WQE_CHECKSUM_L3 | WQE_CHECKSUM_L4 | WQE_CHECKSUM_INNER_L3 | WQE_CHECKSUM_INNER_L4)
 #define INSERT_VLAN 0x8000
+#define SERVICE_TAG 0x0001
 
 static const char *
 opcode_name(uint8_t opcode)
@@ -96,12 +97,13 @@ parse_ethernet_segment(const uint8_t *bytes, const struct model *model, struct w
 		return violation_set(violation, SYNDROME_BAD_WQE,
 				     "checksum flags %#x are not among the adapter's capabilities",
 				     wqe->checksums);
-	if (length == INSERT_VLAN) {
+	if ((length & ~SERVICE_TAG) == INSERT_VLAN) {
 		if (!model->vlan_insertion)
 			return violation_set(violation, SYNDROME_BAD_WQE,
 					     "%s inserts no VLAN tag; put it in the inline header",
 					     model->name);
 		wqe->insert_vlan = true;
+		wqe->vlan_type = length & SERVICE_TAG ? ETH_P_8021AD : ETH_P_8021Q;
 		wqe->vlan_tci = load_be16(bytes + INLINE_HEADER);
 		return 0;
 	}
@@ -223,11 +225,10 @@ check_tso(const uint8_t *bytes, struct wqe *wqe, struct violation *violation)
 	layers_parse_hinted(bytes + INLINE_HEADER, wqe->header_length, &wqe->hints,
 			    wqe->parser_first, &wqe->layers);
 	headers = layers_innermost(&wqe->layers);
-	if (headers->l4 == 0 || headers->protocol != IPPROTO_TCP ||
-	    headers->payload != wqe->header_length)
+	if (headers->l4 == 0 || headers->payload != wqe->header_length)
 		return violation_set(
 			violation, SYNDROME_BAD_WQE,
-			"TSO needs exactly the Ethernet, IP and TCP headers inline, and "
+			"TSO needs exactly the Ethernet, IP and TCP or UDP headers inline, and "
 			"these %u bytes are not that",
 			wqe->header_length);
 	if (payload > MODEL_MAX_TSO_PAYLOAD)

@@ -73,7 +73,7 @@ struct wqe {
 	struct parser_hints hints;
 	bool parser_first;
 	bool insert_vlan;
-	uint16_t vlan_tci;
+	uint16_t vlan_type, vlan_tci;
 	uint16_t mss;
 	uint32_t header_length; /* if not 0, the inline header is the first segment */
 	struct layers layers;	/* TSO only */

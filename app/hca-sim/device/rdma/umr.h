@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* UMR (user-mode memory registration) WQEs, which bind a memory window, give it a list, or
- * invalidate it. */
+/*
+ * UMR (user-mode memory registration) WQEs. A program's bind a memory window, give it a list, or
+ * invalidate it. The kernel's also give a key its pages, which is how Linux registers memory.
+ */
 
 #ifndef HCA_SIM_UMR_H
 #define HCA_SIM_UMR_H
@@ -13,8 +15,17 @@ struct umr {
 	uint64_t mask;
 	uint32_t key;
 	uint8_t flags;
-	uint8_t entry_count;
-	struct mkey wanted;
+
+	bool free, remote_invalidate;
+	uint8_t tag, log_page_size;
+	uint32_t rights, domain, queue_number;
+	uint64_t address, length;
+
+	/* New entries for the key's list, which lie in the WQE or behind a pointer. */
+	uint64_t list_offset; /* in bytes, like the size */
+	uint32_t list_size;
+	struct pointer list_pointer;
+	uint8_t inline_list[WINDOW_ENTRIES * DS_SIZE];
 };
 
 /* Each returns 0, or -EINVAL and a violation. The parser has no state, and follows no key. */
@@ -22,7 +33,7 @@ int umr_parse(const uint8_t *bytes, const struct wqe_control *control, struct um
 	      struct violation *violation);
 int umr_apply(const struct umr *umr, uint32_t domain, uint32_t queue_number,
 	      struct violation *violation);
-/* On the kernel's UMR QP, which may change every key of its port, and a key's domain too. */
+/* On a QP of the kernel's, which may change every key of its port, and a key's domain too. */
 int umr_apply_privileged(const struct umr *umr, unsigned int port, uint32_t domain,
 			 struct violation *violation);
 

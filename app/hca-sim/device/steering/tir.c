@@ -33,7 +33,11 @@ hash(const struct tir *tir, const struct arrival *arrival)
 void
 tir_receive(const struct tir *tir, struct arrival *arrival)
 {
+	uint32_t index = 0;
+
 	arrival->rss = hash(tir, arrival);
+	if (tir->rss != NULL)
+		index = rss_index(tir->rss, arrival->rss.hash, tir->rqt_mask);
 	arrival->tunnel_offloads = tir->tunnel_offloads;
-	rq_receive(tir->rqt[arrival->rss.hash & tir->rqt_mask], arrival);
+	rq_receive(tir->rqt[index], arrival);
 }

@@ -7,14 +7,13 @@
 
 #include "firmware/object.h"
 
-#define TIRC_SIZE 240
-
 struct fw_tir {
 	struct fw_object object;
 	struct tir tir;
 	struct rss rss;
 	struct rq *inline_rq;
-	uint8_t context[TIRC_SIZE];
+	struct fw_rqt *rqt; /* NULL if it has just that RQ */
+	LIST_ENTRY(fw_tir) link;
 };
 
 #endif /* HCA_SIM_FIRMWARE_TIR_H */

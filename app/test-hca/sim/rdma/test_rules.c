@@ -143,7 +143,7 @@ a_umr_must_be_well_formed(void **state)
 
 	(void)state;
 	expect_broken(rdma_wqe(MLX5_OPCODE_UMR, 0), BAD_WQE, "no room for the key context");
-	expect_broken(with_byte(good, 16, 0), BAD_WQE, "are no bind, list or invalidation");
+	expect_broken(with_byte(good, 16, 0), BAD_WQE, "not inline needs one pointer");
 	expect_broken(with_byte(good, 24, 1), BAD_WQE, "are no bind, list or invalidation");
 	expect_broken(with_byte(good, 21, 1), BAD_WQE, "the entry count, 1,");
 	expect_broken(list(key, 5), IBV_WC_MW_BIND_ERR, "room for 4 entries");
