@@ -26,6 +26,7 @@ sim_device_logic_sources = files(
 sim_transmit_sources = files('queues/transmit.c')
 
 sim_library_sources += sim_device_logic_sources + sim_transmit_sources + files(
+        'counts.c',
         'faults.c',
         'link.c',
         'port.c',

@@ -164,9 +164,8 @@ serve_qemu(void)
 	return touched;
 }
 
-/* Returns whether there was any work. */
-static bool
-work(void)
+unsigned int
+card_step(void)
 {
 	unsigned int done;
 
@@ -181,7 +180,7 @@ work(void)
 		if (config_allows_interrupts(&pci->config))
 			msix_deliver(&pci->msix, port, card.fds[card.port_count].fd);
 	}
-	return done != 0;
+	return done;
 }
 
 int
@@ -203,7 +202,7 @@ card_poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 		    0)
 			return -1;
 		touched = serve_qemu();
-		if (work())
+		if (card_step() != 0)
 			card.nap_ns = 0;
 		else if (touched || card.nap_ns == 0)
 			card.nap_ns = SHORTEST_NAP_NS;

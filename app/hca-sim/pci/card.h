@@ -2,7 +2,7 @@
 
 /*
  * The adapter as a PCI card in a QEMU guest, with one function for each port. This is all that the
- * launcher needs of it. The card has no thread: it works only inside card_poll().
+ * launcher needs of it. The card has no thread: it works only inside these calls.
  *
  * QEMU needs one vCPU, RAM from one shared memfd, and for each socket of card_open() one of:
  *
@@ -47,6 +47,9 @@ int card_open(const int function_fds[], int qtest_fd);
  * caller must watch for QEMU's end itself. It never fails with EINTR.
  */
 int card_poll(struct pollfd *fds, nfds_t count, int timeout_ms);
+
+/* One round of the card, without waiting. Returns how many WQEs, frames and commands it took. */
+unsigned int card_step(void);
 
 /*
  * Call it once QEMU has ended. Objects leak when a driver disables a function that still has them,

@@ -23,12 +23,11 @@
 #include <linux/sockios.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "device/port.h"
+#include "device/counts.h"
 #include "verbs/engine.h"
 #include "verbs/preload/netdev.h"
 #include "verbs/uverbs/object.h"
 #include "verbs/uverbs/uverbs.h"
-#include "wire/counters.h"
 
 static_assert(sizeof(long) == 8, "one hook serves a call and its 64-bit variant");
 
@@ -322,55 +321,14 @@ hca_sim_fault(const char *spec)
 	return ret;
 }
 
-static bool
-names_port(const char *name, const char *counter, unsigned int port)
-{
-	char full[32];
-
-	snprintf(full, sizeof(full), "%s.%u", counter, port);
-	return strcmp(name, full) == 0;
-}
-
-static long
-count_on_port(const char *name, unsigned int port)
-{
-	const struct wire_counters *counters = &engine_adapter()->ports[port].counters;
-
-	if (names_port(name, "pcie_to_device", port))
-		return (long)port_get(port)->pcie.to_device;
-	if (names_port(name, "pcie_to_host", port))
-		return (long)port_get(port)->pcie.to_host;
-	if (names_port(name, WIRE_OUT_OF_BUFFER_NAME, port))
-		return (long)counters->out_of_buffer;
-	for (int i = 0; i < WIRE_RDMA_COUNTERS; i++)
-		if (names_port(name, wire_rdma_counter_names[i], port))
-			return (long)counters->rdma[i];
-	for (int i = 0; i < WIRE_CABLE_COUNTERS; i++)
-		if (names_port(name, wire_cable_counter_names[i], port))
-			return (long)counters->cable[i];
-	return -EINVAL;
-}
-
 static long
 count(const char *name)
 {
 	if (engine_adapter() == NULL)
 		return -errno;
-	if (strcmp(name, "commands") == 0)
-		return (long)wire_plan()->commands;
-	if (strcmp(name, "faults") == 0)
-		return (long)wire_plan()->faults;
-	if (strcmp(name, "frames_lost") == 0)
-		return (long)wire_plan()->frames_lost;
 	if (strcmp(name, "objects") == 0)
 		return objects_count();
-	for (unsigned int i = 0; i < engine_adapter()->settings.port_count; i++) {
-		long value = count_on_port(name, i);
-
-		if (value >= 0)
-			return value;
-	}
-	return -EINVAL;
+	return counts_read(engine_adapter(), name);
 }
 
 long
