@@ -8,7 +8,12 @@
 /* Offsets of the fields that only RDMA has. */
 #define SOURCE_QUEUE 24
 #define IMMEDIATE 36
+#define PKEY 38
+
+/* These share a word with the source QP. */
 #define HAS_NETWORK_HEADER (1U << 28)
+#define OVER_IPV6 (1U << 24)
+#define OVER_IPV4 (2U << 24)
 
 static const uint8_t syndromes[] = {
 	[ROCE_LENGTH_ERROR] = SYNDROME_LENGTH,
@@ -72,6 +77,24 @@ complete_request(struct qp *qp, const struct roce_completion *completion)
 	finish(qp, &sq->queue, &cqe, completion);
 }
 
+/* Linux finds the GID that a management datagram came to by its IP version and its VLAN. */
+static void
+describe_datagram(const struct qp *qp, const struct roce_completion *completion, struct cqe *cqe)
+{
+	const struct roce_path *path = completion->path;
+	uint8_t *bytes = (uint8_t *)cqe;
+
+	store_be32(bytes + SOURCE_QUEUE,
+		   completion->source_qpn | HAS_NETWORK_HEADER |
+			   (roce_gid_is_ipv4(path->source_gid) ? OVER_IPV4 : OVER_IPV6));
+	if (path->tagged) {
+		cqe->header_types = TYPE_VLAN_STRIPPED;
+		cqe->vlan_tci = htobe16(path->vlan_tci);
+	}
+	if (qp->role == QP_GSI)
+		store_be16(bytes + PKEY, ROCE_DEFAULT_PKEY);
+}
+
 static void
 describe_message(const struct qp *qp, const struct roce_completion *completion, struct cqe *cqe)
 {
@@ -79,8 +102,10 @@ describe_message(const struct qp *qp, const struct roce_completion *completion, 
 
 	cqe->op_own = receive_opcodes[completion->operation] << CQE_OPCODE_SHIFT |
 		      (completion->solicited ? CQE_SOLICITED : 0);
-	store_be32(bytes + SOURCE_QUEUE,
-		   completion->source_qpn | (qp->transport == ROCE_UD ? HAS_NETWORK_HEADER : 0));
+	if (qp->transport == ROCE_UD)
+		describe_datagram(qp, completion, cqe);
+	else
+		store_be32(bytes + SOURCE_QUEUE, completion->source_qpn);
 	if (completion->operation != ROCE_OP_SEND)
 		store_be32(bytes + IMMEDIATE, completion->immediate);
 	if (qp->scattering) {

@@ -26,17 +26,6 @@ is_roce_for_port(const struct port *port, const struct arrival *arrival)
 	return path_is_own_gid(port, gid, headers->vlan_tci);
 }
 
-static struct qp *
-find_qp(const struct port *port, uint32_t number)
-{
-	struct qp *qp;
-
-	LIST_FOREACH(qp, &port->qps, link)
-		if (qp->number == number)
-			return qp;
-	return NULL;
-}
-
 bool
 dispatch_frame(struct port *port, const struct arrival *arrival)
 {
@@ -49,9 +38,9 @@ dispatch_frame(struct port *port, const struct arrival *arrival)
 		return false;
 	number = load_be32(arrival->frame + arrival->layers.outer.payload + BTH_QUEUE) &
 		 ROCE_24_BITS;
-	if (number == ROCE_GSI_QPN)
+	qp = qp_find(port, number);
+	if (qp == NULL && number == ROCE_GSI_QPN)
 		return false;
-	qp = find_qp(port, number);
 	if (qp == NULL) {
 		device_host->release_frame(port->endpoint, FRAME_NO_QP);
 		return true;

@@ -8,8 +8,8 @@
 #include "device/rdma/qp.h"
 
 /*
- * RoCEv2 frames for the port's own MAC and GID bypass the flow rules, unless they are for QP1.
- * Returns whether this was such a frame, in which case it has left the inbox.
+ * RoCEv2 frames for the port's own MAC and GID bypass the flow rules, unless they are for QP1 and
+ * no kernel has made it. Returns whether this was such a frame, which has then left the inbox.
  */
 bool dispatch_frame(struct port *port, const struct arrival *arrival);
 

@@ -38,6 +38,9 @@ decode(struct qp *qp, uint8_t *bytes, const struct wqe_control *control, struct 
 	    request_parse(bytes, qp->transport, request, violation) < 0)
 		return -EINVAL;
 	request_trace(&queue->name, request);
+	if (qp->role == QP_UMR && request->work.operation != ROCE_OP_LOCAL)
+		return violation_set(violation, SYNDROME_BAD_WQE,
+				     "a UMR QP has no peer, and takes only UMRs and NOPs");
 	if (qp->transport == ROCE_UD && request->work.operation != ROCE_OP_LOCAL &&
 	    address_datagram(qp, request, violation) < 0)
 		return -EINVAL;
@@ -111,13 +114,17 @@ qp_execute(void *context, const struct roce_request *request)
 	const struct qp *qp = context;
 	struct umr umr;
 	struct violation violation;
+	int ret;
 
 	if (id.syndrome != 0)
 		return ROCE_OPERATION_ERROR;
 	if (id.opcode == WQE_NOP)
 		return ROCE_SUCCESS;
 	memcpy(&umr, request->inline_data, sizeof(umr));
-	if (umr_apply(&umr, qp->domain, qp->number, &violation) == 0)
+	ret = qp->role == QP_UMR
+		      ? umr_apply_privileged(&umr, qp->port->index, qp->domain, &violation)
+		      : umr_apply(&umr, qp->domain, qp->number, &violation);
+	if (ret == 0)
 		return ROCE_SUCCESS;
 	report_rule(&qp->sq.queue.name, id.index, "%s", violation.rule);
 	return ROCE_BIND_ERROR;

@@ -7,6 +7,23 @@
 
 #include "device/port.h"
 
+/* An entry of a port's GID table. */
+struct path_source {
+	struct wire_gid gid;
+	uint64_t mac;
+};
+
+/*
+ * A kernel's driver writes the table itself; NULL empties an entry. Until its first write, and
+ * again after path_forget_sources(), the port has the host's GIDs and MAC.
+ */
+void path_write_source(const struct port *port, unsigned int index,
+		       const struct path_source *source);
+void path_forget_sources(const struct port *port);
+
+/* Returns 0, -EINVAL for an index beyond the table, or -ENODATA for an empty entry. */
+int path_read_source(const struct port *port, unsigned int index, struct path_source *source);
+
 /*
  * Add the source to a path that has its destination. Returns 0, -EINVAL for an index beyond the
  * table or GIDs of different IP versions, or -ENODATA for an empty entry.

@@ -137,6 +137,17 @@ static const struct roce_host transport_host = {
 	.find_srq = find_srq,
 };
 
+struct qp *
+qp_find(const struct port *port, uint32_t wire_number)
+{
+	struct qp *qp;
+
+	LIST_FOREACH(qp, &port->qps, link)
+		if (qp_wire_number(qp) == wire_number)
+			return qp;
+	return NULL;
+}
+
 int
 qp_use_srq(struct qp *qp, struct rdma_rq *srq)
 {
@@ -151,7 +162,7 @@ qp_open(struct qp *qp)
 {
 	const struct roce_qp_config config = {
 		.transport = qp->transport,
-		.qpn = qp->number,
+		.qpn = qp_wire_number(qp),
 		.domain = qp->domain,
 		.depth = MIN(qp->sq.queue.size, QP_DEPTH),
 		.max_segments = WQE_MAX_DS,
@@ -250,8 +261,11 @@ qp_modify(struct qp *qp, enum roce_state state, const struct roce_attributes *at
 static void
 count(struct qp *qp, enum wire_rdma_counter counter, uint64_t value, uint64_t *counted)
 {
-	if (value != *counted)
-		device_host->count_rdma(qp->port->endpoint, counter, value - *counted);
+	if (value == *counted)
+		return;
+	device_host->count_rdma(qp->port->endpoint, counter, value - *counted);
+	if (qp->counter_set != NULL)
+		qp->counter_set[counter] += value - *counted;
 	*counted = value;
 }
 

@@ -8,10 +8,18 @@
 #include "device/rdma/rdma_rq.h"
 #include "device/rdma/request.h"
 
+/* Only a kernel makes the special QPs. */
+enum qp_role {
+	QP_ORDINARY,
+	QP_GSI, /* a UD QP that is QP1 on the wire, for connection management */
+	QP_UMR, /* an RC QP without a peer, which only changes mkeys */
+};
+
 struct qp {
 	/* Set by the creator, with all else zero. */
 	struct port *port;
 	enum roce_transport transport;
+	enum qp_role role;
 	uint32_t number;
 	uint32_t domain;
 	uint32_t xrc_domain; /* of an XRC target, else 0 */
@@ -20,6 +28,9 @@ struct qp {
 	struct rdma_rq *srq;
 	bool scatter_to_cqe;
 	void (*raise)(struct qp *qp, enum roce_event event);
+
+	/* If set, the QP counts here too, by enum wire_rdma_counter. It may change at any time. */
+	uint64_t *counter_set;
 
 	struct roce_qp *roce;
 	struct roce_counters counted;
@@ -56,6 +67,16 @@ qp_sends(const struct qp *qp)
 {
 	return qp->sq.queue.ring != NULL;
 }
+
+/* The number by which packets name the QP. */
+static inline uint32_t
+qp_wire_number(const struct qp *qp)
+{
+	return qp->role == QP_GSI ? ROCE_GSI_QPN : qp->number;
+}
+
+/* The QP that packets with this number are for, or NULL. */
+struct qp *qp_find(const struct port *port, uint32_t wire_number);
 
 /* Call before qp_open(). Returns 0, or -EINVAL for an XRC SRQ, which only packets can name. */
 int qp_use_srq(struct qp *qp, struct rdma_rq *srq);

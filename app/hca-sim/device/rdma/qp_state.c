@@ -44,9 +44,11 @@ static const struct transition {
 	{ROCE_SQE, ROCE_RTS, 0, QP_CUR_STATE | QP_QKEY | QP_ACCESS_FLAGS},
 };
 
-static uint32_t
-attributes_of(const struct qp *qp)
+uint32_t
+qp_attributes(const struct qp *qp)
 {
+	if (qp->role == QP_UMR)
+		return OF_ALL;
 	switch (qp->transport) {
 	case ROCE_UD:
 		return OF_ALL | QP_QKEY;
@@ -61,23 +63,33 @@ attributes_of(const struct qp *qp)
 	}
 }
 
+static const struct transition *
+find_transition(const struct qp *qp, uint32_t to)
+{
+	for (size_t i = 0; i < sizeof(transitions) / sizeof(transitions[0]); i++)
+		if (transitions[i].from == roce_qp_state(qp->roce) && transitions[i].to == to)
+			return &transitions[i];
+	return NULL;
+}
+
+uint32_t
+qp_required_attributes(const struct qp *qp, enum roce_state to)
+{
+	const struct transition *transition = find_transition(qp, to);
+
+	return transition != NULL ? transition->required & qp_attributes(qp) : 0;
+}
+
 static bool
 is_allowed(const struct qp *qp, uint32_t to, uint32_t mask)
 {
-	enum roce_state from = roce_qp_state(qp->roce);
-	uint32_t own = attributes_of(qp);
+	const struct transition *transition = find_transition(qp, to);
 
 	mask &= ~(uint32_t)QP_STATE;
-	if (to == ROCE_RESET || (to == ROCE_ERROR && from != ROCE_RESET))
+	if (to == ROCE_RESET || (to == ROCE_ERROR && roce_qp_state(qp->roce) != ROCE_RESET))
 		return mask == 0;
-	for (size_t i = 0; i < sizeof(transitions) / sizeof(transitions[0]); i++) {
-		const struct transition *change = &transitions[i];
-
-		if (change->from == from && change->to == to)
-			return (change->required & own & ~mask) == 0 &&
-			       (mask & ~((change->required | change->optional) & own)) == 0;
-	}
-	return false;
+	return transition != NULL && (qp_required_attributes(qp, to) & ~mask) == 0 &&
+	       (mask & ~((transition->required | transition->optional) & qp_attributes(qp))) == 0;
 }
 
 static bool

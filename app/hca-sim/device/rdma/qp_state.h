@@ -49,6 +49,10 @@ struct qp_change {
 	bool announce_drained;
 };
 
+/* The attributes that a QP of this type has, and those that its move to a state must set. */
+uint32_t qp_attributes(const struct qp *qp);
+uint32_t qp_required_attributes(const struct qp *qp, enum roce_state to);
+
 /*
  * Returns 0, or -EINVAL if the QP may not change in this way. It does not read the two paths, so a
  * front end can leave the slow search for their MACs until the change has passed.
