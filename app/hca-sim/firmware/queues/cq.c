@@ -164,7 +164,7 @@ set_up(struct fw_command *command, struct fw_cq *cq)
 	cq->uar = ifc_get(context, CQC_UAR_PAGE);
 	if (fw_refuse_options(command, context, unsupported) < 0 ||
 	    choose_compression(command, context, &cq->cq) < 0 ||
-	    fw_doorbell_use(command, &cq->object, cq->uar, &doorbell) < 0)
+	    fw_doorbell_use(command, cq->uar, &doorbell) < 0)
 		return -EINVAL;
 	eq = fw_object_find(command, FW_EQ, cq->eqn);
 	if (eq == NULL || map_ring(command, context, cq) < 0)

@@ -8,14 +8,10 @@
 #define QUEUE_NUMBER_BITS 0xffffffU
 
 int
-fw_doorbell_use(struct fw_command *command, struct fw_object *owner, uint32_t uar,
-		struct doorbell *doorbell)
+fw_doorbell_use(struct fw_command *command, uint32_t uar, struct doorbell *doorbell)
 {
-	struct fw_object *object = fw_object_find(command, FW_UAR, uar);
-
-	if (object == NULL)
+	if (fw_object_find(command, FW_UAR, uar) == NULL)
 		return -EINVAL;
-	fw_object_use(owner, object);
 	*doorbell = command->function->host->doorbell(command->function, uar);
 	doorbell->uar = uar;
 	return 0;

@@ -7,9 +7,11 @@
 
 #include "firmware/object.h"
 
-/* Gives an SQ or a QP the registers of a UAR, and makes it a user. Returns 0, or refuses. */
-int fw_doorbell_use(struct fw_command *command, struct fw_object *owner, uint32_t uar,
-		    struct doorbell *doorbell);
+/*
+ * Gives a queue the registers of a UAR. Returns 0, or refuses. The queue does not keep the UAR
+ * alive: closing a device, libmlx5 frees its UARs before Linux destroys the queues that are left.
+ */
+int fw_doorbell_use(struct fw_command *command, uint32_t uar, struct doorbell *doorbell);
 
 /*
  * A front end that traps stores (doorbell.trapped) passes them on here, with their bytes in the

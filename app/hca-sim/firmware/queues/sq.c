@@ -72,8 +72,7 @@ set_up(struct fw_command *command, struct fw_sq *sq)
 	    use_tis(command, context, sq) < 0 ||
 	    fw_rate_find(command, ifc_get(context, SQC_PACKET_PACING_RATE_LIMIT_INDEX), &rate) <
 		    0 ||
-	    fw_doorbell_use(command, &sq->wq.object, ifc_get(wq, WQ_UAR_PAGE), &sq->sq.doorbell) <
-		    0 ||
+	    fw_doorbell_use(command, ifc_get(wq, WQ_UAR_PAGE), &sq->sq.doorbell) < 0 ||
 	    fw_wq_set_up(command, &sq->wq, &sq->sq.queue, SEND_RECORD_WORD) < 0)
 		return -EINVAL;
 	if (ifc_get(wq, WQ_WQ_TYPE) != WQ_TYPE_CYCLIC || sq->sq.queue.stride != WQEBB_SIZE)

@@ -198,8 +198,7 @@ add_sq(struct fw_command *command, struct fw_qp *qp)
 		return 0;
 	sq->queue.size = 1U << ifc_get(context, QPC_LOG_SQ_SIZE);
 	sq->queue.stride = WQEBB_SIZE;
-	if (fw_doorbell_use(command, &qp->object, ifc_get(context, QPC_UAR_PAGE), &sq->doorbell) <
-	    0)
+	if (fw_doorbell_use(command, ifc_get(context, QPC_UAR_PAGE), &sq->doorbell) < 0)
 		return -EINVAL;
 	return attach_queue(command, qp, &sq->queue, "SQ", QPC_CQN_SND);
 }
