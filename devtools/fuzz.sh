@@ -3,7 +3,7 @@
 # Usage: devtools/fuzz.sh [SECONDS [TARGET...]]
 # Runs libFuzzer on the targets, each for 600 seconds unless told otherwise.
 # They all run at once, unless the number of jobs is smaller.
-# The targets are devargs, flow, frame, request, roce and wqe.
+# The targets are command, devargs, flow, frame, request, roce and wqe.
 # Each corpus grows in build/variants/fuzz/.
 
 # shellcheck source=devtools/lib/common.sh

@@ -12,6 +12,7 @@ test_hca = executable('test-hca', tool_sources,
                  '-DTEST_HCA_VERSION="@0@"'.format(meson.project_version())],
         dependencies: [support_dep, libmlx5_dep, threads_dep])
 
+subdir('sim/card')
 subdir('fuzz')
 subdir('rdma/bench')
 

@@ -12,7 +12,7 @@ fuzz_rdma_model = declare_dependency(include_directories: sim_includes,
 
 # Without libFuzzer, each target is a test that replays its cases.
 fuzzers = []
-foreach name, subject : {'devargs': fuzz_driver, 'flow': fuzz_driver,
+foreach name, subject : {'command': card_rig_dep, 'devargs': fuzz_driver, 'flow': fuzz_driver,
                          'frame': fuzz_model, 'request': fuzz_rdma_model, 'roce': roce_dep,
                          'wqe': fuzz_model}
     if get_option('libfuzzer')

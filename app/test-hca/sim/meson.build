@@ -23,6 +23,13 @@ test('sim_addresses', executable('test-sim-launcher', 'unit/test_addresses.c',
                 dependencies: [suite_dep, launcher_deps]),
         args: 'addresses')
 
+# card/ plays a guest's driver to one PCI function.
+test_sim_card = executable('test-sim-card', 'card/test_bus.c', 'card/test_firmware.c',
+        dependencies: [suite_dep, card_rig_dep])
+foreach suite : ['bus', 'firmware']
+    test('sim_card_' + suite, test_sim_card, args: suite)
+endforeach
+
 # rings/ and rdma/ are verbs programs. They run on the model, and share no layout with it.
 adapters = {
     'cx5': ['--model', 'cx5'],
