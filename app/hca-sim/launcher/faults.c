@@ -2,11 +2,13 @@
 
 /* Faults from the command line: --seed, --hostile, --fault and --control PID fault. */
 
+#include <errno.h>
 #include <string.h>
 
 #include "launcher/faults.h"
 #include "launcher/launcher.h"
 #include "launcher/report.h"
+#include "pci/card.h"
 
 #define NS_PER_SECOND 1000000000ULL
 #define COUNTS_BEFORE_WRAP 16ULL
@@ -19,14 +21,26 @@ refuse(int ret, const char *text, const char *message)
 }
 
 static int
-arm(struct wire_shared *shared, const char *text)
+parse(const struct wire_settings *settings, const char *text, struct inject_spec *spec)
 {
 	char message[INJECT_MESSAGE_SIZE];
-	struct inject_spec spec;
-	int ret = inject_parse(text, shared->adapter.settings.port_count, &spec, message);
+	int ret = inject_parse(text, settings->port_count, spec, message);
 
 	if (ret < 0)
 		return refuse(ret, text, message);
+	if (settings->guest && card_unsupported_fault(spec) != NULL)
+		return refuse(-EINVAL, text, card_unsupported_fault(spec));
+	return 0;
+}
+
+static int
+arm(struct wire_shared *shared, const char *text)
+{
+	struct inject_spec spec;
+	int ret = parse(&shared->adapter.settings, text, &spec);
+
+	if (ret < 0)
+		return ret;
 	/* No program has the device open yet, so `die` waits for the first command. */
 	if (spec.kind == INJECT_DIE && spec.occasions == 0)
 		spec.occasions = 1U << INJECT_AT_COMMAND;
@@ -61,8 +75,11 @@ faults_send(const struct wire_adapter *adapter, const char *text)
 {
 	char message[INJECT_MESSAGE_SIZE];
 	struct inject_spec spec;
-	int ret = inject_add_text(wire_plan(), text, adapter->settings.port_count, &spec, message);
+	int ret = parse(&adapter->settings, text, &spec);
 
+	if (ret < 0)
+		return ret;
+	ret = inject_add_text(wire_plan(), text, adapter->settings.port_count, &spec, message);
 	if (ret < 0)
 		return refuse(ret, text, message);
 	ret = wire_carry_out_plan();

@@ -198,6 +198,7 @@ check_guest_options(struct options *options, const char *guest_only)
 	if (guest->kernel_path != NULL && guest->series != NULL)
 		return report_error(EINVAL,
 				    "--kernel and --linux both choose the kernel: give one");
+	options->settings.guest = guest->wanted;
 	/* A guest's kernel needs no imitation. */
 	if (guest->wanted)
 		options->settings.linux_6_12 = false;

@@ -45,6 +45,15 @@ card_unsupported_option(const struct wire_settings *settings)
 	return NULL;
 }
 
+const char *
+card_unsupported_fault(const struct inject_spec *fault)
+{
+	if (fault->kind == INJECT_COMMAND && commands_status_of(fault->error) == FW_OK)
+		return "with --guest, errno takes ENOMEM, EINVAL, EBUSY, EAGAIN or EIO, "
+		       "as firmware has no status for any other";
+	return NULL;
+}
+
 static void
 reset_function(struct pci_function *pci)
 {

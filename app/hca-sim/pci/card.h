@@ -35,6 +35,9 @@ struct card_findings {
  */
 const char *card_unsupported_option(const struct wire_settings *settings);
 
+/* Why the card cannot carry a fault out, or NULL if it can. */
+const char *card_unsupported_fault(const struct inject_spec *fault);
+
 /*
  * Joins the wire, as a child of the launcher, and takes over our ends of the stream sockets: one
  * for each port, and qtest's. Call it before QEMU has run for long, as QEMU waits for answers while

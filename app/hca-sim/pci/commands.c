@@ -97,9 +97,8 @@ walk_mailboxes(const struct function *function, struct view entry, struct view d
 	return DELIVERED;
 }
 
-/* Linux turns each of these statuses back into its errno. */
-static enum fw_status
-status_of(uint32_t error)
+enum fw_status
+commands_status_of(uint32_t error)
 {
 	switch (error) {
 	case ENOMEM:
@@ -110,8 +109,10 @@ status_of(uint32_t error)
 		return FW_RES_BUSY;
 	case EAGAIN:
 		return FW_NO_RES;
-	default:
+	case EIO:
 		return FW_INT_ERR;
+	default:
+		return FW_OK;
 	}
 }
 
@@ -130,7 +131,7 @@ execute(struct pci_function *pci, struct view in, struct view out)
 		port->plan->commands++;
 	if (faults_due(port, destroys ? INJECT_AT_DESTROY : INJECT_AT_COMMAND, &due) &&
 	    due.kind == INJECT_COMMAND) {
-		fw_fail(in, out, status_of(due.error));
+		fw_fail(in, out, commands_status_of(due.error));
 		return;
 	}
 	health_watch(pci);

@@ -106,6 +106,7 @@ struct wire_settings {
 	bool real_time_stamps; /* the firmware has no free-running ones */
 	bool infiniband;       /* the ports report that link layer */
 	bool vf;	       /* the ports are virtual functions */
+	bool guest;	       /* the adapter is a card in a guest */
 	bool lockstep;
 	bool trace;
 	/* These are added to the counters and the clock, so that a test can reach their wraps. */
