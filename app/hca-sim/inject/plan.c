@@ -136,6 +136,8 @@ take(struct inject_plan *plan, enum inject_occasion occasion, struct inject_pass
 {
 	bool found = false;
 
+	if (plan->paused)
+		return false;
 	for (uint64_t slots = plan->waiting[occasion]; slots != 0; slots &= slots - 1) {
 		unsigned int slot = __builtin_ctzll(slots);
 		struct inject_armed *armed = &plan->armed[slot];

@@ -37,6 +37,7 @@ struct inject_port {
 /* A plan that is all zeros has no faults. */
 struct inject_plan {
 	uint64_t seed;
+	_Atomic bool paused;	  /* no occasion counts */
 	_Atomic uint64_t claimed; /* a bit for each slot of `armed` in use */
 	/* for each occasion, the slots that wait for it */
 	_Atomic uint64_t waiting[INJECT_OCCASIONS];

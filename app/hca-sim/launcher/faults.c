@@ -44,6 +44,10 @@ arm(struct wire_shared *shared, const char *text)
 	/* No program has the device open yet, so `die` waits for the first command. */
 	if (spec.kind == INJECT_DIE && spec.occasions == 0)
 		spec.occasions = 1U << INJECT_AT_COMMAND;
+	/* These would keep a guest from booting, so they wait for its command. */
+	if (shared->adapter.settings.guest && spec.occasions == 0 &&
+	    (spec.kind == INJECT_UNPLUG || spec.kind == INJECT_STALL || spec.kind == INJECT_LATE))
+		spec.occasions = 1U << INJECT_AT_ROUND;
 	/* This cannot run out of slots, as the options hold no more faults than a plan. */
 	return inject_add(&shared->plan, &spec);
 }
@@ -61,6 +65,7 @@ faults_arm(const struct options *options, struct wire_shared *shared)
 	int ret = 0;
 
 	shared->plan.seed = options->seed;
+	shared->plan.paused = shared->adapter.settings.guest;
 	if (options->hostile) {
 		start_short_of_wraps(&shared->adapter.settings);
 		ret = arm(shared, "hostile");

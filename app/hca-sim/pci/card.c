@@ -225,6 +225,21 @@ card_poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 	return ready;
 }
 
+void
+card_start_faults(void)
+{
+	wire_plan()->paused = false;
+}
+
+void
+card_end_faults(void)
+{
+	const struct inject_spec clear = {.kind = INJECT_CLEAR,
+					  .ports = (1U << card.port_count) - 1};
+
+	inject_add(wire_plan(), &clear);
+}
+
 struct card_findings
 card_close(void)
 {

@@ -54,6 +54,10 @@ int card_poll(struct pollfd *fds, nfds_t count, int timeout_ms);
 /* One round of the card, without waiting. Returns how many WQEs, frames and commands it took. */
 unsigned int card_step(void);
 
+/* Faults are meant for the user's command, so they spare the guest's boot and its shutdown. */
+void card_start_faults(void);
+void card_end_faults(void);
+
 /*
  * Call it once QEMU has ended. Objects leak when a driver disables a function that still has them,
  * as Linux does when it unloads mlx5_core or powers off. A guest that is killed leaks nothing.

@@ -66,6 +66,7 @@ receive_from_guest(enum message_type type)
 	machine.silent_seconds = 0;
 	if (type == MESSAGE_HEARTBEAT && machine.phase == PHASE_BOOTING) {
 		machine.phase = PHASE_RUNNING;
+		card_start_faults();
 		hub_add(machine.parts->command_fd);
 		watch(WORK_LISTENER, machine.parts->listen_fd);
 	} else if (type == MESSAGE_SHUT_DOWN && machine.phase == PHASE_STOPPING) {
@@ -117,6 +118,7 @@ serve_stop(void)
 		end_qemu(PHASE_INTERRUPTED);
 	} else if (machine.phase == PHASE_RUNNING) {
 		machine.phase = PHASE_STOPPING;
+		card_end_faults();
 		hub_tell(MESSAGE_POWER_OFF);
 	}
 }
