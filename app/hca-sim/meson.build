@@ -38,11 +38,17 @@ guest_init = executable('hca-sim-init', guest_init_sources,
         override_options: ['b_sanitize=none'],
         install: true, install_dir: sim_library_dir)
 
+guest_library = shared_library('hca-sim-guest', guest_library_sources,
+        include_directories: sim_includes,
+        dependencies: threads_dep,
+        gnu_symbol_visibility: 'hidden',
+        install: true, install_dir: sim_library_dir)
+
 hca_sim = executable('hca-sim', launcher_sources,
         include_directories: sim_includes,
         c_args: '-DINSTALLED_LIBRARY_DIR="@0@"'.format(sim_library_dir),
         dependencies: [launcher_deps, sim_card_dep],
-        link_depends: guest_init,
+        link_depends: [guest_init, guest_library],
         install: true)
 
 install_headers('hca_sim.h')

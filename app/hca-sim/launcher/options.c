@@ -11,7 +11,7 @@
 #include "launcher/options.h"
 #include "launcher/report.h"
 
-#define DEFAULT_PATIENCE 120
+#define DEFAULT_PATIENCE 60
 #define PATIENCE_MAX 86400
 /* The kernel's command line has 2,048 bytes, of which the launcher needs some. */
 #define PARAMETERS_MAX 1024
@@ -56,7 +56,7 @@ static const char usage[] =
 	"  --kernel PATH          the guest's ROOT/boot/vmlinuz-VERSION, or just ROOT\n"
 	"  --append TEXT          more parameters for the guest's kernel\n"
 	"  --console FILE         record the guest's console\n"
-	"  --patience SECONDS     end a guest that hangs for so long (default 120)\n"
+	"  --patience SECONDS     end a guest that hangs for so long (default 60)\n"
 	"  --help                 print this text\n"
 	"\n"
 	"SPEC is KIND[,key=value]..., with the keys port=N, after=N, count=N and rate=N, and:\n"

@@ -11,6 +11,8 @@
 #define INITRAMFS_MODULE_FOLDER "module-folder"
 /* The 9p tag of the host's root. */
 #define HOST_ROOT_TAG "host"
+/* Where programs in the guest begin a session for the calls of hca_sim.h. */
+#define CALLS_SOCKET "/dev/hca-sim"
 /* The init's variable for the number of ports, from the kernel's command line. */
 #define INIT_ENV_PORTS "HCA_SIM_PORTS"
 

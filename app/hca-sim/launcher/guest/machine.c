@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launcher/guest/calls.h"
 #include "launcher/guest/console.h"
 #include "launcher/guest/hub.h"
 #include "launcher/guest/machine.h"
@@ -20,6 +21,7 @@ enum work {
 	/* The console comes first: a warning is reported before the end of its command is. */
 	WORK_CONSOLE,
 	WORK_HUB,
+	WORK_CALLS,
 	WORK_LISTENER,
 	WORK_STOP,
 	WORK_CLOCK,
@@ -74,12 +76,6 @@ receive_from_guest(enum message_type type)
 	}
 }
 
-static int
-open_for_guest(void)
-{
-	return -ENOTSUP;
-}
-
 static void
 serve_console(void)
 {
@@ -129,6 +125,8 @@ serve_clock(void)
 	int patience = machine.parts->options->guest.patience;
 	uint64_t ticks;
 
+	if (machine.phase != PHASE_RUNNING)
+		patience += QEMU_BOOT_SECONDS;
 	if (read(machine.work[WORK_CLOCK].fd, &ticks, sizeof(ticks)) < 0 ||
 	    ++machine.silent_seconds <= patience || machine.phase > PHASE_STOPPING)
 		return;
@@ -171,8 +169,7 @@ start_clock(void)
 static int
 start(const struct machine_parts *parts)
 {
-	static const struct hub_owner host = {.open = open_for_guest,
-					      .receive = receive_from_guest};
+	static const struct hub_owner host = {.open = calls_open, .receive = receive_from_guest};
 	int sockets[QEMU_SOCKETS_MAX];
 
 	machine.parts = parts;
@@ -180,7 +177,9 @@ start(const struct machine_parts *parts)
 	watch(WORK_STOP, parts->stop_fd);
 	watch(WORK_CLOCK, start_clock());
 	watch(WORK_SIGNALS, command_open_signals());
-	if (machine.work[WORK_CLOCK].fd < 0 || machine.work[WORK_SIGNALS].fd < 0)
+	watch(WORK_CALLS, calls_create());
+	if (machine.work[WORK_CALLS].fd < 0 || machine.work[WORK_CLOCK].fd < 0 ||
+	    machine.work[WORK_SIGNALS].fd < 0)
 		return -EIO;
 	machine.qemu = qemu_start(parts->options, &parts->image, parts->initramfs_fd, sockets);
 	if (machine.qemu < 0)
@@ -196,9 +195,10 @@ static int
 serve_until_qemu_ends(void)
 {
 	static void (*const serve[WORK_COUNT])(void) = {
-		[WORK_CONSOLE] = serve_console,	  [WORK_HUB] = serve_hub,
-		[WORK_LISTENER] = serve_listener, [WORK_STOP] = serve_stop,
-		[WORK_CLOCK] = serve_clock,	  [WORK_SIGNALS] = serve_signals,
+		[WORK_CONSOLE] = serve_console, [WORK_HUB] = serve_hub,
+		[WORK_CALLS] = calls_serve,	[WORK_LISTENER] = serve_listener,
+		[WORK_STOP] = serve_stop,	[WORK_CLOCK] = serve_clock,
+		[WORK_SIGNALS] = serve_signals,
 	};
 
 	while (machine.qemu != 0) {

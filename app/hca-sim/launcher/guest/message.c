@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "launcher/guest/message.h"
 
@@ -12,13 +13,13 @@ message_send(int fd, enum message_type type, int value, const void *data, uint32
 	struct iovec parts[] = {{&header, sizeof(header)}, {(void *)data, length}};
 	struct msghdr packet = {.msg_iov = parts, .msg_iovlen = 2};
 
-	return sendmsg(fd, &packet, MSG_NOSIGNAL) < 0 ? -errno : 0;
+	return TEMP_FAILURE_RETRY(sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
 int
 message_receive(int fd, struct message *message)
 {
-	ssize_t size = recv(fd, message, sizeof(*message), 0);
+	ssize_t size = TEMP_FAILURE_RETRY(recv(fd, message, sizeof(*message), 0));
 
 	/* A peer that left messages unread causes this error once, ahead of its own last words. */
 	if (size < 0 && errno == ECONNRESET)

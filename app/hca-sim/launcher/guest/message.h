@@ -13,6 +13,8 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "inject/spec.h"
+
 /* A pipe that polls as writable takes this much without blocking. */
 #define MESSAGE_DATA_MAX PIPE_BUF
 /* The session of the messages that concern the whole guest. */
@@ -36,6 +38,11 @@ enum message_type {
 	MESSAGE_TERMINAL_SIGNAL, /* for the whole process group */
 	MESSAGE_RESIZE,		 /* the data is a struct winsize */
 	MESSAGE_EXIT,
+	/* The calls of hca_sim.h, with their text as data, and a struct answer. */
+	MESSAGE_STEP,
+	MESSAGE_FAULT,
+	MESSAGE_COUNT,
+	MESSAGE_ANSWER,
 };
 
 struct message_header {
@@ -66,6 +73,11 @@ struct request {
 	uint32_t errors_to_output; /* both are one file, whose order is to be kept */
 	struct winsize size;
 	struct termios modes;
+};
+
+struct answer {
+	int64_t result;
+	char complaint[INJECT_MESSAGE_SIZE];
 };
 
 /* Returns 0 or a negative errno, and prints nothing. */

@@ -108,7 +108,8 @@ add_kernel(struct words *words, const struct options *options, const struct imag
 	add(words, "-append",
 	    KERNEL_REPORTS " " KERNEL_TIME " " KERNEL_SPEED " hugepages=" HUGEPAGES
 			   " sysctl.kernel.hung_task_timeout_secs=%d " INIT_ENV_PORTS "=%u %s",
-	    options->guest.patience, options->settings.port_count, options->guest.parameters);
+	    options->guest.patience + QEMU_BOOT_SECONDS, options->settings.port_count,
+	    options->guest.parameters);
 }
 
 __attribute__((noreturn)) static void

@@ -7,6 +7,9 @@
 
 #include "launcher/guest/image.h"
 
+/* What booting, shutting down and a blocked task may take beyond --patience. */
+#define QEMU_BOOT_SECONDS 60
+
 /* QEMU's sockets, by their use. Port N has QEMU_FUNCTION + N. */
 enum {
 	QEMU_CONSOLE,

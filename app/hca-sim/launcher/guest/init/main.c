@@ -12,6 +12,8 @@
 #include <sys/reboot.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -98,11 +100,35 @@ set_up_processes(void)
 }
 
 static int
+listen_for_calls(void)
+{
+	static const struct sockaddr_un address = {AF_UNIX, CALLS_SOCKET};
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    chmod(CALLS_SOCKET, 0666) < 0 || listen(fd, SOMAXCONN) < 0)
+		return report_errno("cannot open " CALLS_SOCKET);
+	return fd;
+}
+
+static void
+accept_caller(int listen_fd)
+{
+	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
+
+	if (fd >= 0)
+		hub_add(fd);
+}
+
+static int
 serve_host(int hub_fd)
 {
-	struct pollfd work = {.fd = hub_fd, .events = POLLIN};
+	struct pollfd work[] = {{.fd = hub_fd, .events = POLLIN},
+				{.fd = listen_for_calls(), .events = POLLIN}};
 	time_t last_beat = -1;
 
+	if (work[1].fd < 0)
+		return work[1].fd;
 	while (!powering_off) {
 		struct timespec now;
 
@@ -110,8 +136,12 @@ serve_host(int hub_fd)
 		if (now.tv_sec != last_beat)
 			hub_tell(MESSAGE_HEARTBEAT);
 		last_beat = now.tv_sec;
-		if (poll(&work, 1, HEARTBEAT_MS) > 0 && hub_serve() < 0)
+		if (poll(work, 2, HEARTBEAT_MS) <= 0)
+			continue;
+		if (work[0].revents != 0 && hub_serve() < 0)
 			return report_error(EPIPE, "the serial port has failed");
+		if (work[1].revents != 0)
+			accept_caller(work[1].fd);
 	}
 	return 0;
 }
