@@ -9,8 +9,9 @@ from harness import rdma, rdma_driver, sample, softroce
 from harness.agent import Agent
 from harness.build import Build
 from harness.family import Family
+from harness.guest import KERNELS
 from harness.port import Cable
-from harness.sim import RULE_BROKEN, Sim
+from harness.sim import Sim, check_rules
 from harness.testpmd import Testpmd
 
 
@@ -22,6 +23,8 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked long")
     parser.addoption("--sample", choices=["none", "mlx5", "all"], default="none",
                      help="which cases run each input once, not on every model, path and mode")
+    parser.addoption("--linux", choices=KERNELS, default=KERNELS[0],
+                     help="the kernel of the tests in guest/, which run only if that is named")
     parser.addoption("--softroce", type=Path, metavar="FOLDER",
                      help="make one RDMA end Soft-RoCE, with the guest of test-softroce.sh")
 
@@ -51,6 +54,8 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not is_redundant(item)]
     if not config.getoption("all"):
         deselect(config, items, lambda item: item.get_closest_marker("long"))
+    if config.getoption("linux") != KERNELS[0]:
+        deselect(config, items, lambda item: item.get_closest_marker("any_linux"))
     deselect(config, items, lambda item: rdma.is_left_out(item.name, left_out(config)))
     sampled = {"none": [], "mlx5": list(filter(sample.runs_mlx5, items)), "all": items}
     deselect(config, items, sample.repeats(sampled[config.getoption("sample")]).__contains__)
@@ -95,13 +100,6 @@ def pytest_make_collect_report():
         report.longrepr = f"a whole module skipped: {report.longrepr[2]}"
 
 
-def check_rules(request, stderr):
-    print(stderr[-6000:])  # pytest shows it if the test fails
-    broken = [line for line in stderr.splitlines() if RULE_BROKEN in line]
-    if broken and not request.node.get_closest_marker("breaks_rules"):
-        pytest.fail("\n".join(broken[:10]), pytrace=False)
-
-
 @pytest.fixture(scope="session")
 def build():
     found = Build()
@@ -109,14 +107,20 @@ def build():
     found.close()
 
 
+@pytest.fixture(scope="session")
+def new_sim(build):
+    return lambda: Sim(build)
+
+
 @pytest.fixture
-def sim(request, build):
+def sim(request, new_sim):
     """Runs programs under hca-sim. They end with the test."""
-    runner = Sim(build)
+    runner = new_sim()
     yield runner
-    runner.kill()
-    stderr = runner.new_stderr()
-    runner.close()
+    try:
+        stderr = runner.finish()
+    finally:
+        runner.close()
     check_rules(request, stderr)
 
 
@@ -178,7 +182,7 @@ def idle_agents():
 
 
 @pytest.fixture
-def shared_agent(request, build, idle_agents, driver, save_bus):
+def shared_agent(request, new_sim, idle_agents, driver, save_bus):
     """Lends the test an agent without ports or pools, which saves starting one.
 
     Afterwards its ports are closed and its pools must be full. A test that changes anything else,
@@ -189,10 +193,10 @@ def shared_agent(request, build, idle_agents, driver, save_bus):
     def borrow(*options, model="cx5", path="vector"):
         assert not lent, "one shared agent per test"
         key = (driver, "--model", model, *options)
-        if key in idle_agents:
+        if key in idle_agents and idle_agents[key][1].process.returncode is None:
             runner, agent = idle_agents.pop(key)
         else:
-            runner = Sim(build)
+            runner = new_sim()
             agent = Agent(runner, driver, key[1:])
         lent.append((key, runner, agent))
         agent.select_path(path)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The Python side of hca-agent. support/agent/agent.h describes the protocol."""
 
+import errno
 import functools
 import json
 import os
@@ -46,7 +47,8 @@ class Agent:
         devices = (eal.device_args(sim.build, "hca", []) if self.driver == "hca"
                    else ["-a", "ff:00.0"])
         return sim.spawn(
-            [*wrapper, sim.build.agent, *eal.base_args(**base_args), *devices, *eal_args],
+            [*wrapper, sim.build.agent, *eal.base_args(cpus=sim.cpus, **base_args), *devices,
+             *eal_args],
             ["--lockstep", *options])
 
     def call(self, command, **args):
@@ -112,7 +114,8 @@ class Agent:
             port.close()
             port.remove()
         self.step()
-        assert self.driver != "hca" or self.adapter_counts()["objects"] == 0
+        # In a guest, objects belong to the kernel, and the card finds leaks when it powers off.
+        assert self.driver != "hca" or self.adapter_counts()["objects"] in (0, -errno.ENOTSUP)
         for pool in self.pools:
             assert pool.audit() == FULL_POOL
             self.pool_free(pool=pool.name)

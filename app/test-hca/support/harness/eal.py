@@ -27,9 +27,9 @@ def devargs(driver, port, extra=""):
     return f"{device},{extra}" if extra else device
 
 
-def base_args(lcores=1, megabytes=128, hugepages=False, telemetry=False):
+def base_args(lcores=1, megabytes=128, hugepages=False, telemetry=False, cpus=None):
     # Every lcore may use every CPU: parallel tests would otherwise all crowd onto the first.
-    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+    cpus = ",".join(map(str, cpus or sorted(os.sched_getaffinity(0))))
     lcore_ids = ",".join(map(str, range(lcores)))
     memory = ["--in-memory"] if hugepages else ["--no-huge", "--no-shconf", "-m", str(megabytes)]
     # ASan owns EAL's usual base address, and a secondary may find a random one taken.

@@ -28,15 +28,17 @@ class Family:
     """
 
     def __init__(self, sim, driver, folder, options=()):
-        need_hugepages()
+        if not sim.in_guest:
+            need_hugepages()
         mount = [*MOUNT_THEN_RUN, folder / "huge"]
         mount[-1].mkdir()
-        if subprocess.run([*mount, "true"], capture_output=True).returncode != 0:
+        if not sim.in_guest and subprocess.run([*mount, "true"], capture_output=True).returncode:
             pytest.skip("needs the right to mount a hugetlbfs")
         self.sim, self.driver = sim, driver
         self.secondaries = []
         self._env = {"RUNTIME_DIRECTORY": str(folder)}
-        self._args = [arg for arg in eal.base_args(hugepages=True) if arg != "--in-memory"]
+        self._args = [arg for arg in eal.base_args(hugepages=True, cpus=sim.cpus)
+                      if arg != "--in-memory"]
         self.primary = Member(sim.spawn(
             [*mount, sim.build.agent, *self._args, *self.device_args(()), "--huge-dir", mount[-1]],
             ["--lockstep", *options], env=self._env), driver)

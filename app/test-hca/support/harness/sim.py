@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs programs under hca-sim, and watches for broken rules."""
 
+import os
 import re
+
+import pytest
 
 from .process import TIMEOUT, Process
 
@@ -9,8 +12,18 @@ RULE_BROKEN = "hca-sim: rule broken:"
 SANITIZER_REPORT = re.compile(r"^(==\d+==ERROR: \w+Sanitizer|\S+: runtime error: )", re.M)
 
 
+def check_rules(request, stderr):
+    print(stderr[-6000:])  # pytest shows it if the test fails
+    broken = [line for line in stderr.splitlines() if RULE_BROKEN in line]
+    if broken and not request.node.get_closest_marker("breaks_rules"):
+        pytest.fail("\n".join(broken[:10]), pytrace=False)
+
+
 class Sim:
     """Owns the processes that it starts. `options` are hca-sim's own."""
+
+    cpus = sorted(os.sched_getaffinity(0))
+    in_guest = False
 
     def __init__(self, build):
         self.build = build
@@ -48,6 +61,11 @@ class Sim:
     def kill(self):
         for child in self._checked:
             child.kill()
+
+    def finish(self):
+        """Ends a test's processes, and returns new_stderr()."""
+        self.kill()
+        return self.new_stderr()
 
     def close(self):
         """Fails on a sanitizer's report, even from a process whose status nobody asked for."""

@@ -17,7 +17,8 @@ class Testpmd:
                  eal_args=(), megabytes=256, hugepages=False):
         # On a pipe, testpmd's answers would stay in its buffer until after the prompt.
         self.process = sim.spawn(
-            ["stdbuf", "-oL", "dpdk-testpmd", *eal.base_args(2, megabytes, hugepages),
+            ["stdbuf", "-oL", "dpdk-testpmd",
+             *eal.base_args(2, megabytes, hugepages, cpus=sim.cpus),
              *eal.device_args(sim.build, driver, ports, devargs), *eal_args,
              "--", "-i", "--total-num-mbufs=8192", "--no-mlockall", *args], options)
         self.banner = self.process.read_until(PROMPT)

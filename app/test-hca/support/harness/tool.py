@@ -9,9 +9,9 @@ MEMORY = ["--no-huge", "-m", "128", "--no-shconf", "--no-telemetry"]
 NAMES = {"hca": "net_hca{}", "mlx5": "0000:a{}:00.0"}
 
 
-def command_line(build, command, drivers, *options, devargs=""):
+def command_line(build, command, drivers, *options, devargs="", cpus=None):
     """test-hca with drivers[N] on port N."""
-    eal = [*MEMORY, "--lcores", f"0@{min(os.sched_getaffinity(0))}"]
+    eal = [*MEMORY, "--lcores", f"0@{min(cpus or os.sched_getaffinity(0))}"]
     eal += ["-d", build.plugin] if "hca" in drivers else []
     eal += [] if "mlx5" in drivers else ["--no-pci"]
     for port, driver in enumerate(drivers):
