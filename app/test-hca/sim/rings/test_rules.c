@@ -136,9 +136,9 @@ bad_tso(void **state)
 	memset(wqe.bytes + MSS, 0, 2);
 	expect_refusal(&wqe, BAD_WQE, "MSS 0");
 	wqe = rig_wqe(MLX5_OPCODE_TSO, RIG_HEADERS_SIZE - 1);
-	expect_refusal(&wqe, BAD_WQE, "exactly the Ethernet, IP and TCP headers");
+	expect_refusal(&wqe, BAD_WQE, "exactly the Ethernet, IP and TCP or UDP headers");
 	wqe = rig_wqe(MLX5_OPCODE_TSO, RIG_HEADERS_SIZE + 1);
-	expect_refusal(&wqe, BAD_WQE, "exactly the Ethernet, IP and TCP headers");
+	expect_refusal(&wqe, BAD_WQE, "exactly the Ethernet, IP and TCP or UDP headers");
 
 	assert_int_equal(ibv_query_device_ex(rig.context, NULL, &device), 0);
 	wqe = rig_wqe(MLX5_OPCODE_TSO, RIG_HEADERS_SIZE);
