@@ -2,6 +2,7 @@
 
 sim_library_sources += files('doorbell.c', 'engine.c', 'mappings.c')
 
+subdir('devx')
 subdir('flow')
 subdir('preload')
 subdir('uverbs')

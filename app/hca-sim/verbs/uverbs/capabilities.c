@@ -5,6 +5,7 @@
 #include <infiniband/verbs.h>
 
 #include "device/rdma/path.h"
+#include "verbs/devx/functions.h"
 #include "verbs/uverbs/rdma.h"
 
 #define MELLANOX_OUI 0x02c9
@@ -75,9 +76,9 @@ command_get_context(const struct command *command)
 	const struct mlx5_ib_alloc_ucontext_req_v2 *request = command->driver_in;
 	struct ib_uverbs_get_context_resp *response = command->out;
 	struct context *context = command->context;
-	int fd;
+	int fd, ret;
 
-	if (request->flags & MLX5_IB_ALLOC_UCTX_DEVX)
+	if (request->flags & ~MLX5_IB_ALLOC_UCTX_DEVX)
 		return -EOPNOTSUPP;
 	/*
 	 * Allocating UAR pages one by one needs ioctl(), and would make thread domains work. If
@@ -90,9 +91,14 @@ command_get_context(const struct command *command)
 			return -EINVAL;
 		context->static_registers = roundup(request->total_num_bfregs, 2);
 	}
+	ret = request->flags & MLX5_IB_ALLOC_UCTX_DEVX ? function_open_devx(context) : 0;
+	if (ret < 0)
+		return ret;
 	fd = command->no_event_fd ? 0 : events_open(context);
-	if (fd < 0)
+	if (fd < 0) {
+		function_close_devx(context);
 		return fd;
+	}
 	response->async_fd = fd;
 	response->num_comp_vectors = 1;
 	context_describe(context, command->driver_out);

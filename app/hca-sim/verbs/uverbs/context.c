@@ -9,6 +9,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "verbs/devx/channels.h"
+#include "verbs/devx/functions.h"
+#include "verbs/devx/uar.h"
 #include "verbs/uverbs/context.h"
 #include "verbs/uverbs/events.h"
 #include "verbs/uverbs/object.h"
@@ -179,6 +182,8 @@ open_context(struct context *context, int flags)
 		return -EIO;
 	if (file == NULL)
 		return -EMFILE;
+	if (function_attach(context) < 0)
+		return -ENOMEM;
 	forget_dead_rules(context->port);
 	fd = create_file(flags, &status, &context->pages);
 	if (fd < 0)
@@ -278,11 +283,13 @@ uverbs_closed(struct context *context)
 	if (file != NULL && context->owner == getpid() && !has_descriptor(context)) {
 		file->context = NULL;
 		open_count--;
+		channels_close_all(context);
 		objects_destroy_all(context);
+		uars_free_all(context);
+		function_close_devx(context);
 		events_close_all(context);
 		engine_remove_context(&context->client);
 		munmap(context->pages, FILE_SIZE);
-		free(context->dynamic_pages.slots);
 		free(context);
 	}
 	engine_unlock();

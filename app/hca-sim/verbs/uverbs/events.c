@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "verbs/devx/channels.h"
 #include "verbs/uverbs/events.h"
 
 /*
@@ -239,6 +240,7 @@ watch_port(struct engine_client *client)
 	for (; context->link_changes != context->wire_port->link_changes; context->link_changes++) {
 		context->link_up = !context->link_up;
 		announce(context, context->link_up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, 1);
+		channels_announce_link(context);
 	}
 }
 

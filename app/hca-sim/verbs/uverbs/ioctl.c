@@ -6,6 +6,11 @@
  */
 
 #include "verbs/flow/matcher.h"
+#include "verbs/devx/channels.h"
+#include "verbs/devx/commands.h"
+#include "verbs/devx/functions.h"
+#include "verbs/devx/uar.h"
+#include "verbs/devx/umem.h"
 #include "verbs/uverbs/method.h"
 #include "verbs/uverbs/uverbs.h"
 
@@ -88,43 +93,6 @@ alloc_event_fd(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	if (fd < 0)
 		return fd;
 	handle->data_s64 = fd;
-	return 0;
-}
-
-static int
-alloc_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
-{
-	struct ib_uverbs_attr *handle = attribute_find(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
-	const uint32_t length = UAR_PAGE_SIZE;
-	uint64_t offset;
-	int index;
-
-	if (handle == NULL)
-		return -EINVAL;
-	index = table_add(&context->dynamic_pages, context);
-	if (index < 0)
-		return index;
-	if (index >= CONTEXT_DYNAMIC_PAGES) {
-		table_remove(&context->dynamic_pages, index);
-		return -ENOMEM;
-	}
-	handle->data = index;
-	offset = ((uint64_t)CONTEXT_FIRST_DYNAMIC_PAGE + index) * UAR_PAGE_SIZE;
-	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
-	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
-	attribute_answer(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &index, sizeof(index));
-	return 0;
-}
-
-static int
-destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
-{
-	const struct ib_uverbs_attr *handle =
-		attribute_find(header, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
-
-	if (handle == NULL || table_get(&context->dynamic_pages, (uint32_t)handle->data) == NULL)
-		return -EINVAL;
-	table_remove(&context->dynamic_pages, (uint32_t)handle->data);
 	return 0;
 }
 
@@ -240,14 +208,12 @@ static const struct method methods[] = {
 	{"QUERY_CONTEXT", query_context, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT},
 	{"ASYNC_EVENT_ALLOC", alloc_event_fd, UVERBS_OBJECT_ASYNC_EVENT,
 	 UVERBS_METHOD_ASYNC_EVENT_ALLOC},
-	{"UAR_ALLOC", alloc_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC},
-	{"UAR_DESTROY", destroy_uar, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY},
 	{0},
 };
 
 static const struct method *const tables[] = {
-	methods,
-	flow_methods,
+	methods,	   flow_methods,	 methods, uar_methods, devx_command_methods,
+	devx_umem_methods, devx_channel_methods,
 };
 
 static int
@@ -263,6 +229,15 @@ run_method(const struct method *method, struct context *context, struct ib_uverb
 	      ret == 0 ? "done" : strerror(-ret));
 	engine_unlock();
 	return ret;
+}
+
+static bool
+is_of_devx(uint16_t object_id)
+{
+	return object_id == MLX5_IB_OBJECT_DEVX || object_id == MLX5_IB_OBJECT_DEVX_OBJ ||
+	       object_id == MLX5_IB_OBJECT_DEVX_UMEM ||
+	       object_id == MLX5_IB_OBJECT_DEVX_ASYNC_CMD_FD ||
+	       object_id == MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD;
 }
 
 int
@@ -282,6 +257,8 @@ uverbs_ioctl(struct context *context, void *argument)
 	if (header->object_id == UVERBS_OBJECT_DEVICE &&
 	    header->method_id == UVERBS_METHOD_GET_CONTEXT)
 		return get_context(context, header);
+	if (is_of_devx(header->object_id) && !context_offers_devx(context))
+		return -EPROTONOSUPPORT;
 	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++)
 		for (const struct method *method = tables[i]; method->name != NULL; method++)
 			if (method->object_id == header->object_id &&

@@ -56,6 +56,18 @@ attribute_constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
 	return attribute != NULL ? attribute->data : 0;
 }
 
+uint32_t
+attribute_constant32(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	const struct ib_uverbs_attr *attribute = attribute_find(header, id);
+	uint32_t value;
+
+	if (attribute == NULL || attribute->len != sizeof(value))
+		return (uint32_t)attribute_constant(header, id);
+	memcpy(&value, &attribute->data, sizeof(value));
+	return value;
+}
+
 void *
 attribute_object(const struct context *context, struct ib_uverbs_ioctl_hdr *header, uint16_t id,
 		 enum object_type type)

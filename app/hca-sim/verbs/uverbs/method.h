@@ -34,6 +34,9 @@ void attribute_answer(struct ib_uverbs_ioctl_hdr *header, uint16_t id, const voi
 /* Reads a number that is stored in the attribute itself. A missing attribute reads as 0. */
 uint64_t attribute_constant(struct ib_uverbs_ioctl_hdr *header, uint16_t id);
 
+/* The same for a number of which the library may give only four bytes. */
+uint32_t attribute_constant32(struct ib_uverbs_ioctl_hdr *header, uint16_t id);
+
 /* The object that a handle names, or NULL. */
 void *attribute_object(const struct context *context, struct ib_uverbs_ioctl_hdr *header,
 		       uint16_t id, enum object_type type);

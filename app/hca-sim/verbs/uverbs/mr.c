@@ -2,6 +2,7 @@
 
 /* The commands for protection domains, memory regions and windows. */
 
+#include "verbs/devx/firmware.h"
 #include "verbs/mappings.h"
 #include "verbs/uverbs/rdma.h"
 
@@ -16,17 +17,31 @@ struct mr_object {
 	struct mkey mkey;
 };
 
+static int
+retire_pd(struct object *pd)
+{
+	return firmware_destroy(pd->context, DEALLOC_PD, object_number(pd));
+}
+
+/* The firmware makes the domain, so that DevX commands can name it. */
 int
 command_alloc_pd(const struct command *command)
 {
 	struct object *pd = object_create(command->context, OBJECT_PD, sizeof(*pd), 0);
 	struct ib_uverbs_alloc_pd_resp *response = command->out;
 	struct mlx5_ib_alloc_pd_resp *driver = command->driver_out;
+	int ret;
 
 	if (pd == NULL)
 		return -ENOMEM;
+	ret = firmware_create(command->context, ALLOC_PD, &driver->pdn);
+	if (ret < 0) {
+		object_free(pd);
+		return ret;
+	}
+	pd->backing = fw_object_get(command->context->function, FW_PD, driver->pdn);
+	pd->retire = retire_pd;
 	response->pd_handle = pd->handle;
-	driver->pdn = object_number(pd);
 	return 0;
 }
 

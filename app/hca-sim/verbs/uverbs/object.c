@@ -58,21 +58,51 @@ int
 object_destroy(const struct context *context, enum object_type type, uint32_t handle)
 {
 	struct object *object = object_find(context, type, handle);
+	int ret;
 
 	if (object == NULL)
 		return -EINVAL;
 	if (object->users != 0)
 		return -EBUSY;
-	object_free(object);
-	return 0;
+	ret = object->retire != NULL ? object->retire(object) : 0;
+	if (ret == 0)
+		object_free(object);
+	return ret;
 }
 
+static bool
+destroy_unused(const struct context *context)
+{
+	bool destroyed = false;
+
+	for (int type = OBJECT_TYPES - 1; type >= 0; type--) {
+		for (uint32_t handle = 0; handle < objects.used; handle++) {
+			const struct object *object = object_find(context, type, handle);
+
+			if (object != NULL &&
+			    (object->backing == NULL || object->backing->users == 0))
+				destroyed |= object_destroy(context, type, handle) == 0;
+		}
+	}
+	return destroyed;
+}
+
+static void
+leave_to_firmware(struct object *object)
+{
+	report("error", "the firmware keeps object %#x of a closed context", object_number(object));
+	object->backing = NULL;
+	object->retire = NULL;
+}
+
+/* Only the firmware knows how DevX objects depend on each other, so this tries as Linux does. */
 void
 objects_destroy_all(const struct context *context)
 {
-	for (int type = OBJECT_TYPES - 1; type >= 0; type--)
-		for (uint32_t handle = 0; handle < objects.used; handle++)
-			object_destroy(context, type, handle);
+	while (destroy_unused(context))
+		;
+	objects_visit(context, leave_to_firmware);
+	destroy_unused(context);
 }
 
 void *

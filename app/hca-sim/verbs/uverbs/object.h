@@ -5,9 +5,10 @@
 #ifndef HCA_SIM_OBJECT_H
 #define HCA_SIM_OBJECT_H
 
+#include "firmware/object.h"
 #include "verbs/uverbs/context.h"
 
-/* An object depends only on types before its own. */
+/* Among verbs, an object depends only on types before its own. */
 enum object_type {
 	OBJECT_PD,
 	OBJECT_XRC_DOMAIN,
@@ -41,6 +42,10 @@ struct object {
 	uint32_t parent_count;
 	struct object **parents;
 	void (*release)(struct object *object); /* undoes what the device knows of it, if set */
+
+	/* These two are for an object that the firmware keeps too, and that may be used there. */
+	const struct fw_object *backing;
+	int (*retire)(struct object *object); /* has the firmware destroy it, which may refuse */
 };
 
 struct cq_object {
@@ -74,7 +79,7 @@ void *object_find(const struct context *context, enum object_type type, uint32_t
 /* Destroy an object that has no users. */
 void object_free(struct object *object);
 
-/* Returns 0, -EINVAL for a bad handle, or -EBUSY. */
+/* Returns 0, -EINVAL for a bad handle, -EBUSY, or the firmware's refusal. */
 int object_destroy(const struct context *context, enum object_type type, uint32_t handle);
 
 void objects_destroy_all(const struct context *context);
@@ -89,11 +94,11 @@ void objects_visit(const struct context *context, void (*visit)(struct object *o
 /* The number of live objects in all contexts of this process. */
 uint32_t objects_count(void);
 
-/* The number of a queue or a domain: unique in the process, and never equal to its handle. */
+/* The number of a queue or a domain, which is unique in the process among those of its type. */
 static inline uint32_t
 object_number(const struct object *object)
 {
-	return object->handle + 0x100;
+	return object->backing != NULL ? object->backing->number : object->handle + 0x100;
 }
 
 #endif /* HCA_SIM_OBJECT_H */

@@ -9,6 +9,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "verbs/devx/uar.h"
 #include "verbs/uverbs/rdma.h"
 
 /* A page has four registers, of which queue pairs get the first two. */
@@ -74,9 +75,9 @@ command_choose_doorbell(const struct command *command, struct doorbell *doorbell
 	uint32_t page = index / QP_REGISTERS_PER_PAGE;
 
 	if (driver->flags & MLX5_QP_FLAG_UAR_PAGE_INDEX) {
-		if (table_get(&context->dynamic_pages, index) == NULL)
+		doorbell->views[0] = uar_page(context, index);
+		if (doorbell->views[0] == NULL)
 			return -EINVAL;
-		doorbell->views[0] = context_page(context, CONTEXT_FIRST_DYNAMIC_PAGE + index);
 	} else if (driver->flags & MLX5_QP_FLAG_BFREG_INDEX) {
 		if (page >= CONTEXT_PAGE(1))
 			return -EINVAL;
