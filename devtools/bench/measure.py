@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs test-hca on both drivers, and turns its reports into the figures of the JSON file."""
 
-import functools
 import json
 import os
 import platform
@@ -37,17 +36,10 @@ def run_main(main: Callable[[], None]) -> None:
         sys.exit(130)
 
 
-@functools.cache
-def mlx5_without_devx() -> str:
-    """The device arguments that net_mlx5 needs on an adapter that has no DevX."""
-    newer = subprocess.run(["pkg-config", "--atleast-version=25.11", "libdpdk"]).returncode == 0
-    return "dv_flow_en=0,txq_mem_algn=0" if newer else "dv_flow_en=0"
-
-
 def mlx5_port(number: int, *devargs: str) -> tuple[str, list[str]]:
     """Return the port's name and EAL's options for it."""
     name = f"0000:a{number}:00.0"
-    return name, ["-a", ",".join(filter(None, [name, mlx5_without_devx(), *devargs]))]
+    return name, ["-a", ",".join(filter(None, [name, *devargs]))]
 
 
 def hca_port(number: int, devargs: str) -> tuple[str, list[str]]:

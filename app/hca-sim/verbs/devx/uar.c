@@ -128,9 +128,7 @@ destroy(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 
 	if (uar == NULL)
 		return -EINVAL;
-	/* Linux never refuses this. A page that a queue still uses goes with its context. */
-	if (uar->backing->users == 0)
-		release(uar);
+	release(uar);
 	return 0;
 }
 

@@ -16,14 +16,15 @@ def dpdk_since(version):
     return subprocess.run(["pkg-config", f"--atleast-version={version}", "libdpdk"]).returncode == 0
 
 
+def mlx5_verbs_mode():
+    """The device arguments that net_mlx5 needs under `--refuse devx`."""
+    # One block of memory for all Tx queues needs DevX too.
+    return "dv_flow_en=0,txq_mem_algn=0" if dpdk_since("25.11") else "dv_flow_en=0"
+
+
 def devargs(driver, port, extra=""):
     """How `driver`, "hca" or "mlx5", names a port of hca-sim."""
-    if driver == "mlx5":
-        device = f"{pci_address(port)},dv_flow_en=0"
-        # One block of memory for all Tx queues needs DevX.
-        device += ",txq_mem_algn=0" if dpdk_since("25.11") else ""
-    else:
-        device = f"net_hca{port},ibdev=mlx5_{port}"
+    device = pci_address(port) if driver == "mlx5" else f"net_hca{port},ibdev=mlx5_{port}"
     return f"{device},{extra}" if extra else device
 
 
