@@ -147,7 +147,7 @@ create_tir(struct fw_command *command)
 	const struct view context = ifc_part(command->in, TIR_CONTEXT);
 	const unsigned int type = ifc_get(context, TIRC_DISP_TYPE);
 	const bool tunnel_offloads = ifc_get(context, TIRC_TUNNELED_OFFLOAD_EN);
-	struct fw_object *domain, *target;
+	struct fw_object *domain = NULL, *target;
 	struct fw_tir *tir;
 
 	if (type > DISP_INDIRECT)
@@ -155,10 +155,13 @@ create_tir(struct fw_command *command)
 	if (fw_refuse_options(command, context, unsupported) < 0 ||
 	    check_hash(command, context, tunnel_offloads) < 0)
 		return -EINVAL;
-	domain = fw_object_find(command, FW_TRANSPORT_DOMAIN,
-				ifc_get(context, TIRC_TRANSPORT_DOMAIN));
-	if (domain == NULL)
-		return -EINVAL;
+	/* net_mlx5 makes its drop queue's TIR before it has a domain, so cards take 0 for none. */
+	if (ifc_get(context, TIRC_TRANSPORT_DOMAIN) != 0) {
+		domain = fw_object_find(command, FW_TRANSPORT_DOMAIN,
+					ifc_get(context, TIRC_TRANSPORT_DOMAIN));
+		if (domain == NULL)
+			return -EINVAL;
+	}
 	target = type == DISP_DIRECT
 			 ? fw_object_find(command, FW_RQ, ifc_get(context, TIRC_INLINE_RQN))
 			 : fw_object_find(command, FW_RQT, ifc_get(context, TIRC_INDIRECT_TABLE));
