@@ -105,23 +105,36 @@ sq_check_doorbell(struct sq *sq, bool page_shared)
 		sq_trust_record(sq);
 }
 
+/*
+ * The store is posted, so software may have advanced the record again by now. The value may then
+ * name any new WQE, or one that an earlier doorbell's reading of the record has taken already.
+ */
+static bool
+names_a_posted_wqe(const struct sq *sq, const uint8_t *value)
+{
+	const uint16_t index = load_be16(value + 1);
+
+	if ((uint16_t)(index - sq->producer) < (uint16_t)(sq->record - sq->producer))
+		return load_be64(value) == load_be64(queue_entry(&sq->queue, index));
+	return (uint16_t)(sq->producer - index) <= sq->queue.size;
+}
+
 void
 sq_ring(struct sq *sq, uint32_t uar, const uint8_t *value)
 {
 	const struct queue *queue = &sq->queue;
-	uint16_t last;
 
 	if (queue->state == QUEUE_RESET || queue->unmapped)
 		return;
 	sq->record = queue_read_record(queue);
 	if (sq->record == sq->producer)
 		return;
-	last = last_posted_wqe(sq);
 	if (uar != sq->doorbell.uar) {
-		report_rule(&queue->name, last, "its doorbell was rung on UAR %u, and not on %u",
-			    uar, sq->doorbell.uar);
-	} else if (load_be64(value) != load_be64(queue_entry(queue, last))) {
-		report_wrong_value(sq, last);
+		report_rule(&queue->name, last_posted_wqe(sq),
+			    "its doorbell was rung on UAR %u, and not on %u", uar,
+			    sq->doorbell.uar);
+	} else if (!names_a_posted_wqe(sq, value)) {
+		report_wrong_value(sq, last_posted_wqe(sq));
 	} else {
 		sq_trust_record(sq);
 		sq->rung = true;
