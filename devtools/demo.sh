@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/demo.sh [--installed] [SECONDS]
+# Usage: devtools/demo.sh [--installed] [--guest] [SECONDS]
 # Builds the driver and hca-sim, then lets testpmd forward between two software ports, for
 # 5 seconds unless told otherwise. It needs no card and no hugepages.
 # --installed uses the installed driver and hca-sim, and builds nothing.
+# --guest forwards on a real Linux kernel, in a guest under QEMU that has hca-sim as its card.
 
 # shellcheck source=devtools/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
@@ -13,11 +14,16 @@ MIN_PACKETS=1000
 # How long testpmd may stay silent.
 PATIENCE=60
 
-installed=false load=()
-case ${1:-} in
--h | --help) usage && exit ;;
---installed) installed=true && shift ;;
-esac
+installed=false guest=false load=()
+while (($#)); do
+	case $1 in
+	-h | --help) usage && exit ;;
+	--installed) installed=true ;;
+	--guest) guest=true ;;
+	*) break ;;
+	esac
+	shift
+done
 seconds=${1:-5}
 if (($# > 1)) || [[ ! $seconds =~ ^[1-9][0-9]{0,4}$ ]]; then
 	bad_usage "give the time as a whole number of seconds"
@@ -34,12 +40,13 @@ clean_up() {
 
 # Sets "adapter" to hca-sim's process, and "output" to a descriptor with all that it prints.
 start_testpmd() {
-	local cpus pipe=$BUILD/demo.$$.pipe
+	local cpus options=() memory=(--no-huge) pipe=$BUILD/demo.$$.pipe
 	cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+	! $guest || options=(--guest) cpus=0 memory=()
 	# A named pipe, because bash cannot always wait for a process substitution.
 	mkfifo "$pipe"
-	"$HCA_SIM" -- dpdk-testpmd --lcores "(0,1)@($cpus)" \
-		--no-huge -m 256 --no-shconf --no-telemetry --no-pci "${load[@]}" \
+	"$HCA_SIM" "${options[@]}" -- dpdk-testpmd --lcores "(0,1)@($cpus)" \
+		"${memory[@]}" -m 256 --no-shconf --no-telemetry --no-pci "${load[@]}" \
 		--vdev net_hca0,ibdev=mlx5_0 --vdev net_hca1,ibdev=mlx5_1 \
 		-- --total-num-mbufs 8192 --tx-first --stats-period 1 </dev/null >"$pipe" 2>&1 &
 	adapter=$!
@@ -84,7 +91,9 @@ if $installed; then
 	HCA_SIM=$(command -v hca-sim) || die "hca-sim is not installed: see doc/guides/installing.rst"
 	mkdir -p "$BUILD"
 else
-	"$ROOT/devtools/setup.sh" --target drivers/net/hca/librte_net_hca.so \
+	groups=()
+	! $guest || groups=(guest)
+	"$ROOT/devtools/setup.sh" "${groups[@]}" --target drivers/net/hca/librte_net_hca.so \
 		--target app/hca-sim/hca-sim --target app/hca-sim/libhca-sim.so
 	stage_driver
 	load=(-d "$DRIVER")
@@ -94,8 +103,9 @@ log=$BUILD/demo.log
 
 cat <<EOF
 testpmd forwards through net_hca between two ports of the software adapter, joined by a cable.
-
 EOF
+! $guest || echo "It runs on Linux's own mlx5 driver, in a guest that takes a few seconds to boot."
+echo
 row second "port 0 Rx" "port 0 Tx" "port 1 Rx" "port 1 Tx"
 start_testpmd
 if ! follow_testpmd; then
@@ -106,7 +116,7 @@ status=0
 wait "$adapter" || status=$?
 adapter=
 
-((status == 0)) || failed "testpmd ended with status $status"
+((status == 0)) || failed "the run ended with status $status"
 ! grep 'hca-sim: rule broken' "$log" >&2 || failed "the driver broke a rule of the adapter"
 for count in "${rx[@]}" "${tx[@]}"; do
 	((count >= MIN_PACKETS)) || failed "packets did not flow"

@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Usage: devtools/test.sh [--all | --sanitize] [--no-skips] [-- PYTEST_OPTION...]
+# Usage: devtools/test.sh [--all | --sanitize | --guest] [--no-skips] [-- PYTEST_OPTION...]
 # Builds, then runs the unit tests and the system tests.
 # --sanitize runs them under ASan and UBSan instead, and counts the driver's lines that they reach.
-# --all runs both, and the linters, the manual, the demo, the benchmark's instruction counts,
+# --guest runs the tests on real kernels instead: Linux 6.1 and 6.12, each in a guest under QEMU.
+# --all runs all three, and the linters, the manual, the demo, the benchmark's instruction counts,
 # the builds with clang and for Arm64, and (as root) the package. Unless the number of jobs is given,
 # its builds and linters run in the background, in the time that the tests leave idle.
 # --no-skips fails a test that skips because the machine lacks something.
@@ -12,13 +13,15 @@
 . "$(dirname "$0")/lib/common.sh"
 
 MIN_COVERAGE=90
+PYTEST_FOUND_NOTHING=5
 SANITIZED=$BUILD/variants/sanitize
 
-all=false plain=true sanitize=false long=() no_skips=false
+all=false plain=true sanitize=false guest=false long=() no_skips=false
 while (($#)); do
 	case $1 in
-	--all) all=true plain=true sanitize=true long=(--all) ;;
+	--all) all=true plain=true sanitize=true guest=true long=(--all) ;;
 	--sanitize) plain=$all sanitize=true ;;
+	--guest) plain=$all guest=true ;;
 	--no-skips) no_skips=true ;;
 	-h | --help) usage && exit ;;
 	--) shift && break ;;
@@ -48,6 +51,26 @@ unit_tests() {
 # pytest finds the options of conftest.py only if its folder is named.
 system_tests() {
 	parallel_pytest app/test-hca --durations 10 "$@"
+}
+
+# guest_tests KERNEL PYTEST_OPTION... One process runs them all, so that they share one boot.
+guest_tests() {
+	local status=0
+	"$PYTHON" -m pytest -q app/test-hca/guest --linux "$1" --durations 5 "${@:2}" || status=$?
+	# The tests that -k or -m chooses may all be elsewhere.
+	((status == 0)) || [[ $status == "$PYTEST_FOUND_NOTHING" && " $*" == *" -"[km]* ]]
+}
+
+# A guest keeps one CPU busy, so the two kernels run side by side.
+guest_steps() {
+	if ((JOBS > 1)); then
+		start_job step "Linux 6.12" guest_tests 6.12 "$@"
+		step "Linux 6.1" guest_tests 6.1 "$@"
+		finish_job
+	else
+		step "Linux 6.1" guest_tests 6.1 "$@"
+		step "Linux 6.12" guest_tests 6.12 "$@"
+	fi
 }
 
 # hca-sim's library comes before ASan's runtime, which is harmless as it has no allocator.
@@ -85,54 +108,64 @@ static_checks() {
 }
 
 # The builds are only a head start: the steps that need them run them again, and report a failure.
-# With job control on, the background gets a process group, by which clean_up ends all of it.
-start_background() {
+idle_time_steps() {
+	renice -n 19 -p $BASHPID >/dev/null || true
+	devtools/setup.sh --variant arm64 &>/dev/null || true
+	devtools/setup.sh --variant sanitize test &>/dev/null || true
+	static_checks
+}
+
+# start_job COMMAND... With job control on, it gets a process group, by which clean_up ends it all.
+start_job() {
 	set -m
-	(
-		renice -n 19 -p $BASHPID >/dev/null || true
-		devtools/setup.sh --variant arm64 &>/dev/null || true
-		devtools/setup.sh --variant sanitize test &>/dev/null || true
-		static_checks
-	) </dev/null &>"$work/background" &
-	background=$!
+	("$@") </dev/null &>"$work/job${#running[@]}" &
+	running+=($!)
 	set +m
 }
 
-finish_background() {
+# Waits for the job that started last, and prints its output.
+finish_job() {
 	local status=0
-	wait "$background" || status=$?
-	background=
-	cat "$work/background"
+	wait "${running[-1]}" || status=$?
+	unset 'running[-1]'
+	cat "$work/job${#running[@]}"
 	((status == 0)) || die "the steps in the background ended with status $status"
 }
 
 clean_up() {
-	[[ -z $background ]] || kill -- "-$background" 2>/dev/null || true
+	((${#running[@]} == 0)) || kill -- "${running[@]/#/-}" 2>/dev/null || true
 	rm -rf "$work"
 }
 
 cd "$ROOT"
 export HCA_BUILD=$BUILD
-work=$(mktemp -d) background=
+work=$(mktemp -d) running=()
 trap clean_up EXIT
 
 if $all; then
-	step build devtools/setup.sh test bench lint doc ovs clang arm64 release install sanitize
+	step build devtools/setup.sh test bench lint doc ovs clang arm64 release install sanitize \
+		guest
 	if [[ -n $HCA_JOBS ]]; then
 		static_checks
 	else
-		start_background
+		start_job idle_time_steps
 	fi
 	step demo devtools/demo.sh 3
+	step "demo in a guest" devtools/demo.sh --guest 3
 	step "instruction counts" devtools/bench.sh --only instructions --check
 	step "RDMA instruction counts" devtools/bench.sh rdma --check
 	step package package
+elif $guest; then
+	step build devtools/setup.sh test bench guest
 elif $plain; then
 	step build devtools/setup.sh test bench
 fi
 if $plain; then
 	step "unit tests" unit_tests "$BUILD"
 	step "system tests" system_tests --sample mlx5 "${long[@]}" "$@"
+fi
+if $guest; then
+	guest_steps "$@"
 fi
 if $all; then
 	step Arm64 devtools/ci/test-arm64.sh
@@ -144,7 +177,7 @@ if $sanitize; then
 	step "sanitized system tests" sanitized_system_tests "$@"
 	[[ " $*" == *" -"[km]* ]] || step coverage coverage
 fi
-[[ -z $background ]] || finish_background
+((${#running[@]} == 0)) || finish_job
 
 echo
 cat "$work/summary"

@@ -14,7 +14,7 @@ case ${1:-} in -h | --help) usage && exit ;; esac
 # The package is for the distribution's DPDK.
 [[ $DPDK_PREFIX == /usr ]] || die "unset PKG_CONFIG_PATH: it names the DPDK in $DPDK_PREFIX"
 
-"$ROOT/devtools/setup.sh" release install
+"$ROOT/devtools/setup.sh" release install guest
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 clone="$scratch/a clone"

@@ -65,6 +65,7 @@ EAL=(--no-huge -m 256 --no-shconf --no-telemetry --no-pci --vdev "net_hca0,ibdev
 
 dpkg --install net-hca.deb
 devtools/demo.sh --installed 1
+devtools/demo.sh --installed --guest 1
 timeout 120 hca-sim -- test-hca loopback "${EAL[@]}" --lcores "0@($CPUS)" \
 	--vdev net_hca1,ibdev=mlx5_1
 

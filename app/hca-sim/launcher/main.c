@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -102,6 +103,19 @@ run_adapter(struct wire_access *access, const struct options *options)
 	return command_exit_status();
 }
 
+/* Otherwise one of our own files would get the number, and pass for the command's stream. */
+static void
+fill_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 static int
 use_running_adapter(const struct options *options)
 {
@@ -138,6 +152,8 @@ main(int argc, char **argv)
 		return EXIT_LAUNCHER_FAILED;
 	if (options.help)
 		return EXIT_SUCCESS;
+	if (options.guest.wanted)
+		fill_closed_streams();
 	if (options.join_pid != 0)
 		return use_running_adapter(&options);
 

@@ -135,6 +135,18 @@ def test_streams_that_nobody_reads_hold_up_neither_signals_nor_other_commands(gu
 
 
 @pytest.mark.any_linux
+def test_nohup_holds_in_the_guest(guest):
+    child = guest.start(["nohup", *joined(guest, "sh", "-c", "kill -HUP $$; echo alive")])
+    assert (child.wait(), child.stdout) == (0, "alive\n")
+
+
+@pytest.mark.any_linux
+def test_closed_streams_are_empty(guest):
+    child = guest.start(["sh", "-c", '"$@" <&- 2>&-', "sh", *joined(guest, "wc", "-c")])
+    assert (child.wait(), child.stdout) == (0, "0\n")
+
+
+@pytest.mark.any_linux
 def test_a_killed_client_takes_its_processes_along(guest):
     child = guest.spawn(["sh", "-c", "trap '' TERM; setsid sleep 1000 & echo $$ $!; wait"])
     pids = child.read_until("\n")

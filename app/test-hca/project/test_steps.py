@@ -27,6 +27,7 @@ install_packages() { :; }
 fetch_pyverbs_tests() { :; }
 dpdk_has_driver_headers() { :; }
 fetch_arm64_sysroot() { :; }
+fetch_guest_kernels() { :; }
 arm64_cross_file() { :; }
 """
 
@@ -73,10 +74,11 @@ def test_every_tool_gets_the_number_of_jobs(checkout, arguments, variable):
     result = checkout.run("test.sh", *arguments, "--all", "--", "-j9", HCA_JOBS=variable)
     assert result.returncode == 0, result.stderr
     for call in (r"ninja(?: -j (\d+))?", r"meson test(?:.* --num-processes (\d+))?",
-                 r"python -m pytest(?:.* -n (\d+))?", r"python -m flake8(?: --jobs (\d+))?",
+                 r"python -m pytest(?!.*/guest)(?:.* -n (\d+))?",
+                 r"python -m flake8(?: --jobs (\d+))?",
                  r"xargs(?:.* -P (\d+))?.* clang-tidy", r"gcovr(?:.* -j (\d+))?"):
         assert set(checkout.found(f"^{call}")) == {"7"}, call
-    assert len(checkout.found("^python -m pytest.* -j9$")) == 2
+    assert len(checkout.found("^python -m pytest.* -j9$")) == 4
 
 
 @pytest.mark.parametrize("script", ["setup.sh", "demo.sh", "lint.sh", "fuzz.sh", "package.sh"])
@@ -107,6 +109,7 @@ def test_demo_builds_only_the_driver_and_the_adapter(checkout, build):
 @pytest.mark.parametrize("fail, step", [
     ("shellcheck*", "linters"), ("python -m sphinx*", "manual"), ("ninja*/clang *", "clang"),
     ("test-arm64.sh*", "Arm64"), ("gcovr*", "coverage"),
+    ("*--linux 6.1 *", "Linux 6.1"), ("*--linux 6.12 *", "Linux 6.12"),
 ])
 def test_a_failed_step_fails_the_run_and_no_other_step(checkout, jobs, fail, step):
     checkout.stand_in("devtools/demo.sh")
@@ -114,6 +117,12 @@ def test_a_failed_step_fails_the_run_and_no_other_step(checkout, jobs, fail, ste
     assert result.returncode == 1
     assert result.stderr.endswith(f"failed: '{step}'\n")
     assert checkout.found("^gcovr")
+
+
+@pytest.mark.parametrize("arguments, kernels", [([], []), (["--guest"], ["6.1", "6.12"])])
+def test_guests_boot_only_on_request(checkout, arguments, kernels):
+    assert checkout.run("test.sh", *arguments).returncode == 0
+    assert sorted(checkout.found(r"^python -m pytest.* --linux (\S+)")) == kernels
 
 
 def test_ending_the_run_ends_the_background(checkout):

@@ -63,6 +63,9 @@ describe(struct request *request, char **command)
 {
 	request->argument_count = count_strings(command);
 	request->variable_count = count_strings(environ);
+	for (int number = 1; number < NSIG; number++)
+		request->ignored_signals |= (uint64_t)command_is_ignored_signal(number)
+					    << (number - 1);
 	request->umask = umask(0);
 	umask(request->umask);
 	request->errors_to_output = is_same_file(STDOUT_FILENO, STDERR_FILENO);
@@ -147,7 +150,7 @@ take_signal(int signal_fd)
 	if (number == SIGCHLD || (pid_t)info.ssi_pid == getpid())
 		return true;
 	if (!client.started || client.ended) {
-		if (!command_is_ending_signal(number))
+		if (!command_is_ending_signal(number) || command_is_ignored_signal(number))
 			return true;
 		client.status = EXIT_BY_SIGNAL + number;
 		return false;

@@ -94,7 +94,7 @@ wait_for_machine(pid_t machine, int status)
 	while (waitpid(machine, &machine_status, WNOHANG) == 0) {
 		int number = sigwaitinfo(&signals, NULL);
 
-		if (command_is_ending_signal(number)) {
+		if (command_is_ending_signal(number) && !command_is_ignored_signal(number)) {
 			kill(machine, number);
 			status = EXIT_BY_SIGNAL + number;
 		}

@@ -68,6 +68,7 @@ struct message {
 struct request {
 	uint32_t argument_count;
 	uint32_t variable_count;
+	uint64_t ignored_signals; /* bit 0 is signal 1 */
 	uint32_t umask;
 	uint32_t has_terminal;	   /* as standard input and output */
 	uint32_t errors_to_output; /* both are one file, whose order is to be kept */

@@ -67,6 +67,14 @@ command_is_ending_signal(int number)
 }
 
 bool
+command_is_ignored_signal(int number)
+{
+	struct sigaction action;
+
+	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+bool
 command_is_from_terminal(const struct signalfd_siginfo *info)
 {
 	int number = (int)info->ssi_signo;

@@ -15,6 +15,8 @@ void command_block_signals(void);
 int command_open_signals(void);
 /* Whether the signal asks a program to end. */
 bool command_is_ending_signal(int number);
+/* Whether we were started with the signal ignored, as by nohup. */
+bool command_is_ignored_signal(int number);
 /* Whether the terminal sent the signal to our whole process group. */
 bool command_is_from_terminal(const struct signalfd_siginfo *info);
 /*

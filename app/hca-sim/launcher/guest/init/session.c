@@ -132,6 +132,10 @@ become_command(char **command)
 		report_errno("the guest cannot enter the working directory %s", session.folder);
 		return EXIT_LAUNCHER_FAILED;
 	}
+	for (int number = 1; number < NSIG; number++) {
+		if ((session.request->ignored_signals >> (number - 1) & 1) != 0)
+			signal(number, SIG_IGN);
+	}
 	setpriority(PRIO_PROCESS, 0, 0);
 	umask(session.request->umask);
 	environ = session.variables;
