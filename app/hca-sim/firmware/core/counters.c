@@ -41,6 +41,7 @@ enum group {
 	GROUP_RFC_2819 = 0x2,
 	GROUP_PER_PRIORITY = 0x10,
 	GROUP_PHYSICAL_LAYER = 0x12,
+	GROUP_INFINIBAND = 0x20,
 };
 
 #define COUNTER_BITS 0x40
@@ -161,7 +162,8 @@ fw_read_port_counters(struct fw_command *command, struct view in, struct view ou
 		return 0;
 	case GROUP_PER_PRIORITY:
 	case GROUP_PHYSICAL_LAYER:
-		/* The wire has no priorities, pause frames or symbols. */
+	case GROUP_INFINIBAND:
+		/* The wire has no priorities, pause frames, symbols or virtual lanes. */
 		return 0;
 	default:
 		return fw_refuse(command, FW_BAD_PARAM, "PPCNT has no group %#x", group);

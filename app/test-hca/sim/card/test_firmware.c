@@ -2,6 +2,7 @@
 
 /* The checks that every command meets, and the subjects of firmware/core/. */
 
+#include "device/packet/tunnel.h"
 #include "sim/card/card_rig.h"
 
 #include "support/check.h"
@@ -189,6 +190,17 @@ the_first_unicast_address_is_the_ports(void **state)
 	assert_int_equal(rig.pci.function.config.address_count, 2);
 }
 
+static enum tunnel_kind
+tunnel_on(uint8_t udp_port)
+{
+	const uint8_t frame[64] = {
+		[12] = 0x08, [14] = 0x45, [17] = 50, [23] = 17, [37] = udp_port, [39] = 30};
+	struct layers layers;
+
+	layers_parse(frame, sizeof(frame), &layers);
+	return layers.tunnel;
+}
+
 static void
 vxlan_has_four_ports(void **state)
 {
@@ -200,6 +212,12 @@ vxlan_has_four_ports(void **state)
 	expect_report(rig_command(add, 16, 16), 0x08, "at most 4");
 	add[1] = 0x28;
 	expect_report(rig_command(add, 16, 16), 0x05, "port 5 was not added");
+	add[15] = 4;
+	assert_int_equal(tunnel_on(4), TUNNEL_VXLAN);
+	assert_int_equal(rig_command(add, 16, 16), 0);
+	assert_int_equal(tunnel_on(4), TUNNEL_NONE);
+	rig_power_on();
+	assert_int_equal(tunnel_on(3), TUNNEL_NONE);
 }
 
 TEST_SUITE(firmware)
