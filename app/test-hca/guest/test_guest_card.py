@@ -106,6 +106,7 @@ def test_frames_for_nobody_are_counted(guest, line):
     ("congest 1", {"rx_packets": 2, "rx_discards_phy": 1}),
     ("fault lose,after=1", {"rx_packets": 2, "rx_packets_phy": 2}),
     ("fault duplicate", {"rx_packets": 4}),
+    ("fault reorder,after=2", {"rx_packets": 3}),
     ("fault oversize,port=1", {"rx_packets": 2, "rx_wqe_err": 1}),
 ])
 def test_a_fault_takes_one_frame(guest, line, words, counts):

@@ -16,7 +16,6 @@ foreach suite : suites
     test('sim_' + suite, test_sim_unit, args: suite)
 endforeach
 
-# The launcher cannot be linked with the model: each has a function report().
 test('sim_addresses', executable('test-sim-launcher', 'unit/test_addresses.c',
                 sim_addresses_sources,
                 include_directories: sim_includes,

@@ -78,10 +78,9 @@ report_leaked_objects(const struct function *function)
 	for (int type = 0; type < FW_TYPES; type++)
 		if (oldest[type] != NULL)
 			report("leak",
-			       "mlx5_%u: the driver left %s %#x of uid %#x, and %u more of its "
-			       "kind",
+			       "mlx5_%u: the driver left %s %#x of uid %#x (%u of its kind in all)",
 			       function->port->index, fw_type_name(type), oldest[type]->number,
-			       oldest[type]->uid, counts[type] - 1);
+			       oldest[type]->uid, counts[type]);
 }
 
 static int

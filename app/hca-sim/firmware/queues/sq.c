@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "firmware/core/domains.h"
 #include "firmware/dispatch.h"
 #include "firmware/queues/doorbell.h"
 #include "firmware/queues/options.h"
@@ -101,8 +102,13 @@ release_sq(struct fw_object *object)
 static int
 create_sq(struct fw_command *command)
 {
-	struct fw_sq *sq = fw_object_create(command, FW_SQ, sizeof(*sq), FW_ANY_NUMBER);
+	struct fw_sq *sq;
 
+	if (!fw_may_send_raw(command))
+		return fw_refuse(command, FW_BAD_OP,
+				 "uid %#x may not send raw frames, which needs CAP_NET_RAW",
+				 command->uid);
+	sq = fw_object_create(command, FW_SQ, sizeof(*sq), FW_ANY_NUMBER);
 	if (sq == NULL)
 		return -EINVAL;
 	sq->wq.object.release = release_sq;

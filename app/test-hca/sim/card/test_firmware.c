@@ -83,6 +83,20 @@ objects_belong_to_their_user_context(void **state)
 }
 
 static void
+an_sq_needs_the_right_to_send_raw_frames(void **state)
+{
+	const uint8_t create_uctx[64] = {0x0a, 0x04};
+	uint8_t create_sq[272] = {0x09, 0x04};
+
+	(void)state;
+	assert_int_equal(rig_command(create_uctx, sizeof(create_uctx), 16), 0);
+	memcpy(create_sq + 2, rig.out + 10, 2);
+	expect_report(rig_command(create_sq, sizeof(create_sq), 16), 0x02, "CAP_NET_RAW");
+	store_be16(create_sq + 2, rig_create_uctx());
+	assert_int_not_equal(rig_command(create_sq, sizeof(create_sq), 16), 0x02);
+}
+
+static void
 an_object_outlives_its_users(void **state)
 {
 	const uint32_t uar = rig_allocate(ALLOC_UAR, 0),
@@ -102,7 +116,7 @@ leaks_are_named(void **state)
 	rig_allocate(ALLOC_PD, 0);
 	expect_report(rig_short_command(TEARDOWN_HCA, 0, 0, 0), 0,
 		      "leak: mlx5_0: the driver left PD");
-	assert_non_null(strstr(rig.report, "1 more"));
+	assert_non_null(strstr(rig.report, "(2 of its kind"));
 	expect_report(rig_short_command(DISABLE_HCA, 0, 0, 0), 0, "left 16 pages");
 }
 
@@ -226,6 +240,7 @@ TEST_SUITE(firmware)
 		cmocka_unit_test_setup(malformed_commands_get_a_status_and_a_message, start),
 		cmocka_unit_test_setup(commands_wait_for_their_state, start),
 		cmocka_unit_test_setup(objects_belong_to_their_user_context, start),
+		cmocka_unit_test_setup(an_sq_needs_the_right_to_send_raw_frames, start),
 		cmocka_unit_test_setup(an_object_outlives_its_users, start),
 		cmocka_unit_test_setup(leaks_are_named, start),
 		cmocka_unit_test_setup(pages_are_checked_and_come_back, start),
