@@ -189,11 +189,13 @@ fw_object_destroy(struct fw_command *command, enum fw_type type, uint32_t number
 void
 fw_objects_destroy_all(struct function *function)
 {
-	struct fw_object *object;
+	struct fw_object *object, *older;
 
 	TAILQ_FOREACH_REVERSE(object, &function->objects, fw_objects, link)
 		if (object->unlink != NULL)
 			object->unlink(object);
-	while ((object = TAILQ_LAST(&function->objects, fw_objects)) != NULL)
+	for (object = TAILQ_LAST(&function->objects, fw_objects); object != NULL; object = older) {
+		older = TAILQ_PREV(object, fw_objects, link);
 		fw_object_free(object);
+	}
 }
