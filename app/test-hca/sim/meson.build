@@ -61,3 +61,5 @@ foreach suite, chosen : adapters_of_suite
                 depends: sim_library, timeout: 120)
     endforeach
 endforeach
+
+subdir('steering')
