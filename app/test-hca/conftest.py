@@ -69,7 +69,8 @@ def pytest_terminal_summary(config, terminalreporter):
 
 def pytest_generate_tests(metafunc):
     differs = metafunc.definition.get_closest_marker("mlx5_differs")
-    if differs or metafunc.definition.get_closest_marker("both_drivers"):
+    if (differs or metafunc.definition.get_closest_marker("both_drivers")) and \
+            not metafunc.definition.get_closest_marker("one_driver"):
         marks = [pytest.mark.xfail(reason=differs.args[0])] if differs else []
         metafunc.parametrize("driver", ["hca", pytest.param("mlx5", marks=marks)])
     if metafunc.definition.get_closest_marker("both_modes") and \
