@@ -35,6 +35,13 @@ extern struct card_rig {
 	char report[512]; /* the last one, after its topic */
 } rig;
 
+/* For cmocka's tests: the status is the wanted one, and the last report has these words. */
+#define expect_report(status, wanted, words)                \
+	do {                                                \
+		assert_int_equal(status, wanted);           \
+		assert_non_null(strstr(rig.report, words)); \
+	} while (0)
+
 /* Resets the function and the RAM, and gives it a command queue. */
 void rig_power_on(void);
 /* Takes it on from there to INIT_HCA. */

@@ -20,12 +20,6 @@ enum opcode {
 	DESTROY_UCTX = 0xa06,
 };
 
-#define expect_report(status, wanted, words)                \
-	do {                                                \
-		assert_int_equal(status, wanted);           \
-		assert_non_null(strstr(rig.report, words)); \
-	} while (0)
-
 static int
 start(void **state)
 {
