@@ -30,7 +30,7 @@ static const char usage[] =
 	"  --inline-mode default|l2|ip|tcp-udp\n"
 	"                         the headers that each WQE must hold inline\n"
 	"  --real-time-stamps     firmware that stamps completions only in real time\n"
-	"  --linux 6.1|6.12       the kernel whose max_qp_wr is reported (default 6.1)\n"
+	"  --linux 6.1|6.12       the kernel whose answers are given (default 6.1)\n"
 	"  --vf                   make each port a virtual function\n"
 	"  --wire cross|loop|tap  cable ports 0-1, 2-3 and so on (default); or return a port's\n"
 	"                         frames to it; or end each cable at an interface wireN\n"

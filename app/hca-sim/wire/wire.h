@@ -102,7 +102,7 @@ struct wire_settings {
 	enum wire_compress compress;
 	enum wire_inline_mode inline_mode;
 	uint32_t refuse;
-	bool linux_6_12;       /* max_qp_wr is computed as in that kernel */
+	bool linux_6_12;       /* where kernels differ, verbs answer as in that one */
 	bool real_time_stamps; /* the firmware has no free-running ones */
 	bool infiniband;       /* the ports report that link layer */
 	bool vf;	       /* the ports are virtual functions */

@@ -43,6 +43,8 @@ foreach name : ['events', 'faults', 'flows', 'pcie', 'rules', 'striding', 'verbs
     sources += files('rings/test_' + name + '.c')
     adapters_of_suite += {name: ['cx5', 'cx4', 'no_ioctl', 'no_td_or_clock']}
 endforeach
+sources += files('rings/test_devx.c')
+adapters_of_suite += {'devx': ['cx5']}
 foreach name, chosen : {'faults': ['cx5'], 'frames': ['cx5'], 'keys': ['cx5'],
                         'receives': ['cx5', 'no_ioctl'], 'rules': ['cx5'],
                         'states': ['cx5', 'no_ioctl'], 'windows': ['cx5'], 'wqes': ['cx4', 'cx5']}
@@ -64,3 +66,4 @@ foreach suite, chosen : adapters_of_suite
 endforeach
 
 subdir('steering')
+subdir('calls')

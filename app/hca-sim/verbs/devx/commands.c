@@ -230,7 +230,7 @@ query_eqn(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	const uint32_t eqn = function_completion_eq(context);
 
 	if (attribute_constant32(header, MLX5_IB_ATTR_DEVX_QUERY_EQN_USER_VEC) != 0)
-		return -EINVAL;
+		return context->settings->linux_6_12 ? -EINVAL : -ENOENT;
 	attribute_answer(header, MLX5_IB_ATTR_DEVX_QUERY_EQN_DEV_EQN, &eqn, sizeof(eqn));
 	return 0;
 }

@@ -5,11 +5,11 @@
 #include <infiniband/verbs.h>
 
 #include "device/rdma/path.h"
+#include "firmware/dispatch.h"
 #include "verbs/devx/functions.h"
 #include "verbs/uverbs/rdma.h"
 
 #define MELLANOX_OUI 0x02c9
-#define MAX_OBJECTS (1 << 18)
 #define BLUEFLAME_REGISTER_SIZE 512
 #define MAX_STATIC_REGISTERS 512
 #define THREAD_DOMAIN_REGISTERS 256
@@ -27,6 +27,27 @@
 /* Linux 6.12 counts requests of the largest overhead, which take this many WQEBBs. */
 #define WQEBBS_PER_REQUEST 4
 
+/* How many objects of each kind the firmware's general capabilities allow, as logarithms. */
+#define CAP_LOG_MAX_QP FIELD(0x9b, 0x5)
+#define CAP_LOG_MAX_SRQ FIELD(0xab, 0x5)
+#define CAP_LOG_MAX_CQ FIELD(0xdb, 0x5)
+#define CAP_LOG_MAX_MKEY FIELD(0xea, 0x6)
+#define CAP_LOG_MAX_PD FIELD(0x32b, 0x5)
+#define CAP_LOG_MAX_RQ FIELD(0x363, 0x5)
+#define CAP_LOG_MAX_RQT FIELD(0x38b, 0x5)
+#define CAP_LIMITS_SIZE 128
+/* Linux counts no fewer, although a RoCE port has only one. */
+#define LEAST_PKEYS 128
+
+static uint32_t
+limit(const struct context *context, struct field logarithm)
+{
+	uint8_t page[CAP_LIMITS_SIZE] = {0};
+
+	fw_describe(context->function, CAP_GENERAL, VIEW_OF(page));
+	return 1U << ifc_get(VIEW_OF(page), logarithm);
+}
+
 static uint8_t
 inline_mode(const struct model *model)
 {
@@ -41,7 +62,7 @@ void
 context_describe(const struct context *context, struct mlx5_ib_alloc_ucontext_resp *response)
 {
 	*response = (struct mlx5_ib_alloc_ucontext_resp){
-		.qp_tab_size = MAX_OBJECTS,
+		.qp_tab_size = limit(context, CAP_LOG_MAX_QP),
 		.bf_reg_size = BLUEFLAME_REGISTER_SIZE,
 		.tot_bfregs = context->static_registers,
 		.cache_line_size = 64,
@@ -120,41 +141,41 @@ describe_core(const struct context *context, struct ib_uverbs_ex_query_device_re
 		.page_size_cap = ~(uint64_t)(UAR_PAGE_SIZE - 1),
 		.vendor_id = MELLANOX_OUI,
 		.vendor_part_id = model->pci_device + context->settings->vf,
-		.max_qp = MAX_OBJECTS,
+		.max_qp = limit(context, CAP_LOG_MAX_QP),
 		.max_qp_wr = MODEL_MAX_QUEUE_DEPTH /
 			     (context->settings->linux_6_12 ? WQEBBS_PER_REQUEST : 1),
-		.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RAW_IP_CSUM |
-				    IBV_DEVICE_MANAGED_FLOW_STEERING |
+		.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_CHANGE_PHY_PORT |
+				    IBV_DEVICE_RAW_IP_CSUM | IBV_DEVICE_MANAGED_FLOW_STEERING |
 				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_RC_RNR_NAK_GEN |
 				    IBV_DEVICE_AUTO_PATH_MIG | IBV_DEVICE_XRC |
 				    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW |
 				    IBV_DEVICE_MEM_WINDOW_TYPE_2B,
 		.max_sge = MODEL_MAX_SCATTER_ENTRIES,
 		.max_sge_rd = MODEL_MAX_SCATTER_ENTRIES,
-		.max_cq = MAX_OBJECTS,
+		.max_cq = limit(context, CAP_LOG_MAX_CQ),
 		.max_cqe = MODEL_MAX_CQ_ENTRIES - 1,
-		.max_mr = MAX_OBJECTS,
-		.max_pd = MAX_OBJECTS,
+		.max_mr = limit(context, CAP_LOG_MAX_MKEY),
+		.max_pd = limit(context, CAP_LOG_MAX_PD),
 		.max_qp_rd_atom = ROCE_MAX_READS,
-		.max_res_rd_atom = ROCE_MAX_READS * MAX_OBJECTS,
+		.max_res_rd_atom = ROCE_MAX_READS * limit(context, CAP_LOG_MAX_QP),
 		.max_qp_init_rd_atom = ROCE_MAX_READS,
 		.atomic_cap = IBV_ATOMIC_HCA,
-		.max_mw = MAX_OBJECTS,
-		.max_ah = MAX_OBJECTS,
-		.max_srq = MAX_OBJECTS,
+		.max_mw = limit(context, CAP_LOG_MAX_MKEY),
+		.max_ah = INT32_MAX,
+		.max_srq = limit(context, CAP_LOG_MAX_SRQ),
 		.max_srq_wr = MODEL_MAX_QUEUE_DEPTH - 1,
 		.max_srq_sge = MODEL_MAX_SRQ_SCATTER_ENTRIES,
 		.local_ca_ack_delay = ACK_DELAY,
-		.max_pkeys = 1,
+		.max_pkeys = LEAST_PKEYS,
 		.phys_port_cnt = 1,
 	};
 	response->device_cap_flags_ex = response->base.device_cap_flags;
 	response->rss_caps = (struct ib_uverbs_rss_caps){
 		.supported_qpts = RAW_PACKET_ONLY,
-		.max_rwq_indirection_tables = MAX_OBJECTS,
+		.max_rwq_indirection_tables = limit(context, CAP_LOG_MAX_RQT),
 		.max_rwq_indirection_table_size = 1 << MODEL_MAX_LOG_RQT_SIZE,
 	};
-	response->max_wq_type_rq = MAX_OBJECTS;
+	response->max_wq_type_rq = limit(context, CAP_LOG_MAX_RQ);
 	response->raw_packet_caps = IBV_RAW_PACKET_CAP_CVLAN_STRIPPING | IBV_RAW_PACKET_CAP_IP_CSUM;
 	if (!context_refuses(context, WIRE_REFUSE_CLOCK)) {
 		response->timestamp_mask = INT64_MAX;
@@ -225,7 +246,7 @@ command_query_port(const struct command *command)
 	wire_sync();
 	up = port->link_up;
 	*response = (struct ib_uverbs_query_port_resp){
-		.port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+		.port_cap_flags = IBV_PORT_IP_BASED_GIDS | IBV_PORT_CM_SUP,
 		.max_msg_sz = MODEL_MAX_MESSAGE,
 		.gid_tbl_len = WIRE_GIDS,
 		.flags = IB_UVERBS_QPF_GRH_REQUIRED,

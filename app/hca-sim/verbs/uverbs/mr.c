@@ -10,7 +10,7 @@
 #define ACCESS_KNOWN                                                                          \
 	(IB_UVERBS_ACCESS_LOCAL_WRITE | ACCESS_NEEDING_LOCAL_WRITE |                          \
 	 IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_MW_BIND | IB_UVERBS_ACCESS_HUGETLB | \
-	 IB_UVERBS_ACCESS_OPTIONAL_RANGE)
+	 IB_UVERBS_ACCESS_ZERO_BASED | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
 
 struct mr_object {
 	struct object object;
@@ -101,12 +101,15 @@ command_reg_mr(const struct command *command)
 	};
 	int handle;
 
-	if (request->access_flags & ~ACCESS_KNOWN)
+	if ((request->access_flags & IB_UVERBS_ACCESS_ON_DEMAND) &&
+	    command->context->settings->linux_6_12)
 		return -EOPNOTSUPP;
-	if (pd == NULL || (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
+	if (pd == NULL || (request->access_flags & ~ACCESS_KNOWN) ||
+	    (request->start - request->hca_va) % UAR_PAGE_SIZE != 0 ||
 	    ((request->access_flags & ACCESS_NEEDING_LOCAL_WRITE) && !writable))
 		return -EINVAL;
-	handle = mappings_check(mkey.start, mkey.length, writable);
+	/* A window may grant more than its region, so Linux pins those pages for writing too. */
+	handle = mappings_check(mkey.start, mkey.length, writable || mkey.bindable);
 	if (handle == 0)
 		handle = add_mkey(pd, OBJECT_MR, &mkey);
 	if (handle < 0)

@@ -5,9 +5,9 @@
 #include "device/rdma/qp_state.h"
 #include "verbs/uverbs/rdma.h"
 
-#define QP_ACCESS_KNOWN                                                              \
-	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
-	 IBV_ACCESS_REMOTE_ATOMIC)
+/* A QP's context has only the remote rights, so a query gives no others. */
+#define QP_ACCESS_KNOWN \
+	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
 static_assert((int)ROCE_SQE == (int)IBV_QPS_SQE && (int)ROCE_ERROR == (int)IBV_QPS_ERR &&
 		      (int)ROCE_ARMED == (int)IBV_MIG_ARMED,

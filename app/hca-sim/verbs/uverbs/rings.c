@@ -67,7 +67,7 @@ choose_mini_format(struct cq *cq, const struct model *model, uint8_t format)
 	else if (format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
 		cq->mini_format = CQ_MINI_CHECKSUM_AND_STRIDE;
 	else
-		return -EOPNOTSUPP;
+		return -EINVAL;
 	return cq_mini_format_is_offered(model, cq->mini_format) ? 0 : -EOPNOTSUPP;
 }
 
@@ -95,9 +95,11 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	    (driver->flags &
 	     ~(MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX | MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS)))
 		return -EOPNOTSUPP;
-	if (driver->cqe_comp_en &&
-	    choose_mini_format(&cq, context->port->model, driver->cqe_comp_res_format) < 0)
-		return -EOPNOTSUPP;
+	ret = driver->cqe_comp_en
+		      ? choose_mini_format(&cq, context->port->model, driver->cqe_comp_res_format)
+		      : 0;
+	if (ret < 0)
+		return ret;
 	if (!cq_size_is_valid(&cq) || request->comp_vector != 0)
 		return -EINVAL;
 	ret = ring_check(cq.ring, cq.size, cq.stride, cq.record);
