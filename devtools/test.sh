@@ -168,6 +168,8 @@ if $guest; then
 	guest_steps "$@"
 fi
 if $all; then
+	step "without DevX" parallel_pytest app/test-hca --without-devx --sample all \
+		-k "test_port.py or test_flow.py or test_filters.py or test_rx_wakeup.py"
 	step Arm64 devtools/ci/test-arm64.sh
 fi
 if $sanitize; then

@@ -25,8 +25,19 @@ def pytest_addoption(parser):
                      help="which cases run each input once, not on every model, path and mode")
     parser.addoption("--linux", choices=KERNELS, default=KERNELS[0],
                      help="the kernel of the tests in guest/, which run only if that is named")
+    parser.addoption("--without-devx", action="store_true",
+                     help="run hca-sim with --refuse devx, and leave out net_mlx5")
     parser.addoption("--softroce", type=Path, metavar="FOLDER",
                      help="make one RDMA end Soft-RoCE, with the guest of test-softroce.sh")
+
+
+def pytest_configure(config):
+    if config.getoption("without_devx"):
+        Sim.common_options = ("--refuse", "devx")
+
+
+def needs_devx(item):
+    return "mlx5" in item.name or item.get_closest_marker("needs_devx")
 
 
 def is_redundant(item):
@@ -56,6 +67,8 @@ def pytest_collection_modifyitems(config, items):
         deselect(config, items, lambda item: item.get_closest_marker("long"))
     if config.getoption("linux") != KERNELS[0]:
         deselect(config, items, lambda item: item.get_closest_marker("any_linux"))
+    if config.getoption("without_devx"):
+        deselect(config, items, needs_devx)
     deselect(config, items, lambda item: rdma.is_left_out(item.name, left_out(config)))
     sampled = {"none": [], "mlx5": list(filter(sample.runs_mlx5, items)), "all": items}
     deselect(config, items, sample.repeats(sampled[config.getoption("sample")]).__contains__)

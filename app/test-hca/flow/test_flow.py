@@ -18,7 +18,6 @@ KEY = bytes(range(7, 207, 5)).hex()
 UDP4, TCP4 = ether() / ipv4() / udp(), ether() / ipv4() / tcp()
 UDP6, TCP6 = ether() / ipv6() / udp(), ether() / ipv6() / tcp()
 VXLAN = ["ETH", "IPV4", "UDP", "VXLAN"]
-REFUSES = "it refuses the rule"
 
 
 @pytest.fixture
@@ -63,11 +62,11 @@ def case(name, items, hits, misses, differs=None):
     case("ethertype", [item("ETH", type=0x8809)], [ether(type=0x8809)], [ether(type=0x8808), UDP4]),
     case("vlan id", ["ETH", item("VLAN", tci=(7, 0xfff))], [vlan(7), vlan(7, prio=5)],
          [vlan(6), UDP4]),
-    case("vlan id 0", ["ETH", item("VLAN", tci=(0, 0xfff))], [vlan(0)], [vlan(1), UDP4], REFUSES),
-    case("any tag", ["ETH", "VLAN"], [vlan(0), vlan(9, id=1)], [UDP4], REFUSES),
+    case("vlan id 0", ["ETH", item("VLAN", tci=(0, 0xfff))], [vlan(0)], [vlan(1), UDP4]),
+    case("any tag", ["ETH", "VLAN"], [vlan(0), vlan(9, id=1)], [UDP4]),
     case("has_vlan", [item("ETH", has_vlan=(1, 1)), "IPV4"], [vlan(4) / ipv4()],
-         [UDP4, vlan(4) / ipv6()], REFUSES),
-    case("tpid", [item("ETH", type=0x8100)], [vlan(4) / ipv4()], [UDP4], REFUSES),
+         [UDP4, vlan(4) / ipv6()]),
+    case("tpid", [item("ETH", type=0x8100)], [vlan(4) / ipv4()], [UDP4]),
     case("ipv4 prefix", ["ETH", item("IPV4", src=("10.1.2.3", "255.255.0.0"), dst="10.9.9.9")],
          [ether() / ipv4("10.1.200.1", "10.9.9.9"), vlan(2) / ipv4("10.1.0.0", "10.9.9.9")],
          [ether() / ipv4("10.2.2.3", "10.9.9.9"), ether() / ipv4("10.1.2.3", "10.9.9.8"), UDP6]),

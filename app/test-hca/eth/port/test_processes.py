@@ -52,18 +52,23 @@ def test_secondary_sends_receives_and_counts(new_family, model, path):
                  [offloaded(large, mss=1000)]) == segmented(large, 1000)
 
 
-@pytest.mark.both_drivers
+@pytest.mark.mlx5_differs("a secondary process reads no imissed")
 def test_secondary_reads_the_adapters_counters_and_resets_them(family):
     cable = Cable(family.primary, rx={"rx_descs": 64})
     receiver, = views(family.attach(), cable.receiver)
     assert cable.sender.tx_burst(2 * FRAMES) == 100
     family.primary.step()
     assert receiver.stats()["imissed"] == 100 - 64
-    if family.driver == "hca":  # net_mlx5 answers ENOTSUP
-        assert receiver.link() == cable.receiver.link()
     assert receiver.info() == cable.receiver.info()
     receiver.stats_reset()
     assert cable.receiver.stats()["imissed"] == 0
+
+
+@pytest.mark.mlx5_differs("cannot read the link")
+def test_secondary_reads_the_link(family):
+    port = family.primary.open_port(0).bring_up()
+    view, = views(family.attach(), port)
+    assert view.link() == port.link()
 
 
 @pytest.mark.mlx5_differs("the secondary crashes in its first burst")

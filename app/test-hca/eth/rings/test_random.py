@@ -14,7 +14,8 @@ MODES = ["", "compress=0", "inline_min=64", "save_bus=1", "save_bus=1,compress=0
 
 
 def play(build, sim, *options, driver="hca", devargs="", adapter=(), eal=()):
-    command = command_line(build, "random", [driver] * 2, *options, devargs=devargs)
+    command = command_line(build, "random", [driver] * 2, *options, devargs=devargs,
+                           mlx5_devargs=devargs)
     dashes = command.index("--")
     command[dashes:dashes] = eal
     output = sim.run(command, ["--lockstep", *adapter]).stdout
@@ -52,7 +53,9 @@ def test_books_balance_with_mixed_completions(build, sim, model):
 
 
 def test_net_mlx5_delivers_the_same_frames(build, sim):
-    theirs = play(build, sim, "--lossless", "--packets", 100000, driver="mlx5")
+    """With this argument it inserts tags itself, and so has a Tx burst for all offloads."""
+    theirs = play(build, sim, "--lossless", "--packets", 100000, driver="mlx5",
+                  devargs="txq_inline_min=0")
     for devargs in "save_bus=0", "save_bus=1":
         ours = play(build, sim, "--lossless", "--packets", 100000, devargs=devargs)
         assert ours["lost"] == theirs["lost"] == 0

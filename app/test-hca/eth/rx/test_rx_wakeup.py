@@ -146,7 +146,7 @@ def test_monitored_address_changes_with_the_next_packet(agent):
     check_monitor(cable, [1, 1, 1])
 
 
-@pytest.mark.mlx5_differs("never sleeps on the first lap of a ring")
+@pytest.mark.both_drivers
 def test_monitor_of_a_new_queue(agent):
     check_monitor(Cable(agent), [1])
 

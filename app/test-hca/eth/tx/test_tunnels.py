@@ -28,7 +28,10 @@ COMMON = [kind for kind in KINDS if kind != "vxlan on another port"]
 
 
 def tunnel_cable(agent, **tx):
-    return Cable(agent, tx={"tx_offloads": TUNNEL_OFFLOADS, **tx}, rx={"rx_offloads": RX_CHECKSUMS})
+    """net_mlx5 has a burst for all these offloads only if it is told to insert tags itself."""
+    return Cable(agent, tx={"tx_offloads": TUNNEL_OFFLOADS, "spare_mlx5": False, **tx},
+                 rx={"rx_offloads": RX_CHECKSUMS},
+                 tx_devargs="txq_inline_min=0" if agent.driver == "mlx5" else "")
 
 
 @pytest.fixture

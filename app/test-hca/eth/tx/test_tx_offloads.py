@@ -191,6 +191,21 @@ def test_vlan_insertion_with_tso(cable, stack):
     cable.check([offloaded(packet, mss=1200, vlan=42)], segmented(packet, 1200, vlan=42))
 
 
+@pytest.mark.both_drivers
+def test_vlan_insertion_alone(each_agent):
+    cable = Cable(each_agent, tx={"tx_offloads": ["VLAN_INSERT"]})
+    frames = [plain(length) for length in (60, 200, 1514)]
+    cable.check([with_vlan(data, 0xb123) for data in frames],
+                [tagged(data, 0xb123) for data in frames])
+
+
+@pytest.mark.mlx5_differs("has no Tx burst for TSO, checksums and VLAN insertion together")
+def test_tso_checksums_and_vlan_insertion_on_one_port(new_agent):
+    cable = Cable(new_agent(), tx={"spare_mlx5": False})
+    packet = frame("ipv4/tcp", 5000)
+    cable.check([offloaded(packet, mss=1200, vlan=42)], segmented(packet, 1200, vlan=42))
+
+
 def test_offloads_leave_the_mbuf_untouched(cable):
     packet = frame("ipv4/tcp", 1000)
     packets = [with_vlan(packet, 3, headroom=room) for room in (0, 128)]

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from harness.eal import mlx5_verbs_mode
 from harness.netdev import Netdev
 from harness.process import wait_until
 from harness.wire import MACS, send_on_wire0
@@ -98,8 +99,11 @@ def send_until(sim, pmd, condition, what):
     ("rx-error,syndrome=0x04,after=3", "RX-errors", "rx_vec_en=0"),
     ("rx-error,syndrome=0x02,after=3", "RX-errors", ""),
 ])
-def test_net_mlx5_recovers(testpmd, sim, spec, counter, devargs):
-    pmd = forwarder(testpmd, devargs)
+@pytest.mark.parametrize("devx", [True, False], ids=["devx", "verbs"])
+def test_net_mlx5_recovers(testpmd, sim, spec, counter, devargs, devx):
+    if not devx:
+        devargs = ",".join(filter(None, [devargs, mlx5_verbs_mode()]))
+    pmd = forwarder(testpmd, devargs, [] if devx else ["--refuse", "devx"])
     netdev = Netdev(sim, pmd.process, 0)
 
     def on_the_wire():

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from harness.eal import mlx5_verbs_mode
 from harness.netdev import Netdev
 from harness.process import wait_until
 from harness.wire import MACS, captured, send_on_wire0
@@ -45,7 +46,8 @@ def test_net_mlx5_returns_every_byte(testpmd, sim, tmp_path, vector, options):
 @pytest.mark.parametrize("devargs, options", [
     ("", []),
     (",rx_vec_en=0", ["--hostile", "--fault", "late,rounds=3,rate=20,count=0"]),
-], ids=["default", "late"])
+    ("," + mlx5_verbs_mode(), ["--refuse", "devx"]),
+], ids=["default", "late", "verbs"])
 def test_net_mlx5_laps_the_rings(testpmd, devargs, options):
     pmd = testpmd("mlx5", devargs=STRIDING + devargs, options=options)
     assert "MPRQ" in pmd("show rxq info 0 0").replace("Multi-Packet RQ", "MPRQ")

@@ -3,15 +3,22 @@
 
 import re
 
+import pytest
 from scapy.contrib.geneve import GENEVE
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import GRE, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 
+from harness.eal import mlx5_verbs_mode
 from harness.process import wait_until
 from harness.wire import MACS, captured, send_on_wire0
 from test_witnesses import MICROSOFT_KEY
+
+pytestmark = pytest.mark.needs_devx
+
+# net_hca uses verbs' rules and queues, so those need a witness too.
+BOTH_WAYS = pytest.mark.parametrize("devx", [True, False], ids=["devx", "verbs"])
 
 ETHER = Ether(src=MACS[1], dst=MACS[0])
 DATA = bytes(range(251)) * 3
@@ -32,12 +39,13 @@ def vxlan(vni=1):
 class Receiver:
     """A testpmd that prints each frame."""
 
-    def __init__(self, testpmd, sim, *commands):
+    def __init__(self, testpmd, sim, devx):
         self.sim = sim
-        self.pmd = testpmd("mlx5", ports=[0], options=["--wire", "tap"],
+        self.pmd = testpmd("mlx5", ports=[0], devargs="" if devx else mlx5_verbs_mode(),
+                           options=["--wire", "tap", *([] if devx else ["--refuse", "devx"])],
                            args=["--rxq=4", "--txq=4", "--forward-mode=rxonly",
                                  "--rxd=256", "--txd=256", "--enable-rx-cksum"])
-        for command in *commands, "set verbose 1", "start":
+        for command in "set verbose 1", "start":
             self.pmd(command)
 
     def rule(self, pattern, actions):
@@ -50,7 +58,8 @@ class Receiver:
         return self.pmd.process.read_until("ol_flags:") + self.pmd.process.read_until("\n")
 
 
-def test_rules_mark_drop_and_count(testpmd, sim):
+@BOTH_WAYS
+def test_rules_mark_drop_and_count(testpmd, sim, devx):
     cases = [
         ("ipv4 tos is 8", ipv4(tos=8), ipv4(tos=4)),
         ("ipv6 flow is 0x12345 tc is 3", ipv6(fl=0x12345, tc=3), ipv6(fl=0x12346, tc=3)),
@@ -62,7 +71,7 @@ def test_rules_mark_drop_and_count(testpmd, sim):
          ipv4() / GRE(key_present=1) / ipv4(src="198.18.0.9"),
          ipv4(src="198.18.0.9") / GRE() / ipv4()),
     ]
-    port = Receiver(testpmd, sim)
+    port = Receiver(testpmd, sim, devx)
     port.rule("ipv4 / udp dst is 99", "count / drop")
     for mark, (pattern, _, _) in enumerate(cases, 1):
         port.rule(pattern, f"mark id {mark} / queue index 1")
@@ -74,12 +83,13 @@ def test_rules_mark_drop_and_count(testpmd, sim):
     port.pmd.quit()
 
 
-def test_inner_hash_types_and_verdicts(testpmd, sim):
+@BOTH_WAYS
+def test_inner_hash_types_and_verdicts(testpmd, sim, devx):
     """The inner addresses and the hash are from Microsoft's RSS test vectors."""
     def inner(**fields):
         return IP(src="66.9.149.187", dst="161.142.100.80") / TCP(sport=2794, dport=1766, **fields)
 
-    port = Receiver(testpmd, sim)
+    port = Receiver(testpmd, sim, devx)
     assert "INNER" not in port.receive(ETHER / ipv6() / vxlan() / inner()).split("sw ptype")[0]
     port.rule("ipv6 / udp dst is 4789 / vxlan",
               f"rss level 2 types ipv4-tcp end key {MICROSOFT_KEY} queues 0 1 2 3 end")
@@ -91,8 +101,9 @@ def test_inner_hash_types_and_verdicts(testpmd, sim):
     port.pmd.quit()
 
 
-def test_vlan_stripping_changes_live(testpmd, sim):
-    port = Receiver(testpmd, sim)
+@BOTH_WAYS
+def test_vlan_stripping_changes_live(testpmd, sim, devx):
+    port = Receiver(testpmd, sim, devx)
     frame = ETHER / Dot1Q(vlan=5) / ipv4() / bytes(62)
     for setting, fact in ("on", "length=96"), ("off", "length=100"):
         port.pmd(f"vlan set strip {setting} 0")

@@ -10,6 +10,7 @@ from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 
+from harness.eal import mlx5_verbs_mode
 from harness.process import wait_until
 from harness.wire import MACS, captured, send_on_wire0
 
@@ -56,9 +57,11 @@ def test_raw_ethernet_bw_between_two_processes(sim, model, tmp_path):
 @pytest.mark.parametrize("devargs, options", [
     ("", []),
     ("", ["--compress", "mixed"]),
-    ("rx_vec_en=0", ["--compress", "mixed", "--refuse", "ioctl,td,clock,hw_counters"]),
+    ("rx_vec_en=0", ["--compress", "mixed"]),
     ("txqs_min_inline=0", ["--compress", "never"]),
-], ids=["default", "mixed", "scalar", "inline"])
+    (mlx5_verbs_mode(), ["--refuse", "devx"]),
+    (mlx5_verbs_mode() + ",rx_vec_en=0", ["--refuse", "ioctl,td,clock,hw_counters"]),
+], ids=["default", "mixed", "scalar", "inline", "verbs", "old verbs"])
 def test_net_mlx5_io(testpmd, model, devargs, options):
     pmd = testpmd("mlx5", devargs=devargs, options=["--model", model, *options])
     pmd("start tx_first 4")

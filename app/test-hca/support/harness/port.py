@@ -68,8 +68,13 @@ class Port:
         return functools.partial(self.agent.call, command, port=self.number)
 
     def setup(self, rx_queues=1, tx_queues=1, rx_descs=256, tx_descs=256, pool=None, socket=-1,
-              **config):
+              spare_mlx5=True, **config):
         """Configures the port and sets every queue up."""
+        # net_mlx5 would crash: see test_tso_checksums_and_vlan_insertion_on_one_port.
+        if spare_mlx5 and self.agent.driver == "mlx5" and \
+                set(config.get("tx_offloads", ())) >= set(TX_OFFLOADS):
+            config["tx_offloads"] = [name for name in config["tx_offloads"]
+                                     if name != "VLAN_INSERT"]
         self.configure(rx_queues=rx_queues, tx_queues=tx_queues, **config)
         self.rx_queues = rx_queues
         pool = pool or self.agent.pool

@@ -25,6 +25,8 @@ class Sim:
     cpus = sorted(os.sched_getaffinity(0))
     in_guest = False
 
+    common_options = ()  # for every adapter of this run
+
     def __init__(self, build):
         self.build = build
         self._checked = {}
@@ -36,6 +38,8 @@ class Sim:
         return child
 
     def spawn(self, command, options=(), **process):
+        if "--join" not in options:
+            options = [*self.common_options, *options]
         return self.start([self.build.hca_sim, *options, "--", *command], **process)
 
     def run(self, command, options=(), check=True, timeout=TIMEOUT, **process):
