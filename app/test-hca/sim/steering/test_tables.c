@@ -251,6 +251,33 @@ a_program_chains_its_own_tables(void **state)
 	assert_true(take_count(counters[1]) == 1 && take_count(counters[3]) == 0);
 }
 
+static void
+a_range_of_counters_is_read_at_once(void **state)
+{
+	struct object first = new_counter(), second;
+	struct command query = {{0x93b << 16, [6] = 4}, 32};
+	uint32_t out[4 + 4 * 4];
+
+	(void)state;
+	while (first.number % 4 != 0)
+		first = new_counter();
+	second = new_counter();
+	assert_int_equal(second.number, first.number + 1);
+	assert_non_null(
+		try_flow(new_matcher(1, 0, 0), 0,
+			 ACTIONS(ACTION(DROP), ACTION(COUNTERS_DEVX, .obj = second.handle))));
+	assert_int_equal(probe_send(1), 0);
+	query.words[7] = first.number;
+	query = in_wire_order(query);
+	assert_int_equal(
+		mlx5dv_devx_obj_query(first.handle, query.words, query.size, out, sizeof(out)), 0);
+	for (size_t i = 0; i < 4; i++)
+		assert_int_equal(be32toh(out[4 + 4 * i + 1]), i == 1);
+	assert_int_not_equal(
+		mlx5dv_devx_obj_query(first.handle, query.words, query.size, out, sizeof(out) - 4),
+		0);
+}
+
 #define ERROR_OF(flow) ((flow) == NULL ? errno : 0)
 
 static void
@@ -333,6 +360,7 @@ TEST_SUITE(flow_tables)
 	const struct CMUnitTest tests[] = {
 		PROBE_TEST(a_matcher_marks_counts_and_drops),
 		PROBE_TEST(a_program_chains_its_own_tables),
+		PROBE_TEST(a_range_of_counters_is_read_at_once),
 		PROBE_TEST(bad_flows_are_refused),
 		PROBE_TEST(bad_commands_are_refused),
 	};

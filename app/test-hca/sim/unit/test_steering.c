@@ -265,6 +265,50 @@ fields_lie_where_the_vendor_has_them(void **state)
 	assert_int_equal(match_first_bit_outside(&expected, match_supported()), -1);
 }
 
+static uint32_t
+field_of(const uint8_t frame[FRAME_SIZE], struct field field)
+{
+	struct frame_fields found;
+	struct layers layers;
+
+	layers_parse(frame, FRAME_SIZE, &layers);
+	match_read_frame(frame, &layers, &found);
+	return (uint32_t)ifc_get(VIEW_OF(found.values.bytes), field);
+}
+
+static void
+flags_tell_the_kind_of_tag_and_of_gre(void **state)
+{
+	uint8_t frame[FRAME_SIZE];
+
+	(void)state;
+	memcpy(frame, tunnelled, sizeof(frame));
+	store_be16(frame + 12, 0x88a8);
+	frame[38] = 0x90;
+	assert_int_equal(field_of(frame, FIELD(0x090, 2)), 1); /* cvlan_tag, svlan_tag */
+	assert_int_equal(field_of(frame, FIELD(0x200, 4)), 9); /* gre_c_present to gre_s_present */
+}
+
+static void
+a_fragment_does_not_match_port_0(void **state)
+{
+	uint8_t frame[FRAME_SIZE] = {[12] = 0x08, [14] = 0x45, [17] = 46, [23] = 17};
+	struct arrival arrival = {.frame = frame, .length = sizeof(frame)};
+	union flow_match mask = {0};
+	struct flow_group group;
+
+	(void)state;
+	match_set(&mask, MATCH_UDP_DPORT, false, UINT16_MAX);
+	assert_int_equal(flow_group_open(&group, &tables[0], 0, 0, &mask, &refusal), 0);
+	assert_int_equal(add(&group, 0, 0, mark(1)), 0);
+	for (uint8_t offset = 0; offset < 2; offset++) {
+		frame[21] = offset;
+		layers_parse(frame, sizeof(frame), &arrival.layers);
+		assert_int_equal(steering_receive(&steering, &arrival, deliver), offset == 0);
+	}
+	close_groups(&group, 1);
+}
+
 static void
 a_mask_has_only_fields_that_are_read(void **state)
 {
@@ -302,6 +346,8 @@ TEST_SUITE(steering)
 		TABLE_TEST(a_frame_follows_misses_and_destinations),
 		TABLE_TEST(what_breaks_a_table_is_refused),
 		cmocka_unit_test(fields_lie_where_the_vendor_has_them),
+		cmocka_unit_test(flags_tell_the_kind_of_tag_and_of_gre),
+		TABLE_TEST(a_fragment_does_not_match_port_0),
 		TABLE_TEST(a_mask_has_only_fields_that_are_read),
 		TABLE_TEST(a_large_table_finds_every_entry),
 	};
