@@ -21,6 +21,9 @@ struct port {
 	bool stalled[2]; /* in this round, by enum inject_direction */
 	struct cq_manner manner;
 	struct pcie pcie;
+	struct {
+		uint64_t packets, bytes;
+	} rdma_sent, rdma_received; /* by this process's QPs */
 	struct steering steering;
 	LIST_HEAD(, sq) send_queues;
 	LIST_HEAD(, rq) receive_queues;

@@ -25,6 +25,9 @@ struct firmware_host {
 	/* The doorbell registers of an allocated UAR. */
 	struct doorbell (*doorbell)(struct function *function, uint32_t uar);
 
+	/* If set, it numbers the QPs, because the port has others than the firmware's. */
+	uint32_t (*new_qp_number)(unsigned int port);
+
 	/* A CQ that was armed has a completion. */
 	void (*notify)(struct function *function, uint32_t eqn, uint32_t cqn);
 	/* Any other event. The types are those of enum mlx5_event in Linux's mlx5/device.h. */

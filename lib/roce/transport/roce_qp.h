@@ -206,6 +206,15 @@ struct roce_counters {
 	uint64_t out_of_sequence; /* requests ahead of the expected PSN */
 	uint64_t resent;
 	uint64_t timeouts;
+	/* The peer's requests that were carried out, once each. */
+	uint64_t writes;
+	uint64_t reads;
+	uint64_t atomics;
+	uint64_t out_of_receives; /* packets that needed a receive, and found none */
+	/* What the requester has heard. A NAK is implied by a response that skips a result. */
+	uint64_t rnr_naks;
+	uint64_t sequence_naks;
+	uint64_t implied_naks;
 };
 
 /* Returns 0, -EINVAL or -ENOMEM. Nothing else allocates. */

@@ -208,8 +208,14 @@ roce_take_response(struct roce_qp *qp, uint64_t now, const struct roce_packet *p
 		return false;
 	if (!nak && (traits & ROCE_HAS_AETH))
 		take_credits(requester, packet);
-	if (!acknowledge_before(qp, now, psn + ack))
-		return restart_once(requester);
+	qp->counters.rnr_naks += kind == AETH_RNR;
+	qp->counters.sequence_naks += syndrome == AETH_SEQUENCE;
+	if (!acknowledge_before(qp, now, psn + ack)) {
+		const bool restarted = restart_once(requester);
+
+		qp->counters.implied_naks += restarted;
+		return restarted;
+	}
 	if (result)
 		take_result(qp, now, packet);
 	return !nak || take_nak(qp, now, syndrome);

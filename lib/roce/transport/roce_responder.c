@@ -210,6 +210,18 @@ begin_message(struct roce_qp *qp, const struct roce_packet *packet, uint32_t tra
 	       host->find_srq(qp->config.context, packet->srqn, &responder->domain);
 }
 
+static enum roce_status
+counted(struct roce_qp *qp, uint32_t traits, enum roce_status status)
+{
+	qp->counters.out_of_receives += status == NOT_READY;
+	if (status != ROCE_SUCCESS)
+		return status;
+	qp->counters.writes += (traits & ROCE_IS_WRITE) && (traits & ROCE_IS_LAST);
+	qp->counters.reads += (traits & ROCE_IS_READ) != 0;
+	qp->counters.atomics += (traits & ROCE_IS_ATOMIC) != 0;
+	return status;
+}
+
 /* Execute the packet that has the expected PSN. That PSN advances only on success. */
 static enum roce_status
 execute(struct roce_qp *qp, const struct roce_packet *packet, uint32_t traits)
@@ -243,7 +255,7 @@ take_unreliable(struct roce_qp *qp, const struct roce_packet *packet, uint32_t t
 	if ((traits & ROCE_IS_FIRST) || psn != responder->expected_psn)
 		responder->kind = 0;
 	responder->expected_psn = psn;
-	status = execute(qp, packet, traits);
+	status = counted(qp, traits, execute(qp, packet, traits));
 	if (status == ROCE_SUCCESS)
 		return true;
 	responder->kind = 0;
@@ -295,7 +307,7 @@ take_reliable(struct roce_qp *qp, const struct roce_packet *packet, uint32_t tra
 		return true;
 	}
 	responder->silent = false;
-	status = execute(qp, packet, traits);
+	status = counted(qp, traits, execute(qp, packet, traits));
 	if (status == NOT_READY)
 		answer(responder, AETH_RNR | qp->attributes.min_rnr_timer);
 	else if (status != ROCE_SUCCESS)

@@ -45,6 +45,8 @@ dispatch_frame(struct port *port, const struct arrival *arrival)
 		device_host->release_frame(port->endpoint, FRAME_NO_QP);
 		return true;
 	}
+	port->rdma_received.packets++;
+	port->rdma_received.bytes += arrival->length;
 	ret = roce_frame_parse(arrival->frame, arrival->length, &packet);
 	if (ret == 0)
 		qp_receive(qp, &packet);

@@ -117,11 +117,6 @@ raise_event(void *context, enum roce_event event)
 {
 	struct qp *qp = context;
 
-	if (event == ROCE_EVENT_DRAINED) {
-		qp->draining = false;
-		if (!qp->announce_drained)
-			return;
-	}
 	if (event != ROCE_EVENT_LAST_WQE || qp->srq != NULL)
 		qp->raise(qp, event);
 }
@@ -259,28 +254,43 @@ qp_modify(struct qp *qp, enum roce_state state, const struct roce_attributes *at
 }
 
 static void
-count(struct qp *qp, enum wire_rdma_counter counter, uint64_t value, uint64_t *counted)
+count(const struct qp *qp, enum wire_rdma_counter counter, uint64_t amount)
 {
-	if (value == *counted)
-		return;
-	device_host->count_rdma(qp->port->endpoint, counter, value - *counted);
-	if (qp->counter_set != NULL)
-		qp->counter_set[counter] += value - *counted;
-	*counted = value;
+	if (amount != 0)
+		device_host->count_rdma(qp->port->endpoint, counter, amount);
+}
+
+static void
+add_to_set(struct roce_counters *set, const struct roce_counters *now,
+	   const struct roce_counters *before)
+{
+	set->duplicate_requests += now->duplicate_requests - before->duplicate_requests;
+	set->out_of_sequence += now->out_of_sequence - before->out_of_sequence;
+	set->timeouts += now->timeouts - before->timeouts;
+	set->writes += now->writes - before->writes;
+	set->reads += now->reads - before->reads;
+	set->atomics += now->atomics - before->atomics;
+	set->out_of_receives += now->out_of_receives - before->out_of_receives;
+	set->rnr_naks += now->rnr_naks - before->rnr_naks;
+	set->sequence_naks += now->sequence_naks - before->sequence_naks;
+	set->implied_naks += now->implied_naks - before->implied_naks;
 }
 
 static void
 pass_counters_on(struct qp *qp)
 {
 	const struct roce_counters *now = roce_qp_counters(qp->roce);
-	struct roce_counters *counted = &qp->counted;
+	const struct roce_counters *before = &qp->counted;
 
-	count(qp, WIRE_RDMA_DROPPED, now->dropped, &counted->dropped);
-	count(qp, WIRE_RDMA_DUPLICATE_REQUEST, now->duplicate_requests,
-	      &counted->duplicate_requests);
-	count(qp, WIRE_RDMA_OUT_OF_SEQUENCE, now->out_of_sequence, &counted->out_of_sequence);
-	count(qp, WIRE_RDMA_RESENT, now->resent, &counted->resent);
-	count(qp, WIRE_RDMA_TIMEOUT, now->timeouts, &counted->timeouts);
+	count(qp, WIRE_RDMA_DROPPED, now->dropped - before->dropped);
+	count(qp, WIRE_RDMA_DUPLICATE_REQUEST,
+	      now->duplicate_requests - before->duplicate_requests);
+	count(qp, WIRE_RDMA_OUT_OF_SEQUENCE, now->out_of_sequence - before->out_of_sequence);
+	count(qp, WIRE_RDMA_RESENT, now->resent - before->resent);
+	count(qp, WIRE_RDMA_TIMEOUT, now->timeouts - before->timeouts);
+	if (qp->counter_set != NULL)
+		add_to_set(qp->counter_set, now, before);
+	qp->counted = *now;
 }
 
 static unsigned int
@@ -294,12 +304,23 @@ send_frames(struct qp *qp)
 
 		if (length == 0)
 			break;
+		qp->port->rdma_sent.packets++;
+		qp->port->rdma_sent.bytes += length;
 		if (path_is_own_mac(qp->port, frame))
 			port_loop_back(qp->port, frame, length);
 		else
 			port_send(qp->port, frame, length);
 	}
 	return sent;
+}
+
+bool
+qp_fail_on_cq_overrun(struct qp *qp, const struct cq *cq)
+{
+	const bool sq_failed = qp->sq.queue.cq == cq && queue_fail_on_cq_overrun(&qp->sq.queue);
+	const bool rq_failed = qp->rq.queue.cq == cq && queue_fail_on_cq_overrun(&qp->rq.queue);
+
+	return sq_failed || rq_failed;
 }
 
 unsigned int

@@ -29,17 +29,15 @@ struct qp {
 	bool scatter_to_cqe;
 	void (*raise)(struct qp *qp, enum roce_event event);
 
-	/* If set, the QP counts here too, by enum wire_rdma_counter. It may change at any time. */
-	uint64_t *counter_set;
+	/* If set, the QP adds its counts here too. It may change at any time. */
+	struct roce_counters *counter_set;
 
 	struct roce_qp *roce;
 	struct roce_counters counted;
-	bool draining;	       /* the QP has entered SQD, and has not drained yet */
-	bool announce_drained; /* software wants an event when it has */
-	bool stopped;	       /* the device is dead or unplugged */
-	uint32_t fetched;      /* requests that have not completed */
-	bool early_reported;   /* posting before RTS has been reported */
-	bool needs_fence; /* the last WQE changed a key, and software has not seen it complete */
+	bool stopped;	     /* the device is dead or unplugged */
+	uint32_t fetched;    /* requests that have not completed */
+	bool early_reported; /* posting before RTS has been reported */
+	bool needs_fence;    /* the last WQE changed a key, and software has not seen it complete */
 	struct violation refusal; /* of the last access to local memory that failed */
 
 	/* These are valid only while a packet is being received. */
@@ -87,6 +85,9 @@ void qp_close(struct qp *qp);
 
 /* As roce_qp_modify(). Entering ERROR or leaving SQE flushes the posted WQEs at once. */
 int qp_modify(struct qp *qp, enum roce_state state, const struct roce_attributes *attributes);
+
+/* Call when this CQ has overrun. Returns whether that fails the QP, as of its next round. */
+bool qp_fail_on_cq_overrun(struct qp *qp, const struct cq *cq);
 
 /* Fetch WQEs, serve timers, and send what is due. Returns the number of WQEs and frames. */
 unsigned int qp_run(struct qp *qp);

@@ -10,23 +10,24 @@
 
 /* The attributes that each type of QP has. */
 enum {
-	OF_ALL = QP_PKEY_INDEX | QP_PORT | QP_SQ_PSN | QP_CUR_STATE | QP_EN_SQD_ASYNC_NOTIFY,
+	OF_ALL = QP_PKEY_INDEX | QP_PORT | QP_SQ_PSN | QP_CUR_STATE,
 	OF_CONNECTED = OF_ALL | QP_ACCESS_FLAGS | QP_AV | QP_PATH_MTU | QP_DEST_QPN | QP_RQ_PSN |
-		       QP_ALT_PATH | QP_PATH_MIG_STATE,
+		       QP_PATH_MIG_STATE,
 };
 
 /* The attributes that each change of state sets. */
 enum {
 	AT_INIT = QP_PKEY_INDEX | QP_PORT | QP_QKEY | QP_ACCESS_FLAGS,
 	AT_RTR = QP_AV | QP_PATH_MTU | QP_DEST_QPN | QP_RQ_PSN | QP_OF_RESPONDER,
-	WHILE_IDLE = QP_PKEY_INDEX | QP_QKEY | QP_ACCESS_FLAGS | QP_ALT_PATH,
-	WHILE_SENDING = QP_CUR_STATE | QP_QKEY | QP_ACCESS_FLAGS | QP_ALT_PATH | QP_PATH_MIG_STATE |
-			QP_MIN_RNR_TIMER,
-	WHILE_DRAINED = WHILE_IDLE | QP_PORT | QP_AV | QP_PATH_MIG_STATE | QP_OF_REQUESTER |
-			QP_OF_RESPONDER,
+	WHILE_IDLE = QP_PKEY_INDEX | QP_QKEY | QP_ACCESS_FLAGS,
+	WHILE_SENDING =
+		QP_CUR_STATE | QP_QKEY | QP_ACCESS_FLAGS | QP_PATH_MIG_STATE | QP_MIN_RNR_TIMER,
 };
 
-/* The legal changes of state, apart from those to RESET and ERROR, which take no attribute. */
+/*
+ * The legal changes of state, apart from those to RESET and ERROR, which take no attribute. Linux
+ * has no command that leads to SQD, and allows no alternate path on RoCE.
+ */
 static const struct transition {
 	enum roce_state from;
 	enum roce_state to;
@@ -38,9 +39,6 @@ static const struct transition {
 	{ROCE_INIT, ROCE_RTR, AT_RTR, WHILE_IDLE},
 	{ROCE_RTR, ROCE_RTS, QP_SQ_PSN | QP_OF_REQUESTER, WHILE_SENDING},
 	{ROCE_RTS, ROCE_RTS, 0, WHILE_SENDING},
-	{ROCE_RTS, ROCE_SQD, 0, QP_EN_SQD_ASYNC_NOTIFY},
-	{ROCE_SQD, ROCE_RTS, 0, WHILE_SENDING},
-	{ROCE_SQD, ROCE_SQD, 0, WHILE_DRAINED},
 	{ROCE_SQE, ROCE_RTS, 0, QP_CUR_STATE | QP_QKEY | QP_ACCESS_FLAGS},
 };
 
@@ -100,8 +98,7 @@ is_within_limits(const struct qp_change *change)
 
 	return (!(mask & QP_PORT) || change->port == ONLY_PORT) &&
 	       (!(mask & QP_PKEY_INDEX) || change->pkey_index == ONLY_PKEY_INDEX) &&
-	       (!(mask & QP_ALT_PATH) || (change->alternate_port == ONLY_PORT &&
-					  change->alternate_pkey_index == ONLY_PKEY_INDEX)) &&
+	       (!(mask & QP_PATH_MIG_STATE) || given->migration == ROCE_MIGRATED) &&
 	       (!(mask & QP_PATH_MTU) ||
 		(given->mtu >= ROCE_MIN_MTU && given->mtu <= ROCE_MAX_MTU)) &&
 	       (!(mask & QP_MAX_QP_RD_ATOMIC) || given->max_rd_atomic <= ROCE_MAX_READS) &&
@@ -150,12 +147,8 @@ merge(struct roce_attributes *attributes, const struct roce_attributes *given, u
 	if (mask & QP_MAX_DEST_RD_ATOMIC)
 		attributes->max_dest_rd_atomic =
 			given->max_dest_rd_atomic != 0 ? read_limit(given->max_dest_rd_atomic) : 0;
-	if (mask & QP_PATH_MIG_STATE)
-		attributes->migration = given->migration;
 	if (mask & QP_AV)
 		attributes->path = given->path;
-	if (mask & QP_ALT_PATH)
-		attributes->alternate_path = given->alternate_path;
 }
 
 int
@@ -171,17 +164,5 @@ qp_apply_change(struct qp *qp, const struct qp_change *change)
 		attributes =
 			(struct roce_attributes){.pkey = ROCE_DEFAULT_PKEY, .mtu = ROCE_MAX_MTU};
 	merge(&attributes, &change->attributes, change->mask);
-	ret = qp_modify(qp, change->state, &attributes);
-	if (ret == 0 && from != change->state) {
-		qp->draining = change->state == ROCE_SQD;
-		qp->announce_drained =
-			(change->mask & QP_EN_SQD_ASYNC_NOTIFY) && change->announce_drained;
-	}
-	return ret;
-}
-
-bool
-qp_is_draining(const struct qp *qp)
-{
-	return qp->draining && roce_qp_state(qp->roce) == ROCE_SQD;
+	return qp_modify(qp, change->state, &attributes);
 }

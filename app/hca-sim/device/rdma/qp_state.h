@@ -11,7 +11,6 @@
 enum qp_attribute {
 	QP_STATE = 1 << 0,
 	QP_CUR_STATE = 1 << 1,
-	QP_EN_SQD_ASYNC_NOTIFY = 1 << 2,
 	QP_ACCESS_FLAGS = 1 << 3,
 	QP_PKEY_INDEX = 1 << 4,
 	QP_PORT = 1 << 5,
@@ -23,7 +22,6 @@ enum qp_attribute {
 	QP_RNR_RETRY = 1 << 11,
 	QP_RQ_PSN = 1 << 12,
 	QP_MAX_QP_RD_ATOMIC = 1 << 13,
-	QP_ALT_PATH = 1 << 14,
 	QP_MIN_RNR_TIMER = 1 << 15,
 	QP_SQ_PSN = 1 << 16,
 	QP_MAX_DEST_RD_ATOMIC = 1 << 17,
@@ -43,10 +41,7 @@ struct qp_change {
 	uint32_t state; /* an enum roce_state, if the command is valid */
 	struct roce_attributes attributes;
 	uint8_t port;
-	uint8_t alternate_port;
 	uint16_t pkey_index;
-	uint16_t alternate_pkey_index;
-	bool announce_drained;
 };
 
 /* The attributes that a QP of this type has, and those that its move to a state must set. */
@@ -54,15 +49,12 @@ uint32_t qp_attributes(const struct qp *qp);
 uint32_t qp_required_attributes(const struct qp *qp, enum roce_state to);
 
 /*
- * Returns 0, or -EINVAL if the QP may not change in this way. It does not read the two paths, so a
- * front end can leave the slow search for their MACs until the change has passed.
+ * Returns 0, or -EINVAL if the QP may not change in this way. It does not read the path, so a
+ * front end can leave the slow search for its MAC until the change has passed.
  */
 int qp_check_change(const struct qp *qp, const struct qp_change *change);
 
 /* Check the change and make it. Returns 0, or a negative errno. */
 int qp_apply_change(struct qp *qp, const struct qp_change *change);
-
-/* Whether the QP is in SQD with requests still under way. */
-bool qp_is_draining(const struct qp *qp);
 
 #endif /* HCA_SIM_RDMA_QP_STATE_H */

@@ -8,6 +8,8 @@
 
 /* Each counter has 64 bits, so these are only offsets. */
 enum vport_counter {
+	RECEIVED_IB_UNICAST = 0x180,
+	TRANSMITTED_IB_UNICAST = 0x200,
 	RECEIVED_ETH_BROADCAST = 0x380,
 	TRANSMITTED_ETH_BROADCAST = 0x400,
 	RECEIVED_ETH_UNICAST = 0x480,
@@ -84,11 +86,16 @@ query_vport_counter(struct fw_command *command)
 {
 	const struct wire_counters *counters = &command->function->wire_port->counters;
 	const struct counter_set set = counter_set(command, command->out);
+	const struct port *port = command->function->port;
 
 	if (fw_check_own_vport(command) < 0)
 		return -EINVAL;
 	if (ifc_get(command->in, VPORT_COUNTER_CLEAR))
 		return fw_refuse(command, FW_BAD_PARAM, "the model cannot clear these counters");
+	put(set, RECEIVED_IB_UNICAST, port->rdma_received.packets);
+	put(set, RECEIVED_IB_UNICAST + OCTETS_AFTER_PACKETS, port->rdma_received.bytes);
+	put(set, TRANSMITTED_IB_UNICAST, port->rdma_sent.packets);
+	put(set, TRANSMITTED_IB_UNICAST + OCTETS_AFTER_PACKETS, port->rdma_sent.bytes);
 	put_cast(set, RECEIVED_ETH_BROADCAST, &counters->rx_function, WIRE_BROADCAST);
 	put_cast(set, RECEIVED_ETH_UNICAST, &counters->rx_function, WIRE_UNICAST);
 	put_cast(set, RECEIVED_ETH_MULTICAST, &counters->rx_function, WIRE_MULTICAST);

@@ -11,11 +11,19 @@
 #define DEALLOC_COUNTER_SET_ID FIELD(0x58, 0x8)
 #define QUERY_CLEAR FIELD(0xc0, 0x1)
 #define QUERY_COUNTER_SET_ID FIELD(0xf8, 0x8)
+#define OUT_RX_WRITE_REQUESTS FIELD(0x80, 0x20)
+#define OUT_RX_READ_REQUESTS FIELD(0xc0, 0x20)
+#define OUT_RX_ATOMIC_REQUESTS FIELD(0x100, 0x20)
 #define OUT_OF_BUFFER FIELD(0x180, 0x20)
 #define OUT_OF_SEQUENCE FIELD(0x1c0, 0x20)
 #define OUT_DUPLICATE_REQUEST FIELD(0x200, 0x20)
+#define OUT_RNR_NAK_RETRY_ERR FIELD(0x240, 0x20)
+#define OUT_PACKET_SEQ_ERR FIELD(0x280, 0x20)
+#define OUT_IMPLIED_NAK_SEQ_ERR FIELD(0x2c0, 0x20)
 #define OUT_LOCAL_ACK_TIMEOUT_ERR FIELD(0x300, 0x20)
 
+#define CAP_OUT_OF_SEQ_CNT FIELD(0x180, 0x1)
+#define CAP_RETRANSMISSION_Q_COUNTERS FIELD(0x182, 0x1)
 #define CAP_MAX_QP_CNT FIELD(0x186, 0xa)
 #define COUNTER_SETS 255
 
@@ -51,13 +59,20 @@ query_q_counter(struct fw_command *command)
 
 	if (counter == NULL || fw_refuse_options(command, command->in, unsupported) < 0)
 		return -EINVAL;
-	ifc_set(command->out, OUT_OF_BUFFER, counter->out_of_buffer);
-	ifc_set(command->out, OUT_OF_SEQUENCE, counter->rdma[WIRE_RDMA_OUT_OF_SEQUENCE]);
-	ifc_set(command->out, OUT_DUPLICATE_REQUEST, counter->rdma[WIRE_RDMA_DUPLICATE_REQUEST]);
-	ifc_set(command->out, OUT_LOCAL_ACK_TIMEOUT_ERR, counter->rdma[WIRE_RDMA_TIMEOUT]);
+	ifc_set(command->out, OUT_RX_WRITE_REQUESTS, counter->rdma.writes);
+	ifc_set(command->out, OUT_RX_READ_REQUESTS, counter->rdma.reads);
+	ifc_set(command->out, OUT_RX_ATOMIC_REQUESTS, counter->rdma.atomics);
+	ifc_set(command->out, OUT_OF_BUFFER,
+		counter->out_of_buffer + counter->rdma.out_of_receives);
+	ifc_set(command->out, OUT_OF_SEQUENCE, counter->rdma.out_of_sequence);
+	ifc_set(command->out, OUT_DUPLICATE_REQUEST, counter->rdma.duplicate_requests);
+	ifc_set(command->out, OUT_RNR_NAK_RETRY_ERR, counter->rdma.rnr_naks);
+	ifc_set(command->out, OUT_PACKET_SEQ_ERR, counter->rdma.sequence_naks);
+	ifc_set(command->out, OUT_IMPLIED_NAK_SEQ_ERR, counter->rdma.implied_naks);
+	ifc_set(command->out, OUT_LOCAL_ACK_TIMEOUT_ERR, counter->rdma.timeouts);
 	if (clear) {
 		counter->out_of_buffer = 0;
-		memset(counter->rdma, 0, sizeof(counter->rdma));
+		counter->rdma = (struct roce_counters){0};
 	}
 	return 0;
 }
@@ -66,8 +81,11 @@ static void
 describe(const struct function *function, unsigned int type, struct view page)
 {
 	(void)function;
-	if (type == CAP_GENERAL)
-		ifc_set(page, CAP_MAX_QP_CNT, COUNTER_SETS);
+	if (type != CAP_GENERAL)
+		return;
+	ifc_set(page, CAP_OUT_OF_SEQ_CNT, 1);
+	ifc_set(page, CAP_RETRANSMISSION_Q_COUNTERS, 1);
+	ifc_set(page, CAP_MAX_QP_CNT, COUNTER_SETS);
 }
 
 static const struct fw_handler handlers[] = {

@@ -10,7 +10,7 @@
 struct fw_q_counter {
 	struct fw_object object;
 	uint64_t out_of_buffer; /* of Ethernet RQs */
-	uint64_t rdma[WIRE_RDMA_COUNTERS];
+	struct roce_counters rdma;
 };
 
 #endif /* HCA_SIM_FIRMWARE_COUNTER_H */

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
+#include "device/rdma/qp.h"
 #include "firmware/dispatch.h"
 #include "firmware/queues/cq.h"
 #include "firmware/queues/doorbell.h"
 #include "firmware/queues/options.h"
+#include "firmware/rdma/events.h"
 #include "inject/random.h"
 
 #define CQ_COMMAND_SIZE 272
@@ -91,6 +93,7 @@ overran(struct cq *full)
 	uint8_t data[EVENT_DATA_SIZE] = {0};
 	struct sq *sq;
 	struct rq *rq;
+	struct qp *qp;
 
 	LIST_FOREACH(sq, &function->port->send_queues, link)
 		if (!sq->rdma && sq->queue.cq == full)
@@ -101,6 +104,10 @@ overran(struct cq *full)
 	ifc_set(VIEW_OF(data), CQ_ERROR_CQN, cq->object.number);
 	ifc_set(VIEW_OF(data), CQ_ERROR_SYNDROME, CQ_ERROR_OVERRUN);
 	function->host->raise(function, EVENT_CQ_ERROR, 0, data);
+	LIST_FOREACH(qp, &function->port->qps, link)
+		if (qp_fail_on_cq_overrun(qp, full))
+			fw_rdma_raise(fw_object_get(function, FW_QP, qp->number),
+				      EVENT_WQ_CATAS_ERROR);
 }
 
 static int

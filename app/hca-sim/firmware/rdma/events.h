@@ -9,10 +9,8 @@
 
 /* From enum mlx5_event in Linux's mlx5/device.h. */
 enum rdma_event {
-	EVENT_PATH_MIG = 0x01,
 	EVENT_COMM_EST = 0x02,
-	EVENT_SQ_DRAINED = 0x03,
-	EVENT_PATH_MIG_FAILED = 0x07,
+	EVENT_WQ_CATAS_ERROR = 0x05,
 	EVENT_WQ_INVAL_REQ_ERROR = 0x10,
 	EVENT_WQ_ACCESS_ERROR = 0x11,
 	EVENT_SRQ_LAST_WQE = 0x13,

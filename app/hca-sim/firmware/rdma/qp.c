@@ -31,13 +31,11 @@ enum {
 #define CAP_LOG_MAX_MSG FIELD(0x1c3, 0x05)
 #define CAP_SCTR_DATA_CQE FIELD(0x215, 0x01)
 #define CAP_ATOMIC_SUPPORTED FIELD(0x21e, 0x01)
-#define CAP_APM FIELD(0x22e, 0x01)
 #define CAP_UD FIELD(0x23d, 0x01)
 #define CAP_UC FIELD(0x23e, 0x01)
 #define CAP_RC FIELD(0x23f, 0x01)
 
 /* roce_cap */
-#define CAP_ROCE_APM FIELD(0x00, 0x01)
 #define CAP_QP_TS_FORMAT FIELD(0x1e, 0x02)
 
 /* atomic_caps */
@@ -75,18 +73,12 @@ raise_event(struct qp *hw, enum roce_event event)
 {
 	static const enum rdma_event types[] = {
 		[ROCE_EVENT_ESTABLISHED] = EVENT_COMM_EST,
-		[ROCE_EVENT_DRAINED] = EVENT_SQ_DRAINED,
-		[ROCE_EVENT_MIGRATED] = EVENT_PATH_MIG,
-		[ROCE_EVENT_MIGRATION_FAILED] = EVENT_PATH_MIG_FAILED,
 		[ROCE_EVENT_LAST_WQE] = EVENT_SRQ_LAST_WQE,
 		[ROCE_EVENT_INVALID_REQUEST] = EVENT_WQ_INVAL_REQ_ERROR,
 		[ROCE_EVENT_ACCESS_ERROR] = EVENT_WQ_ACCESS_ERROR,
 	};
 	struct fw_qp *qp = (struct fw_qp *)((uint8_t *)hw - offsetof(struct fw_qp, qp));
 
-	if (event == ROCE_EVENT_MIGRATED)
-		ifc_copy(ifc_part(VIEW_OF(qp->context), QPC_PRIMARY_ADDRESS_PATH),
-			 ifc_part(VIEW_OF(qp->context), QPC_SECONDARY_ADDRESS_PATH));
 	fw_rdma_raise(&qp->object, types[event]);
 }
 
@@ -312,6 +304,14 @@ set_up(struct fw_command *command, struct fw_qp *qp, const struct service *servi
 	return 0;
 }
 
+static uint32_t
+new_number(const struct function *function)
+{
+	if (function->host->new_qp_number == NULL)
+		return FW_ANY_NUMBER;
+	return function->host->new_qp_number(function->port->index);
+}
+
 static int
 create_qp(struct fw_command *command)
 {
@@ -322,7 +322,7 @@ create_qp(struct fw_command *command)
 	if (service == NULL || check_options(command, context) < 0 ||
 	    check_room(command, service->role) < 0)
 		return -EINVAL;
-	qp = fw_object_create(command, FW_QP, sizeof(*qp), FW_ANY_NUMBER);
+	qp = fw_object_create(command, FW_QP, sizeof(*qp), new_number(command->function));
 	if (qp == NULL)
 		return -EINVAL;
 	qp->object.release = release;
@@ -354,12 +354,10 @@ describe(const struct function *function, unsigned int type, struct view page)
 		ifc_set(page, CAP_LOG_MAX_MSG, __builtin_ctz(MODEL_MAX_MESSAGE));
 		ifc_set(page, CAP_SCTR_DATA_CQE, 1);
 		ifc_set(page, CAP_ATOMIC_SUPPORTED, 1);
-		ifc_set(page, CAP_APM, 1);
 		ifc_set(page, CAP_UD, 1);
 		ifc_set(page, CAP_UC, 1);
 		ifc_set(page, CAP_RC, 1);
 	} else if (type == CAP_ROCE) {
-		ifc_set(page, CAP_ROCE_APM, 1);
 		ifc_set(page, CAP_QP_TS_FORMAT, function->port->model->real_time_stamps);
 	} else if (type == CAP_ATOMIC) {
 		ifc_set(page, CAP_ATOMIC_REQ_8B_ENDIANNESS_MODE, ATOMIC_HOST_ENDIANNESS);

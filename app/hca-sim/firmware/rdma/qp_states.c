@@ -23,7 +23,6 @@ enum {
 
 /* The bits of opt_param_mask: enum mlx5_qp_optpar in Linux's mlx5/qp.h. */
 enum {
-	OPTPAR_ALT_ADDR_PATH = 1 << 0,
 	OPTPAR_RRE = 1 << 1,
 	OPTPAR_RAE = 1 << 2,
 	OPTPAR_RWE = 1 << 3,
@@ -34,13 +33,7 @@ enum {
 	OPTPAR_PRI_PORT = 1 << 16,
 };
 
-enum {
-	PM_ARMED = 0,
-	PM_REARM = 1,
-	PM_MIGRATED = 3,
-};
-
-/* An address path, ads. Its remote part runs from the source's index to the priority. */
+/* An address path, ads. ADS_ROUTE is all its fields from the source's index to the priority. */
 #define ADS_PKEY_INDEX FIELD(0x10, 0x10)
 #define ADS_ACK_TIMEOUT FIELD(0x40, 0x05)
 #define ADS_ROUTE FIELD(0x48, 0xe0)
@@ -55,18 +48,18 @@ enum {
 #define ADS_VHCA_PORT_NUM FIELD(0x128, 0x08)
 #define ADS_RMAC FIELD(0x130, 0x30)
 
+#define PM_MIGRATED 3
 #define ECN_BITS 2
 #define MTU_OF_CODE_0 128
 #define ANY_STATE (-1)
 
-/* The library has verbs' order of states, in which SQD comes before SQE. */
+/* The library numbers the states as verbs does, and the adapter differently. */
 static const struct {
 	const char *name;
 	uint8_t code;
 } states[] = {
 	[ROCE_RESET] = {"RST", 0}, [ROCE_INIT] = {"INIT", 1}, [ROCE_RTR] = {"RTR", 2},
-	[ROCE_RTS] = {"RTS", 3},   [ROCE_SQE] = {"SQERR", 4}, [ROCE_SQD] = {"SQD", 5},
-	[ROCE_ERROR] = {"ERR", 6},
+	[ROCE_RTS] = {"RTS", 3},   [ROCE_SQE] = {"SQERR", 4}, [ROCE_ERROR] = {"ERR", 6},
 };
 
 static struct field
@@ -110,7 +103,6 @@ take_fields(struct view context, struct view given, uint32_t required, uint32_t 
 		{QP_RNR_RETRY, 0, QPC_RNR_RETRY},
 		{QP_RQ_PSN, 0, QPC_NEXT_RCV_PSN},
 		{QP_MAX_QP_RD_ATOMIC, 0, QPC_LOG_SRA_MAX},
-		{QP_ALT_PATH, OPTPAR_ALT_ADDR_PATH, QPC_SECONDARY_ADDRESS_PATH},
 		{QP_MIN_RNR_TIMER, OPTPAR_RNR_TIMEOUT, QPC_MIN_RNR_NAK},
 		{QP_SQ_PSN, 0, QPC_NEXT_SEND_PSN},
 		{QP_MAX_DEST_RD_ATOMIC, 0, QPC_LOG_RRA_MAX},
@@ -133,8 +125,6 @@ static struct qp_change
 change_of(struct view context, enum roce_state state, uint32_t mask)
 {
 	const struct view primary = ifc_part(context, QPC_PRIMARY_ADDRESS_PATH);
-	const struct view secondary = ifc_part(context, QPC_SECONDARY_ADDRESS_PATH);
-	const uint64_t pm_state = ifc_get(context, QPC_PM_STATE);
 
 	return (struct qp_change){
 		.mask = mask,
@@ -153,19 +143,17 @@ change_of(struct view context, enum roce_state state, uint32_t mask)
 		.attributes.min_rnr_timer = ifc_get(context, QPC_MIN_RNR_NAK),
 		.attributes.max_rd_atomic = 1U << ifc_get(context, QPC_LOG_SRA_MAX),
 		.attributes.max_dest_rd_atomic = 1U << ifc_get(context, QPC_LOG_RRA_MAX),
-		.attributes.migration = pm_state == PM_ARMED   ? ROCE_ARMED
-					: pm_state == PM_REARM ? ROCE_REARM
-							       : ROCE_MIGRATED,
+		.attributes.migration =
+			ifc_get(context, QPC_PM_STATE) == PM_MIGRATED ? ROCE_MIGRATED : ROCE_REARM,
 		.port = ifc_get(primary, ADS_VHCA_PORT_NUM),
-		.alternate_port = ifc_get(secondary, ADS_VHCA_PORT_NUM),
 		.pkey_index = ifc_get(primary, ADS_PKEY_INDEX),
-		.alternate_pkey_index = ifc_get(secondary, ADS_PKEY_INDEX),
 	};
 }
 
 static int
-take_path(struct fw_command *command, struct view ads, struct roce_path *path)
+take_path(struct fw_command *command, struct view context, struct roce_path *path)
 {
+	const struct view ads = ifc_part(context, QPC_PRIMARY_ADDRESS_PATH);
 	const uint8_t index = ifc_get(ads, ADS_SRC_ADDR_INDEX);
 
 	*path = (struct roce_path){
@@ -182,19 +170,6 @@ take_path(struct fw_command *command, struct view ads, struct roce_path *path)
 				 "RoCE address %u is empty, or not of the destination's IP version",
 				 index);
 	return 0;
-}
-
-static int
-take_paths(struct fw_command *command, struct view context, struct qp_change *change)
-{
-	if ((change->mask & QP_AV) &&
-	    take_path(command, ifc_part(context, QPC_PRIMARY_ADDRESS_PATH),
-		      &change->attributes.path) < 0)
-		return -EINVAL;
-	if (!(change->mask & QP_ALT_PATH))
-		return 0;
-	return take_path(command, ifc_part(context, QPC_SECONDARY_ADDRESS_PATH),
-			 &change->attributes.alternate_path);
 }
 
 static struct fw_qp *
@@ -228,12 +203,12 @@ move(struct fw_command *command, struct fw_qp *qp, int from, enum roce_state to)
 	if (qp->qp.transport == ROCE_XRC)
 		mask &= qp_attributes(&qp->qp);
 	change = change_of(VIEW_OF(context), to, mask);
-	if (take_paths(command, VIEW_OF(context), &change) < 0)
+	if ((mask & QP_AV) && take_path(command, VIEW_OF(context), &change.attributes.path) < 0)
 		return -EINVAL;
 	if (qp_apply_change(&qp->qp, &change) < 0)
 		return fw_refuse(command, FW_BAD_PARAM,
 				 "QP %#x does not take an optional parameter here, or its port, "
-				 "P_Key index, MTU or limit on reads is out of range",
+				 "P_Key index, MTU, pm_state or limit on reads is out of range",
 				 qp->qp.number);
 	memcpy(qp->context, context, sizeof(context));
 	TRACE("QP %#x: from %s to %s", qp->qp.number, states[state].name, states[to].name);
@@ -319,8 +294,6 @@ to_rst_qp(struct fw_command *command)
 static int
 query_qp(struct fw_command *command)
 {
-	static const uint8_t pm_states[] = {
-		[ROCE_MIGRATED] = PM_MIGRATED, [ROCE_REARM] = PM_REARM, [ROCE_ARMED] = PM_ARMED};
 	const struct view context = ifc_part(command->out, QP_QPC);
 	struct fw_qp *qp = qp_of(command);
 
@@ -328,7 +301,6 @@ query_qp(struct fw_command *command)
 		return -EINVAL;
 	ifc_copy(context, VIEW_OF(qp->context));
 	ifc_set(context, QPC_STATE, states[roce_qp_state(qp->qp.roce)].code);
-	ifc_set(context, QPC_PM_STATE, pm_states[roce_qp_attributes(qp->qp.roce)->migration]);
 	ifc_set(context, QPC_HW_SQ_WQEBB_COUNTER, qp->qp.sq.queue.consumer);
 	ifc_set(context, QPC_SW_SQ_WQEBB_COUNTER, qp->qp.sq.producer);
 	ifc_set(context, QPC_HW_RQ_COUNTER, qp->qp.rq.queue.consumer);

@@ -35,7 +35,6 @@
 #define QPC_LOG_PAGE_SIZE FIELD(0xa3, 0x05)
 #define QPC_REMOTE_QPN FIELD(0xa8, 0x18)
 #define QPC_PRIMARY_ADDRESS_PATH FIELD(0xc0, 0x160)
-#define QPC_SECONDARY_ADDRESS_PATH FIELD(0x220, 0x160)
 #define QPC_LOG_SRA_MAX FIELD(0x388, 0x03)
 #define QPC_RETRY_COUNT FIELD(0x38d, 0x03)
 #define QPC_RNR_RETRY FIELD(0x390, 0x03)
@@ -82,7 +81,7 @@ fw_qp_count_in(struct fw_qp *qp, struct fw_q_counter *counter)
 	if (counter != NULL)
 		counter->object.users++;
 	qp->counter = counter;
-	qp->qp.counter_set = counter != NULL ? counter->rdma : NULL;
+	qp->qp.counter_set = counter != NULL ? &counter->rdma : NULL;
 }
 
 #endif /* HCA_SIM_FIRMWARE_QPC_H */

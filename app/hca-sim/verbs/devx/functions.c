@@ -58,6 +58,7 @@ static const struct firmware_host host = {
 	.join_pages = join_pages,
 	.release_pages = keep_pages,
 	.doorbell = uar_doorbell,
+	.new_qp_number = wire_new_rdma_number,
 	.notify = channels_notify,
 	.raise = channels_raise,
 };

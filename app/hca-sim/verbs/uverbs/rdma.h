@@ -31,9 +31,7 @@ struct rdma_qp_object {
 	struct qp hw;
 	/* What a query gives back beyond the transport's attributes. */
 	struct ib_uverbs_qp_dest dest;
-	struct ib_uverbs_qp_dest alt_dest;
 	uint32_t access_flags;
-	uint8_t alt_timeout;
 };
 
 static inline uint32_t

@@ -15,17 +15,11 @@ raise_event(struct qp *hw, enum roce_event event)
 {
 	static const enum ibv_event_type types[] = {
 		[ROCE_EVENT_ESTABLISHED] = IBV_EVENT_COMM_EST,
-		[ROCE_EVENT_DRAINED] = IBV_EVENT_SQ_DRAINED,
-		[ROCE_EVENT_MIGRATED] = IBV_EVENT_PATH_MIG,
-		[ROCE_EVENT_MIGRATION_FAILED] = IBV_EVENT_PATH_MIG_ERR,
 		[ROCE_EVENT_LAST_WQE] = IBV_EVENT_QP_LAST_WQE_REACHED,
 		[ROCE_EVENT_INVALID_REQUEST] = IBV_EVENT_QP_REQ_ERR,
 		[ROCE_EVENT_ACCESS_ERROR] = IBV_EVENT_QP_ACCESS_ERR,
 	};
 	struct rdma_qp_object *qp = CONTAINER_OF(hw, struct rdma_qp_object, hw);
-
-	if (event == ROCE_EVENT_MIGRATED)
-		qp->dest = qp->alt_dest;
 
 	events_raise(&qp->object, types[event]);
 }

@@ -9,6 +9,10 @@
 #define QP_ACCESS_KNOWN \
 	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
+/* Linux does not check these values, but cuts them to the width of the adapter's fields. */
+#define TIMER_CODE_BITS 0x1f
+#define RETRY_BITS 0x7
+
 static_assert((int)ROCE_SQE == (int)IBV_QPS_SQE && (int)ROCE_ERROR == (int)IBV_QPS_ERR &&
 		      (int)ROCE_ARMED == (int)IBV_MIG_ARMED,
 	      "the library numbers states as verbs does");
@@ -17,7 +21,6 @@ static_assert((int)ROCE_SQE == (int)IBV_QPS_SQE && (int)ROCE_ERROR == (int)IBV_Q
 	static_assert((int)QP_##name == (int)IBV_QP_##name, "the mask passes as it is")
 SAME_ATTRIBUTE(STATE);
 SAME_ATTRIBUTE(CUR_STATE);
-SAME_ATTRIBUTE(EN_SQD_ASYNC_NOTIFY);
 SAME_ATTRIBUTE(ACCESS_FLAGS);
 SAME_ATTRIBUTE(PKEY_INDEX);
 SAME_ATTRIBUTE(PORT);
@@ -29,7 +32,6 @@ SAME_ATTRIBUTE(RETRY_CNT);
 SAME_ATTRIBUTE(RNR_RETRY);
 SAME_ATTRIBUTE(RQ_PSN);
 SAME_ATTRIBUTE(MAX_QP_RD_ATOMIC);
-SAME_ATTRIBUTE(ALT_PATH);
 SAME_ATTRIBUTE(MIN_RNR_TIMER);
 SAME_ATTRIBUTE(SQ_PSN);
 SAME_ATTRIBUTE(MAX_DEST_RD_ATOMIC);
@@ -64,10 +66,6 @@ remember(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *request)
 {
 	if (request->attr_mask & IBV_QP_AV)
 		qp->dest = request->dest;
-	if (request->attr_mask & IBV_QP_ALT_PATH) {
-		qp->alt_dest = request->alt_dest;
-		qp->alt_timeout = request->alt_timeout;
-	}
 	if (request->attr_mask & IBV_QP_ACCESS_FLAGS)
 		qp->access_flags = request->qp_access_flags & QP_ACCESS_KNOWN;
 }
@@ -87,18 +85,15 @@ change_of(const struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *req
 		.attributes.receive_psn = request->rq_psn,
 		.attributes.send_psn = request->sq_psn,
 		.attributes.rights = remote_rights(request->qp_access_flags),
-		.attributes.timeout = request->timeout,
-		.attributes.retry_count = request->retry_cnt,
-		.attributes.rnr_retry = request->rnr_retry,
-		.attributes.min_rnr_timer = request->min_rnr_timer,
+		.attributes.timeout = request->timeout & TIMER_CODE_BITS,
+		.attributes.retry_count = request->retry_cnt & RETRY_BITS,
+		.attributes.rnr_retry = request->rnr_retry & RETRY_BITS,
+		.attributes.min_rnr_timer = request->min_rnr_timer & TIMER_CODE_BITS,
 		.attributes.max_rd_atomic = request->max_rd_atomic,
 		.attributes.max_dest_rd_atomic = request->max_dest_rd_atomic,
 		.attributes.migration = request->path_mig_state,
 		.port = request->port_num,
-		.alternate_port = request->alt_port_num,
 		.pkey_index = request->pkey_index,
-		.alternate_pkey_index = request->alt_pkey_index,
-		.announce_drained = request->en_sqd_async_notify,
 	};
 }
 
@@ -115,8 +110,6 @@ rdma_qp_modify(struct rdma_qp_object *qp, const struct ib_uverbs_modify_qp *requ
 	ret = qp_check_change(hw, &change);
 	if (ret == 0 && (change.mask & QP_AV))
 		ret = take_path(hw, &request->dest, peer, &change.attributes.path);
-	if (ret == 0 && (change.mask & QP_ALT_PATH))
-		ret = take_path(hw, &request->alt_dest, peer, &change.attributes.alternate_path);
 	if (ret == 0)
 		ret = qp_apply_change(hw, &change);
 	if (ret < 0)
@@ -133,7 +126,6 @@ rdma_qp_query(const struct rdma_qp_object *qp, struct ib_uverbs_query_qp_resp *r
 
 	*response = (struct ib_uverbs_query_qp_resp){
 		.dest = qp->dest,
-		.alt_dest = qp->alt_dest,
 		.qkey = attributes->qkey,
 		.rq_psn = attributes->receive_psn,
 		.sq_psn = attributes->send_psn,
@@ -142,14 +134,11 @@ rdma_qp_query(const struct rdma_qp_object *qp, struct ib_uverbs_query_qp_resp *r
 		.qp_state = roce_qp_state(qp->hw.roce),
 		.path_mtu = attributes->mtu != 0 ? mtu_code(attributes->mtu) : 0,
 		.path_mig_state = attributes->migration,
-		.sq_draining = qp_is_draining(&qp->hw),
 		.max_rd_atomic = attributes->max_rd_atomic,
 		.max_dest_rd_atomic = attributes->max_dest_rd_atomic,
 		.min_rnr_timer = attributes->min_rnr_timer,
 		.timeout = attributes->timeout,
 		.retry_cnt = attributes->retry_count,
 		.rnr_retry = attributes->rnr_retry,
-		.alt_port_num = qp->alt_dest.port_num,
-		.alt_timeout = qp->alt_timeout,
 	};
 }

@@ -12,6 +12,8 @@
 #define NEAR_OFFSET RDMA_SIZE
 #define FAR_OFFSET ((size_t)3 * RDMA_SIZE)
 #define CQ_ENTRIES 63
+/* Linux passes an event on from a work queue. */
+#define EVENT_PATIENCE_MS 20000
 
 struct rdma rdma;
 const union ibv_gid rdma_stranger = {{0xfe, 0x80, [11] = 0xff, 0xfe, [15] = 0x77}};
@@ -335,7 +337,9 @@ rdma_expect_event(enum ibv_event_type type, const void *element)
 {
 	struct ibv_async_event event;
 
-	assert_true(rdma_is_readable(rig.context->async_fd));
+	assert_int_equal(poll(&(struct pollfd){.fd = rig.context->async_fd, .events = POLLIN}, 1,
+			      rig_is_in_guest() ? EVENT_PATIENCE_MS : 0),
+			 1);
 	assert_int_equal(ibv_get_async_event(rig.context, &event), 0);
 	ibv_ack_async_event(&event);
 	assert_string_equal(ibv_event_type_str(event.event_type), ibv_event_type_str(type));

@@ -213,6 +213,7 @@ unmapping_takes_the_remote_rights_away(void **state)
 	struct ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, 100);
 
 	(void)state;
+	rig_skip_in_guest("Linux pins the pages, so they stay open");
 	rdma_aim(&request, page, rdma_register(rig.pd, page, RDMA_SIZE, RDMA_ALL_RIGHTS)->rkey);
 	rdma_run(request, IBV_WC_SUCCESS);
 	assert_int_equal(munmap(page, RDMA_SIZE), 0);

@@ -216,7 +216,7 @@ static void
 a_datagram_needs_the_qkey_and_brings_its_header(void **state)
 {
 	const struct ibv_grh *header = (const struct ibv_grh *)rdma.far.memory;
-	long dropped = rdma_counter("rx_roce_dropped");
+	long dropped = hca_sim_count("rx_roce_dropped.0");
 	struct ibv_send_wr request;
 	struct ibv_wc completion;
 
@@ -227,7 +227,7 @@ a_datagram_needs_the_qkey_and_brings_its_header(void **state)
 	request.wr.ud.remote_qkey++;
 	rdma_run(request, IBV_WC_SUCCESS);
 	rdma_expect_untouched();
-	assert_int_equal(rdma_counter("rx_roce_dropped"), dropped + 1);
+	assert_int_equal(hca_sim_count("rx_roce_dropped.0"), dropped + 1);
 	/* A Q_Key with the top bit set stands for the sending queue pair's own. */
 	request.wr.ud.remote_qkey = 0x80000000;
 	rdma_run(request, IBV_WC_SUCCESS);

@@ -70,10 +70,10 @@ static void
 values_out_of_range_are_refused(void **state)
 {
 	const struct ibv_qp_attr good = rdma_attributes(rdma.far.qp);
-	struct ibv_qp_attr bad[] = {good, good, good, good, good, good, good, good, good, good};
-	const enum ibv_qp_state refused_at[COUNT(bad)] = {
-		IBV_QPS_INIT, IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTR, IBV_QPS_RTR,
-		IBV_QPS_RTR,  IBV_QPS_RTR,  IBV_QPS_RTS, IBV_QPS_RTS, IBV_QPS_RTS};
+	struct ibv_qp_attr bad[] = {good, good, good, good, good, good, good};
+	const enum ibv_qp_state refused_at[COUNT(bad)] = {IBV_QPS_INIT, IBV_QPS_INIT, IBV_QPS_RTR,
+							  IBV_QPS_RTR,	IBV_QPS_RTR,  IBV_QPS_RTR,
+							  IBV_QPS_RTS};
 
 	(void)state;
 	bad[0].port_num = 2;
@@ -82,10 +82,7 @@ values_out_of_range_are_refused(void **state)
 	bad[3].ah_attr.is_global = 0;
 	bad[4].ah_attr.grh.sgid_index = 200;
 	bad[5].max_dest_rd_atomic = 17;
-	bad[6].min_rnr_timer = 32;
-	bad[7].max_rd_atomic = 17;
-	bad[8].timeout = 32;
-	bad[9].retry_cnt = 8;
+	bad[6].max_rd_atomic = 17;
 	for (size_t i = 0; i < COUNT(bad); i++) {
 		rdma_bring_up(rig.qp, good, refused_at[i] - 1);
 		assert_int_equal(modify(rig.qp, bad[i], refused_at[i],
@@ -101,8 +98,11 @@ a_query_gives_back_the_attributes(void **state)
 	struct ibv_qp_attr set = rdma_attributes(rdma.far.qp), got;
 
 	(void)state;
-	set.timeout = 14;
-	set.rnr_retry = 5;
+	/* Linux cuts these four to the width of their fields. */
+	set.timeout = 32 + 14;
+	set.min_rnr_timer = 32 + 3;
+	set.retry_cnt = 8 + 2;
+	set.rnr_retry = 8 + 5;
 	set.max_rd_atomic = 0;
 	set.max_dest_rd_atomic = 7;
 	rdma_bring_up(rig.qp, set, IBV_QPS_RTS);
@@ -111,6 +111,8 @@ a_query_gives_back_the_attributes(void **state)
 	assert_int_equal(got.dest_qp_num, rdma.far.qp->qp_num);
 	assert_int_equal(got.qp_access_flags, RDMA_REMOTE_RIGHTS);
 	assert_int_equal(got.timeout, 14);
+	assert_int_equal(got.min_rnr_timer, 3);
+	assert_int_equal(got.retry_cnt, 2);
 	assert_int_equal(got.rnr_retry, 5);
 	assert_int_equal(got.max_rd_atomic, 1);
 	assert_int_equal(got.max_dest_rd_atomic, 8);
@@ -169,59 +171,19 @@ reset_forgets_work_without_completions(void **state)
 	rdma_expect_untouched();
 }
 
-/* Returns with a write that has begun, and whose packets wait in the port. */
 static void
-begin_draining(bool announce)
+there_is_no_sqd_and_no_alternate_path(void **state)
 {
-	assert_int_equal(hca_sim_fault("stall,dir=rx"), 0);
-	rdma_post(&rdma.near, rdma_request(IBV_WR_RDMA_WRITE, 600));
-	rig_step();
-	assert_int_equal(modify(rig.qp, (struct ibv_qp_attr){.en_sqd_async_notify = announce},
-				IBV_QPS_SQD, IBV_QP_EN_SQD_ASYNC_NOTIFY),
-			 0);
-}
+	struct ibv_qp_attr attributes = rdma_attributes(rdma.far.qp);
 
-static void
-draining_finishes_what_has_begun_and_begins_nothing(void **state)
-{
 	(void)state;
-	for (int announce = 0; announce <= 1; announce++) {
-		rdma_refresh_memory();
-		begin_draining(announce);
-		rdma_post(&rdma.near, rdma_request(IBV_WR_RDMA_WRITE, 900));
-		rig_step();
-		assert_true(rdma_query(rig.qp).sq_draining);
-		expect_no_event();
-		assert_int_equal(hca_sim_fault("clear"), 0);
-		rig_step();
-		rdma_expect(&rdma.near, IBV_WC_SUCCESS);
-		rdma_expect_nothing(&rdma.near);
-		rdma_expect_copy(0, 600);
-		assert_false(rdma_query(rig.qp).sq_draining);
-		if (announce)
-			rdma_expect_event(IBV_EVENT_SQ_DRAINED, rig.qp);
-		assert_int_equal(modify(rig.qp, (struct ibv_qp_attr){.retry_cnt = 3}, IBV_QPS_SQD,
-					IBV_QP_RETRY_CNT),
-				 0);
-		rdma_move(rig.qp, IBV_QPS_RTS);
-		rig_step();
-		rdma_expect(&rdma.near, IBV_WC_SUCCESS);
-		rdma_expect_copy(0, 900);
-		expect_no_event();
-	}
-}
-
-static void
-a_failure_ends_draining(void **state)
-{
-	(void)state;
-	begin_draining(true);
-	assert_int_equal(ibv_dereg_mr(rdma.far.mr), 0);
-	assert_int_equal(hca_sim_fault("clear"), 0);
-	rig_step();
-	rdma_expect(&rdma.near, IBV_WC_REM_ACCESS_ERR);
-	expect_state(&rdma.near, IBV_QPS_ERR);
-	assert_false(rdma_query(rig.qp).sq_draining);
+	attributes.path_mig_state = IBV_MIG_MIGRATED;
+	assert_int_equal(modify(rig.qp, attributes, IBV_QPS_SQD, 0), EINVAL);
+	assert_int_equal(modify(rig.qp, attributes, IBV_QPS_RTS, IBV_QP_ALT_PATH), EINVAL);
+	assert_int_equal(modify(rig.qp, attributes, IBV_QPS_RTS, IBV_QP_PATH_MIG_STATE), 0);
+	attributes.path_mig_state = IBV_MIG_REARM;
+	assert_int_equal(modify(rig.qp, attributes, IBV_QPS_RTS, IBV_QP_PATH_MIG_STATE), EINVAL);
+	rdma_run(rdma_request(IBV_WR_RDMA_WRITE, 100), IBV_WC_SUCCESS);
 }
 
 static void
@@ -253,49 +215,6 @@ an_unreliable_sender_fails_alone_and_resumes(void **state)
 		rdma_expect(&rdma.far, IBV_WC_WR_FLUSH_ERR);
 		rdma_expect(&rdma.far, IBV_WC_SUCCESS);
 	}
-}
-
-/* The alternate paths differ from the first in their traffic class. */
-static void
-arm_paths(const union ibv_gid *far_alternate)
-{
-	struct ibv_qp_attr attributes = rdma_attributes(rdma.far.qp);
-	const int mask = IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE;
-
-	attributes.path_mig_state = IBV_MIG_REARM;
-	attributes.alt_ah_attr.grh.traffic_class = 0x20;
-	assert_int_equal(modify(rdma.near.qp, attributes, IBV_QPS_RTS, mask), 0);
-	attributes.alt_ah_attr.grh.dgid = *far_alternate;
-	assert_int_equal(modify(rdma.far.qp, attributes, IBV_QPS_RTS, mask), 0);
-	rdma_run(rdma_request(IBV_WR_RDMA_WRITE, 0), IBV_WC_SUCCESS);
-	assert_int_equal(rdma_query(rdma.near.qp).path_mig_state, IBV_MIG_ARMED);
-	assert_int_equal(rdma_query(rdma.far.qp).path_mig_state, IBV_MIG_ARMED);
-	attributes.path_mig_state = IBV_MIG_MIGRATED;
-	assert_int_equal(modify(rdma.near.qp, attributes, IBV_QPS_RTS, IBV_QP_PATH_MIG_STATE), 0);
-	rdma_expect_event(IBV_EVENT_PATH_MIG, rdma.near.qp);
-}
-
-static void
-the_peer_follows_a_migration(void **state)
-{
-	(void)state;
-	arm_paths(&rdma.gid);
-	assert_int_equal(rdma_query(rdma.far.qp).ah_attr.grh.traffic_class, 0);
-	rdma_run(rdma_request(IBV_WR_RDMA_WRITE, 100), IBV_WC_SUCCESS);
-	rdma_expect_event(IBV_EVENT_PATH_MIG, rdma.far.qp);
-	assert_int_equal(rdma_query(rdma.far.qp).path_mig_state, IBV_MIG_MIGRATED);
-	assert_int_equal(rdma_query(rdma.far.qp).ah_attr.grh.traffic_class, 0x20);
-}
-
-static void
-a_migration_to_another_path_is_refused(void **state)
-{
-	(void)state;
-	arm_paths(&rdma_stranger);
-	rdma_post(&rdma.near, rdma_request(IBV_WR_RDMA_WRITE, 100));
-	rig_step();
-	rdma_expect_event(IBV_EVENT_PATH_MIG_ERR, rdma.far.qp);
-	rdma_expect_untouched();
 }
 
 static void
@@ -344,6 +263,7 @@ static void
 destroying_withdraws_only_its_own_unread_events(void **state)
 {
 	(void)state;
+	rig_skip_in_guest("Linux defers the events of QPs, so those of SRQs may overtake them");
 	rdma.srq = rdma_create_srq(rig.pd, NULL);
 	rdma_open(IBV_QPT_RC);
 	rdma_bring_up(rdma.far.qp, rdma_attributes(rig.qp), IBV_QPS_RTR);
@@ -352,15 +272,16 @@ destroying_withdraws_only_its_own_unread_events(void **state)
 		ibv_modify_srq(rdma.srq, &(struct ibv_srq_attr){.srq_limit = 1}, IBV_SRQ_LIMIT), 0);
 	rdma_run(rdma_request(IBV_WR_SEND, 100), IBV_WC_SUCCESS);
 	rdma_expect_event(IBV_EVENT_COMM_EST, rdma.far.qp);
+	rdma_bring_up(rig.qp, rdma_attributes(rdma.far.qp), IBV_QPS_RTR);
+	rdma_bring_up(rdma.far.qp, rdma_attributes(rig.qp), IBV_QPS_RTS);
+	rdma_post(&rdma.far, rdma_request(IBV_WR_RDMA_WRITE, 0));
+	rig_step();
 	rdma_move(rdma.far.qp, IBV_QPS_ERR);
-	assert_int_equal(modify(rig.qp, (struct ibv_qp_attr){.en_sqd_async_notify = 1}, IBV_QPS_SQD,
-				IBV_QP_EN_SQD_ASYNC_NOTIFY),
-			 0);
 	rig_step();
 	assert_int_equal(ibv_destroy_srq(rdma.srq), EBUSY);
 	assert_int_equal(ibv_destroy_qp(rdma.far.qp), 0);
 	assert_int_equal(ibv_destroy_srq(rdma.srq), 0);
-	rdma_expect_event(IBV_EVENT_SQ_DRAINED, rig.qp);
+	rdma_expect_event(IBV_EVENT_COMM_EST, rig.qp);
 	expect_no_event();
 }
 
@@ -372,11 +293,8 @@ TEST_SUITE(rdma_states)
 		RDMA_TEST(a_query_gives_back_the_attributes),
 		RDMA_TEST(error_flushes_both_queues_and_reset_starts_afresh),
 		RDMA_TEST(reset_forgets_work_without_completions),
-		RDMA_TEST(draining_finishes_what_has_begun_and_begins_nothing),
-		RDMA_TEST(a_failure_ends_draining),
+		RDMA_TEST(there_is_no_sqd_and_no_alternate_path),
 		RDMA_TEST(an_unreliable_sender_fails_alone_and_resumes),
-		RDMA_TEST(the_peer_follows_a_migration),
-		RDMA_TEST(a_migration_to_another_path_is_refused),
 		RDMA_TEST(the_first_request_in_rtr_is_announced),
 		RDMA_TEST(a_misaligned_atomic_is_an_invalid_request),
 		RDMA_TEST(a_full_cq_fails_its_queue_pair),

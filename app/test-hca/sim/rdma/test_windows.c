@@ -228,7 +228,9 @@ a_bind_needs_a_fitting_region_and_a_free_window(void **state)
 	info.mr = rdma_register(other, memory, RDMA_SIZE, RDMA_ALL_RIGHTS);
 	expect_bind_error(window, info, "another protection domain");
 	info.mr = rdma_register(rig.pd, memory, RDMA_SIZE, RDMA_ALL_RIGHTS & ~IBV_ACCESS_MW_BIND);
-	expect_bind_error(window, info, "without IBV_ACCESS_MW_BIND");
+	/* Linux does not tell a card of this right. */
+	if (!rig_is_in_guest())
+		expect_bind_error(window, info, "without IBV_ACCESS_MW_BIND");
 	info.mr = rdma_register(rig.pd, memory, RDMA_SIZE, IBV_ACCESS_MW_BIND);
 	expect_bind_error(window, info, "without local write");
 	info.mr = rdma_register(rig.pd, memory, OFFSET + LENGTH - 1, RDMA_ALL_RIGHTS);
@@ -247,7 +249,9 @@ a_window_closes_with_its_region(void **state)
 	info.mr = rdma_register(rig.pd, rdma.far.memory, RDMA_SIZE, RDMA_ALL_RIGHTS);
 	bind_window(window, info);
 	assert_int_equal(ibv_dereg_mr(info.mr), 0);
-	rdma_register(rig.pd, rdma.far.memory, RDMA_SIZE, RDMA_ALL_RIGHTS);
+	/* Linux 6.12 would give a new region the old lkey, which the window still names. */
+	if (!rig_is_in_guest())
+		rdma_register(rig.pd, rdma.far.memory, RDMA_SIZE, RDMA_ALL_RIGHTS);
 	expect_closed(window->rkey);
 }
 

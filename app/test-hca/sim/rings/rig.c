@@ -167,6 +167,11 @@ rig_step_expecting_rule_of(const char *queue, uint32_t number, uint16_t wqe, con
 	step(text, sizeof(text));
 	snprintf(start, sizeof(start), "hca-sim: rule broken: mlx5_0 %s %#x, WQE %u: ", queue,
 		 number, wqe);
+	/* A card reports on the host, so the test that booted the guest compares the two. */
+	if (rig_is_in_guest()) {
+		printf("expected: %s...%s\n", start, rule);
+		return;
+	}
 	if (strstr(text, start) != text || strstr(text, rule) == NULL ||
 	    strchr(text, '\n') != text + strlen(text) - 1)
 		fail_msg("expected one line \"%s...%s...\", got \"%s\"", start, rule, text);
@@ -291,4 +296,19 @@ rig_expect_error(struct rig_cq *cq, uint8_t syndrome, uint16_t wqe)
 		expect(cq, cq == &rig.send_cq ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR, wqe);
 
 	assert_int_equal(cqe->syndrome, syndrome);
+}
+
+bool
+rig_is_in_guest(void)
+{
+	return getenv("HCA_TEST_IN_GUEST") != NULL;
+}
+
+void
+rig_skip_in_guest(const char *reason)
+{
+	if (!rig_is_in_guest())
+		return;
+	print_message("%s\n", reason);
+	skip();
 }

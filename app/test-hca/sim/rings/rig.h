@@ -85,4 +85,7 @@ void rig_expect_error(struct rig_cq *cq, uint8_t syndrome, uint16_t wqe);
 void rig_step_expecting_rule(const char *queue, uint16_t wqe, const char *rule);
 void rig_step_expecting_rule_of(const char *queue, uint32_t number, uint16_t wqe, const char *rule);
 
+bool rig_is_in_guest(void);
+void rig_skip_in_guest(const char *reason);
+
 #endif /* TEST_RIG_H */
