@@ -24,9 +24,9 @@ test('sim_addresses', executable('test-sim-launcher', 'unit/test_addresses.c',
 
 # card/ plays a guest's driver to one PCI function.
 test_sim_card = executable('test-sim-card', 'card/test_bus.c', 'card/test_firmware.c',
-        'card/test_queues.c',
+        'card/test_queues.c', 'card/test_rdma.c',
         dependencies: [suite_dep, card_rig_dep])
-foreach suite : ['bus', 'firmware', 'queues']
+foreach suite : ['bus', 'firmware', 'queues', 'rdma']
     test('sim_card_' + suite, test_sim_card, args: suite)
 endforeach
 

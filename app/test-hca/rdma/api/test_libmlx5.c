@@ -593,5 +593,7 @@ TEST_SUITE(libmlx5)
 		cmocka_unit_test_setup_teardown(test_masked_atomics, setup, teardown),
 	};
 
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	return RIG_RUN(tests);
 }

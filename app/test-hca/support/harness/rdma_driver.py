@@ -227,7 +227,7 @@ class DriverEndpoint(Agent):
     def spawn(self, sim, options, **_):
         """The adapter runs by itself, since the peer is another process."""
         agent = sim.build.file("app/test-hca/support/agent/hca-rdma-agent")
-        return sim.spawn([agent, *eal.base_args(), "--no-pci"], options)
+        return sim.spawn([agent, *eal.base_args(cpus=sim.cpus), "--no-pci"], options)
 
     @functools.cached_property
     def near_port(self):

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""RDMA between the two ports of a guest, where Linux finds each peer by ARP or by IPv6's ND."""
+
+import re
+
+from .rdma import FAR_IPV4, NEAR_GIDS, NEAR_IPV4, VERBS_PEER, Link, VerbsEndpoint
+from .rdma_driver import DriverEndpoint
+
+ADD_LINK_LOCAL = """
+    for port in 0 1; do ip address add fe80::ca:ff:fe00:$port/64 dev hca$port nodad; done
+"""
+# Linux ignores ARP from one of its own addresses, unless it has accept_local.
+ADD_IPV4 = f"""
+    echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+    ip address add {NEAR_IPV4}/24 dev hca0
+    ip address add {FAR_IPV4}/24 dev hca1
+"""
+REMOVE_ADDRESSES = """
+    ip address flush dev hca0
+    ip address flush dev hca1
+    echo 0 >/proc/sys/net/ipv4/conf/all/accept_local
+"""
+# What gives a program in a guest the calls of hca_sim.h.
+WITH_HCA_SIM_H = ["--lockstep"]
+
+
+class GuestLink(Link):
+    """A Link in a GuestSim that has the addresses. Its near end is net_hca."""
+
+    def __init__(self, sim):
+        self.sim = sim
+        self.far = VerbsEndpoint(sim.spawn([sim.build.file(VERBS_PEER), "mlx5_1"]))
+        self.near = DriverEndpoint(sim, WITH_HCA_SIM_H)
+        for ip in NEAR_GIDS:
+            self.near.await_gid(ip)
+            self.far.await_gid(ip)
+
+    def counters(self):
+        """Linux's RDMA counters in sysfs, as NAME.PORT."""
+        lines = self.sim.sh("""
+            cd /sys/class/infiniband
+            for port in 0 1; do echo 0 >mlx5_$port/ports/1/hw_counters/lifespan; done
+            grep -r . mlx5_[01]/ports/1/hw_counters mlx5_[01]/ports/1/counters/port_*_[pd]a*""")
+        return {f"{name}.{port}": int(count)
+                for port, name, count in re.findall(r"mlx5_(\d)\S+/(\w+):(\d+)", lines)}
+
+    def counting(self, action):
+        """Returns what action() does, and by how much it has raised each counter."""
+        before = self.counters()
+        result = action()
+        return result, {name: count - before[name] for name, count in self.counters().items()}
