@@ -34,6 +34,7 @@
 #define MAILBOX_TOKEN FIELD(0x11e8, 0x8)
 
 #define IN_OPCODE FIELD(0x0, 0x10)
+#define OPCODE_MANAGE_PAGES 0x108
 #define EVENT_SLOTS FIELD(0x0, 0x20)
 #define MIN_LENGTH 8
 /* This holds the page list of 8 GiB. */
@@ -118,8 +119,23 @@ commands_status_of(uint32_t error)
 
 /*
  * A dead function still answers, so that its driver need not wait a minute for a time-out. It lets
- * the driver believe that it destroys things, and must really forget the EQ for these answers.
+ * the driver believe that it destroys things, but really gives up the EQs and the pages.
  */
+static void
+answer_while_dead(struct pci_function *pci, struct view in, struct view out)
+{
+	const uint64_t opcode = ifc_get(in, IN_OPCODE);
+
+	if (opcode == OPCODE_DESTROY_EQ) {
+		eq_forget(pci, in);
+	} else if (opcode == OPCODE_MANAGE_PAGES) {
+		pci->function.state = FUNCTION_ENABLED;
+		fw_execute(&pci->function, in, out);
+	} else if (!fw_destroys(in)) {
+		fw_fail(in, out, FW_INT_ERR);
+	}
+}
+
 static void
 execute(struct pci_function *pci, struct view in, struct view out)
 {
@@ -135,12 +151,10 @@ execute(struct pci_function *pci, struct view in, struct view out)
 		return;
 	}
 	health_watch(pci);
-	if (!pci->dead)
+	if (pci->dead)
+		answer_while_dead(pci, in, out);
+	else
 		fw_execute(&pci->function, in, out);
-	else if (ifc_get(in, IN_OPCODE) == OPCODE_DESTROY_EQ)
-		eq_forget(pci, in);
-	else if (!destroys)
-		fw_fail(in, out, FW_INT_ERR);
 }
 
 static enum delivery

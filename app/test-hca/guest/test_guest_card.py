@@ -160,6 +160,8 @@ def test_a_function_dies_recovers_and_is_unplugged(new_guest):
     wait_for_link(guest, "hca1", 0)
     wait_until(lambda: guest.sh("ls /sys/class/infiniband") == "mlx5_1\n", "mlx5_0 to go")
     assert guest.sh(f"od -An -tx1 -N2 {DEVICE}/config").split() == ["ff", "ff"]
+    # The guest shuts down before Linux has noticed this one.
+    guest.control("unplug", 1)
 
 
 def test_a_connectx_4_vf_gets_only_what_it_asks_for(new_guest):

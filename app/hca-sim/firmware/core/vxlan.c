@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The UDP ports that a function has told the parser to take for VXLAN. */
+/*
+ * The UDP ports that a function has told the parser to take for VXLAN. The standard port is always
+ * one: Linux adds it only once, but deletes it even after a reset.
+ */
 
 #include "device/packet/tunnel.h"
 #include "firmware/dispatch.h"
 
 #define VXLAN_UDP_PORT FIELD(0x70, 0x10)
 #define OFFLOAD_CAPS_MAX_VXLAN_UDP_PORTS FIELD(0x30, 0x8)
-#define MAX_PORTS 4
+#define MAX_PORTS 3 /* beside the standard one */
 
 /* A free slot holds 0. */
 static uint16_t udp_ports[WIRE_MAX_PORTS][MAX_PORTS];
@@ -29,10 +32,12 @@ add_vxlan_udp_dport(struct fw_command *command)
 	const uint16_t udp_port = (uint16_t)ifc_get(command->in, VXLAN_UDP_PORT);
 	uint16_t *slot = find_slot(command->function, 0);
 
+	if (udp_port == VXLAN_PORT)
+		return 0;
 	if (udp_port == 0 || find_slot(command->function, udp_port) != NULL)
 		return fw_refuse(command, FW_BAD_PARAM, "UDP port %u is not a new one", udp_port);
 	if (slot == NULL)
-		return fw_refuse(command, FW_LIM, "VXLAN has at most %d ports", MAX_PORTS);
+		return fw_refuse(command, FW_LIM, "VXLAN has at most %d more ports", MAX_PORTS);
 	*slot = udp_port;
 	layers_add_vxlan_port(udp_port);
 	return 0;
@@ -52,6 +57,8 @@ delete_vxlan_udp_dport(struct fw_command *command)
 	const uint16_t udp_port = (uint16_t)ifc_get(command->in, VXLAN_UDP_PORT);
 	uint16_t *slot = find_slot(command->function, udp_port);
 
+	if (udp_port == VXLAN_PORT)
+		return 0;
 	if (udp_port == 0 || slot == NULL)
 		return fw_refuse(command, FW_BAD_RES, "UDP port %u was not added", udp_port);
 	free_slot(slot);
@@ -63,7 +70,7 @@ describe(const struct function *function, unsigned int type, struct view page)
 {
 	(void)function;
 	if (type == CAP_ETHERNET_OFFLOADS)
-		ifc_set(page, OFFLOAD_CAPS_MAX_VXLAN_UDP_PORTS, MAX_PORTS);
+		ifc_set(page, OFFLOAD_CAPS_MAX_VXLAN_UDP_PORTS, 1 + MAX_PORTS);
 }
 
 static void

@@ -188,6 +188,7 @@ an_injected_fault_fails_one_command(void **state)
 static void
 a_dead_function_revives_with_a_new_command_queue(void **state)
 {
+	const uint8_t take_pages[16] = {0x01, 0x08, [7] = 2, [15] = 2};
 	const uint32_t pd = rig_allocate(ALLOC_PD, 0);
 
 	(void)state;
@@ -197,6 +198,8 @@ a_dead_function_revives_with_a_new_command_queue(void **state)
 	assert_int_equal(rig_short_command(NOP, 0, 0, 0), 0x01);
 	assert_int_equal(rig_read_register(0x14), 0x156);
 	assert_int_equal(rig_short_command(DEALLOC_PD, 0, 0, pd), 0);
+	assert_int_equal(rig_command(take_pages, sizeof(take_pages), 32), 0);
+	assert_int_equal(load_be32(rig.out + 8), 2);
 	rig_write_register(0x14, RIG_COMMAND_QUEUE);
 	rig_initialise();
 	assert_int_equal(rig.pci.function.object_count, 0);

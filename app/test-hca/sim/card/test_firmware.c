@@ -210,20 +210,22 @@ tunnel_on(uint8_t udp_port)
 }
 
 static void
-vxlan_has_four_ports(void **state)
+vxlan_has_three_more_ports(void **state)
 {
 	uint8_t add[16] = {0x08, 0x27};
 
 	(void)state;
-	for (add[15] = 1; add[15] <= 4; add[15]++)
+	for (add[15] = 1; add[15] <= 3; add[15]++)
 		assert_int_equal(rig_command(add, 16, 16), 0);
-	expect_report(rig_command(add, 16, 16), 0x08, "at most 4");
+	expect_report(rig_command(add, 16, 16), 0x08, "at most 3");
 	add[1] = 0x28;
-	expect_report(rig_command(add, 16, 16), 0x05, "port 5 was not added");
-	add[15] = 4;
-	assert_int_equal(tunnel_on(4), TUNNEL_VXLAN);
+	expect_report(rig_command(add, 16, 16), 0x05, "port 4 was not added");
+	store_be16(add + 14, 4789);
 	assert_int_equal(rig_command(add, 16, 16), 0);
-	assert_int_equal(tunnel_on(4), TUNNEL_NONE);
+	store_be16(add + 14, 2);
+	assert_int_equal(tunnel_on(2), TUNNEL_VXLAN);
+	assert_int_equal(rig_command(add, 16, 16), 0);
+	assert_int_equal(tunnel_on(2), TUNNEL_NONE);
 	rig_power_on();
 	assert_int_equal(tunnel_on(3), TUNNEL_NONE);
 }
@@ -241,7 +243,7 @@ TEST_SUITE(firmware)
 		cmocka_unit_test_setup(capabilities_can_only_be_lowered, start),
 		cmocka_unit_test_setup(the_port_follows_its_registers, start),
 		cmocka_unit_test_setup(the_first_unicast_address_is_the_ports, start),
-		cmocka_unit_test_setup(vxlan_has_four_ports, start),
+		cmocka_unit_test_setup(vxlan_has_three_more_ports, start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
