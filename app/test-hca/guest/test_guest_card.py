@@ -137,9 +137,10 @@ def test_linux_recovers_a_failed_queue(guest, line, fault, name, counter):
 
 
 def test_a_command_fails_with_the_errno_that_was_asked_for(guest):
-    # ethtool tries again in another way.
+    # The kernel may send commands of its own first.
     guest.control("fault", "command,port=0,errno=EBUSY,count=0")
-    assert "busy" in guest.run(["ethtool", "-m", "hca0"], check=False).stderr
+    assert "busy" in guest.run("ip link set hca0 mtu 1400".split(), check=False).stderr
+    assert guest.sh("cat /sys/class/net/hca0/mtu") == "1500\n"
     refusal = guest.start([guest.build.hca_sim, "--control", guest.pid, "fault", "command,errno=1"])
     assert refusal.wait() != 0 and "errno takes ENOMEM" in refusal.stderr
 
