@@ -125,6 +125,12 @@ check(const struct access *access, struct violation *violation)
 	return NULL;
 }
 
+static uint8_t *
+region_byte(const struct mkey *region, uint64_t address)
+{
+	return region->start + (address - region->address);
+}
+
 /* The place of a key's first byte in its first page. */
 static uint64_t
 page_offset(const struct mkey *mkey)
@@ -165,7 +171,7 @@ map_direct(const struct mkey *mkey, uint64_t address, uint32_t *length, struct v
 {
 	if (mkey->kind != MKEY_REGION)
 		return map_by_dma(mkey, address, length, violation);
-	return mkey->start + (address - mkey->address);
+	return region_byte(mkey, address);
 }
 
 static const struct mkey *
@@ -268,9 +274,15 @@ memory_view(const struct pointer *pointer, uint32_t domain, uint8_t *spare,
 	    struct violation *violation)
 {
 	const struct access access = {*pointer, domain, ANY_QUEUE, ROCE_LOCAL_READ};
+	const struct mkey *mkey = check(&access, violation);
 	uint32_t contiguous = 0;
-	const uint8_t *start = memory_map(&access, &contiguous, violation);
+	const uint8_t *start;
 
+	if (mkey == NULL)
+		return NULL;
+	if (mkey->kind == MKEY_REGION)
+		return region_byte(mkey, pointer->address);
+	start = memory_map(&access, &contiguous, violation);
 	if (start == NULL || contiguous == pointer->length)
 		return start;
 	return memory_read(pointer, domain, spare, violation) == 0 ? spare : NULL;
@@ -286,7 +298,7 @@ memory_write(const struct pointer *pointer, uint32_t domain, uint32_t offset, co
 	if (mkey == NULL)
 		return -EINVAL;
 	if (mkey->kind == MKEY_REGION) {
-		memcpy(mkey->start + (pointer->address - mkey->address) + offset, from, length);
+		memcpy(region_byte(mkey, pointer->address + offset), from, length);
 		return 0;
 	}
 	access.pointer.address += offset;
