@@ -35,7 +35,7 @@ rdma_rq_posted(struct rdma_rq *rdma_rq)
 {
 	const struct queue *queue = &rdma_rq->queue;
 	/* An SRQ's last free WQE is never posted, because its link is not written yet. */
-	uint32_t room = queue->size - rdma_rq->linked;
+	uint32_t room = queue->size - (rdma_rq->linked && !rdma_rq->cyclic);
 	uint16_t posted;
 
 	if (queue->ring == NULL || queue->unmapped)
@@ -86,7 +86,9 @@ rdma_rq_take(struct rdma_rq *rdma_rq, struct roce_receive *receive)
 		receive->segments[receive->segment_count++] =
 			(struct roce_segment){pointer.address, pointer.length, pointer.key};
 	}
-	if (rdma_rq->linked)
+	if (rdma_rq->cyclic)
+		rdma_rq->head = (rdma_rq->head + 1) & (queue->size - 1);
+	else if (rdma_rq->linked)
 		follow_link(rdma_rq, wqe, receive);
 	queue->consumer++;
 	if (posted - 1 < rdma_rq->limit) {

@@ -14,6 +14,7 @@ struct rdma_rq {
 	/* Without a ring, it only says where a queue pair's receives complete. */
 	struct queue queue;
 	bool linked;
+	bool cyclic; /* Its WQEs have room for links, but are taken in the ring's order. */
 	uint16_t head;
 	uint32_t xrc_domain; /* 0 for none */
 	uint32_t limit;	     /* 0 while not armed */

@@ -28,6 +28,7 @@ enum {
 #define RMP_BITMASK FIELD(0x80, 0x40)
 #define RMP_CTX FIELD(0x100, 0)
 #define RMPC_STATE FIELD(0x08, 0x04)
+#define RMPC_BASIC_CYCLIC_RCV_WQE FIELD(0x20, 0x01)
 #define RMPC_WQ FIELD(0x180, 0)
 #define WQ_TYPE FIELD(0x00, 0x04)
 #define WQ_SIGNATURE FIELD(0x04, 0x01)
@@ -62,7 +63,7 @@ enum {
 
 #define RMPC_STATE_RDY 1
 #define RMP_BITMASK_LWM 1
-#define WQ_TYPE_LINKED_LIST 0
+#define WQ_TYPE_CYCLIC 1 /* 0 is a linked list */
 #define ARM_OP_MOD_XRC_SRQ 1
 #define LOG_MAX_SRQS 15
 #define LOG_MAX_XRCDS 15
@@ -73,6 +74,7 @@ struct srq_shape {
 	uint32_t pd;
 	uint32_t size, stride;
 	uint32_t limit;
+	bool cyclic;
 };
 
 static void
@@ -119,7 +121,8 @@ set_up(struct fw_command *command, struct fw_srq *srq, const struct srq_shape *s
 	if (fw_ring_map(command, &srq->object, &shape->place, (size_t)shape->size * shape->stride,
 			&srq->ring) < 0)
 		return -EINVAL;
-	srq->rdma_rq = (struct rdma_rq){.linked = true, .below_limit = announce_limit};
+	srq->rdma_rq = (struct rdma_rq){
+		.linked = true, .cyclic = shape->cyclic, .below_limit = announce_limit};
 	*queue = (struct queue){
 		.port = command->function->port,
 		.ring = srq->ring.bytes,
@@ -169,13 +172,16 @@ create_rmp(struct fw_command *command)
 		.size = 1U << ifc_get(wq, WQ_LOG_SZ),
 		.stride = 1U << ifc_get(wq, WQ_LOG_STRIDE),
 		.limit = ifc_get(wq, WQ_LWM),
+		.cyclic = ifc_get(wq, WQ_TYPE) == WQ_TYPE_CYCLIC,
 	};
 
 	if (ifc_get(context, RMPC_STATE) != RMPC_STATE_RDY)
 		return fw_refuse(command, FW_BAD_PARAM, "an RMP begins in state RDY");
-	if (ifc_get(wq, WQ_TYPE) != WQ_TYPE_LINKED_LIST || ifc_get(wq, WQ_SIGNATURE))
+	if (ifc_get(wq, WQ_TYPE) > WQ_TYPE_CYCLIC || ifc_get(wq, WQ_SIGNATURE) ||
+	    ifc_get(context, RMPC_BASIC_CYCLIC_RCV_WQE))
 		return fw_refuse(command, FW_BAD_PARAM,
-				 "the model's RMPs are linked lists of WQEs without signatures");
+				 "the model's RMPs have WQEs with a link, and without strides or "
+				 "signatures");
 	return create(command, FW_RMP, context, &shape) != NULL ? 0 : -EINVAL;
 }
 

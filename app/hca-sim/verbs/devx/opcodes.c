@@ -51,7 +51,7 @@ struct kind {
  */
 static const struct kind kinds[] = {
 	{CREATE_MKEY, 0x202, 0x201, .type = FW_MKEY},
-	{CREATE_CQ, 0x401, 0x402, {0x403}, .type = FW_CQ},
+	{CREATE_CQ, DESTROY_CQ, 0x402, {0x403}, .type = FW_CQ},
 	{CREATE_QP,
 	 0x501,
 	 0x50b,

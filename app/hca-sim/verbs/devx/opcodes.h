@@ -16,6 +16,7 @@
 enum opcode {
 	CREATE_MKEY = 0x200,
 	CREATE_CQ = 0x400,
+	DESTROY_CQ = 0x401,
 	CREATE_QP = 0x500,
 	CREATE_PSV = 0x600,
 	ALLOC_PD = 0x800,

@@ -188,7 +188,7 @@ withdraw_events(struct object *object)
 static void
 fail_if_overrun(struct object *object)
 {
-	if (object->type == OBJECT_CQ && ((struct cq_object *)object)->cq.overrun)
+	if (object->type == OBJECT_CQ && ((struct cq_object *)object)->cq->overrun)
 		announce_failure(object, IBV_EVENT_CQ_ERR);
 }
 
@@ -257,7 +257,7 @@ events_init(struct context *context)
 static void
 notify(struct cq *cq)
 {
-	const struct cq_object *owner = CONTAINER_OF(cq, struct cq_object, cq);
+	const struct cq_object *owner = CONTAINER_OF(cq, struct cq_backing, firmware.cq)->owner;
 
 	post(owner->channel, &owner->object.user_handle, sizeof(owner->object.user_handle));
 }
@@ -281,7 +281,7 @@ events_attach_cq(struct cq_object *cq, int fd)
 		cq->channel = channel;
 		cq->channel_fd = fd;
 		cq->object.release = release_cq;
-		cq_enable_events(&cq->cq, notify);
+		cq_enable_events(cq->cq, notify);
 		return 0;
 	}
 	return -EBADF;
@@ -291,8 +291,8 @@ events_attach_cq(struct cq_object *cq, int fd)
 uint32_t
 events_withdraw(const struct cq_object *cq)
 {
-	return cq->cq.events - withdraw(cq->channel, cq->channel_fd, cq->object.user_handle,
-					sizeof(struct ib_uverbs_comp_event_desc));
+	return cq->cq->events - withdraw(cq->channel, cq->channel_fd, cq->object.user_handle,
+					 sizeof(struct ib_uverbs_comp_event_desc));
 }
 
 int
@@ -301,7 +301,7 @@ events_destroy_object(const struct context *context, enum object_type type, uint
 {
 	struct object *object = object_find(context, type, handle);
 
-	if (object != NULL && object->users == 0) {
+	if (object != NULL && object_is_unused(object)) {
 		withdraw_events(object);
 		*events_read = object->events;
 	}

@@ -79,8 +79,7 @@ destroy_unused(const struct context *context)
 		for (uint32_t handle = 0; handle < objects.used; handle++) {
 			const struct object *object = object_find(context, type, handle);
 
-			if (object != NULL &&
-			    (object->backing == NULL || object->backing->users == 0))
+			if (object != NULL && object_is_unused(object))
 				destroyed |= object_destroy(context, type, handle) == 0;
 		}
 	}

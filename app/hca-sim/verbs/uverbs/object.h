@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_OBJECT_H
 #define HCA_SIM_OBJECT_H
 
-#include "firmware/object.h"
+#include "firmware/queues/cq.h"
 #include "verbs/uverbs/context.h"
 
 /* Among verbs, an object depends only on types before its own. */
@@ -50,10 +50,16 @@ struct object {
 
 struct cq_object {
 	struct object object;
-	struct cq cq;
+	struct cq *cq;		     /* in its backing */
 	bool wants_free_running;     /* timestamps */
 	struct event_queue *channel; /* or NULL */
 	int channel_fd;		     /* the program's */
+};
+
+/* The firmware keeps a CQ of verbs among its own, so that queues of DevX can complete there. */
+struct cq_backing {
+	struct fw_cq firmware;
+	struct cq_object *owner;
 };
 
 struct wq_object {
@@ -93,6 +99,12 @@ void objects_visit(const struct context *context, void (*visit)(struct object *o
 
 /* The number of live objects in all contexts of this process. */
 uint32_t objects_count(void);
+
+static inline bool
+object_is_unused(const struct object *object)
+{
+	return object->users == 0 && (object->backing == NULL || object->backing->users == 0);
+}
 
 /* The number of a queue or a domain, which is unique in the process among those of its type. */
 static inline uint32_t

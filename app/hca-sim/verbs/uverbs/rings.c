@@ -5,6 +5,7 @@
 #include <infiniband/verbs.h>
 
 #include "inject/random.h"
+#include "verbs/devx/firmware.h"
 #include "verbs/uverbs/command.h"
 
 #define CQ_FLAGS_KNOWN (IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION | IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
@@ -19,7 +20,7 @@ command_attach_queue(struct queue *queue, const char *kind, struct object *owner
 	if (cq->wants_free_running && owner->context->port->model->real_time_stamps)
 		return -EOPNOTSUPP;
 	queue->port = owner->context->port;
-	queue->cq = &cq->cq;
+	queue->cq = cq->cq;
 	if (queue->number == 0)
 		queue->number = object_number(owner);
 	queue->domain = object_number(pd);
@@ -72,6 +73,34 @@ choose_mini_format(struct cq *cq, const struct model *model, uint8_t format)
 }
 
 static int
+retire_cq(struct object *object)
+{
+	return firmware_destroy(object->context, DESTROY_CQ, object_number(object));
+}
+
+static struct cq_object *
+add_cq(struct context *context)
+{
+	struct fw_command command = {
+		.function = context->function, .name = "CREATE_CQ", .uid = context->uid};
+	struct cq_object *created = object_create(context, OBJECT_CQ, sizeof(*created), 0);
+	struct cq_backing *backing;
+
+	if (created == NULL)
+		return NULL;
+	backing = fw_object_create(&command, FW_CQ, sizeof(*backing), FW_ANY_NUMBER);
+	if (backing == NULL) {
+		object_free(&created->object);
+		return NULL;
+	}
+	backing->owner = created;
+	created->cq = &backing->firmware.cq;
+	created->object.backing = &backing->firmware.object;
+	created->object.retire = retire_cq;
+	return created;
+}
+
+static int
 create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *request)
 {
 	const struct mlx5_ib_create_cq *driver = command->driver_in;
@@ -105,19 +134,19 @@ create_cq(const struct command *command, const struct ib_uverbs_ex_create_cq *re
 	ret = ring_check(cq.ring, cq.size, cq.stride, cq.record);
 	if (ret < 0)
 		return ret;
-	created = object_create(context, OBJECT_CQ, sizeof(*created), 0);
+	created = add_cq(context);
 	if (created == NULL)
 		return -ENOMEM;
 	driver_response->cqn = object_number(&created->object);
 	queue_name_set(&cq.name, context->port->index, "CQ", driver_response->cqn);
 	cq.random = random_at(context->port->plan->seed, driver_response->cqn);
-	created->cq = cq;
+	*created->cq = cq;
 	created->wants_free_running = request->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	created->object.user_handle = request->user_handle;
 	if (request->comp_channel >= 0)
 		ret = events_attach_cq(created, request->comp_channel);
 	if (ret < 0) {
-		object_free(&created->object);
+		object_destroy(context, OBJECT_CQ, created->object.handle);
 		return ret;
 	}
 	TRACE("%s: %u entries of %u bytes at %p, record at %p, compression %s", cq.name.text,
@@ -154,7 +183,7 @@ command_destroy_cq(const struct command *command)
 	const struct cq_object *cq = object_find(command->context, OBJECT_CQ, request->cq_handle);
 	struct ib_uverbs_destroy_cq_resp *response = command->out;
 
-	if (cq != NULL && cq->object.users == 0)
+	if (cq != NULL && object_is_unused(&cq->object))
 		response->comp_events_reported = events_withdraw(cq);
 	return events_destroy_object(command->context, OBJECT_CQ, request->cq_handle,
 				     &response->async_events_reported);

@@ -106,7 +106,7 @@ join_xrc_domain(struct srq_object *srq, const struct ib_uverbs_create_xsrq *requ
 	object_use(&srq->object, &domain->object);
 	object_use(&srq->object, &cq->object);
 	srq->rdma_rq.xrc_domain = domain->number;
-	srq->rdma_rq.queue.cq = &cq->cq;
+	srq->rdma_rq.queue.cq = cq->cq;
 	return 0;
 }
 

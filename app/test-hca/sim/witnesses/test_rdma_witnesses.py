@@ -59,8 +59,8 @@ def perftest(test, *args):
     return lambda port: [f"ib_{test}", "-d", f"mlx5_{port}", "-x", 0, "-F", "-n", ROUNDS, *args]
 
 
-def ucx(transport, test, layout, size):
-    return lambda port: ["env", "UCX_IB_MLX5_DEVX=n", "ucx_perftest", "-d", f"mlx5_{port}:1",
+def ucx(transport, test, layout, size, setting="UCX_IB_MLX5_DEVX=n"):
+    return lambda port: ["env", setting, "ucx_perftest", "-d", f"mlx5_{port}:1",
                          "-x", transport, "-t", test, "-D", layout, "-s", size,
                          "-n", ROUNDS, "-w", 1]
 
@@ -168,6 +168,19 @@ def test_perftest_on_a_lossy_cable(new_programs, test, opcode):
 ])
 def test_ucx_writes_its_own_wqes(programs, transport, test, layout, size, opcode):
     output = programs.run(ucx(transport, test, layout, size))
+    assert re.search(rf"^Final: +{ROUNDS} ", output, re.M), output
+    assert programs.opcodes()[opcode] >= ROUNDS
+
+
+@pytest.mark.needs_devx
+@pytest.mark.parametrize("test, layout, opcode", [
+    case("send", "am_bw", "bcopy", RC + SEND_LAST, sanitized=True),
+    case("put", "put_bw", "bcopy", WRITE_LAST),
+    case("get", "get", "bcopy", READ_REQUEST),
+])
+def test_ucx_makes_its_queues_by_devx(programs, test, layout, opcode):
+    """Its QPs and its cyclic RMP complete on CQs of verbs, and both ends are on one port."""
+    output = programs.run(ucx("rc_mlx5", test, layout, 8000, "UCX_IB_PCI_RELAXED_ORDERING=off"))
     assert re.search(rf"^Final: +{ROUNDS} ", output, re.M), output
     assert programs.opcodes()[opcode] >= ROUNDS
 
