@@ -42,6 +42,7 @@ def test_net_mlx5_passes_too(sim, case):
     assert f"{case}: {PACKETS} frames arrived intact" in result.stdout
 
 
+@pytest.mark.needs_devx
 def test_a_driver_that_trusts_fast_free_is_caught(sim):
     result = habits(sim, "mlx5", "--only", "fast-free-pools")
     assert result.returncode == 1

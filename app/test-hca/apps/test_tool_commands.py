@@ -73,6 +73,7 @@ def test_loopback_judges_what_the_far_end_returns(build, sim, fault, status, mes
     ["--size", 9000, "--scatter"], ["--chain", "--two-pools"],
     ["--size", 114, "--vxlan", "--checksum", "--swap", "--queues", 2],
 ])
+@pytest.mark.needs_devx
 def test_bench_reports_each_port(build, sim, options):
     command = command_line(build, "bench", ["mlx5", "hca"], "--rounds", 5, "--block", 3,
                            "--burst", 16, "--descriptors", 256, "--reference", "net_hca1",

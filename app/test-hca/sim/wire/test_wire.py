@@ -92,6 +92,7 @@ def test_kernel_frames_have_checksums_and_fit_the_mtu(scenario, tmp_path):
         assert Ether(bytes(packet))[TCP].chksum == on_the_wire
 
 
+@pytest.mark.needs_devx
 def test_two_testpmds_talk_across_a_cable(testpmd):
     receiver = testpmd("mlx5", ports=[1], args=["--forward-mode=rxonly", "--rxd=1024"])
     sender = testpmd("mlx5", ports=[0], args=["--forward-mode=rxonly"],
@@ -104,6 +105,7 @@ def test_two_testpmds_talk_across_a_cable(testpmd):
     assert drops(receiver.process) == []
 
 
+@pytest.mark.needs_devx
 def test_kernel_traffic_passes_through_testpmd(scenario, testpmd):
     forwarder = testpmd("mlx5", options=["--wire", "tap"], args=["--rxd=1024", "--txd=1024"])
     forwarder("start")

@@ -116,6 +116,7 @@ def test_net_mlx5_recovers(testpmd, sim, spec, counter, devargs, devx):
     pmd.quit()
 
 
+@pytest.mark.needs_devx
 def test_a_silent_drop_is_counted(testpmd, sim):
     pmd = forwarder(testpmd, options=["--fault", "oversize,silent=1,count=3"])
     send_on_wire0(sim, pmd, [FRAME] * 5)
@@ -124,6 +125,7 @@ def test_a_silent_drop_is_counted(testpmd, sim):
     pmd.quit()
 
 
+@pytest.mark.needs_devx
 def test_a_long_stall_overflows_the_port(testpmd, sim):
     pmd = testpmd("mlx5", options=["--fault", "stall,dir=rx"],
                   args=["--forward-mode=txonly", "--txpkts=1500"])
@@ -154,6 +156,7 @@ def test_net_mlx5_survives_the_hostile_mode(testpmd, devargs, options):
     circulate(pmd, 20000)
 
 
+@pytest.mark.needs_devx
 def test_hostile_counters_wrap(testpmd, sim):
     """Nothing polls the ring of 64 buffers."""
     pmd = testpmd("mlx5", ports=[0], devargs="rx_vec_en=0", args=["--rxd=64"],
