@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 struct hca_device;
+struct mlx5dv_devx_obj;
 
 struct hca_counts {
 	uint64_t packets, bytes;
@@ -35,6 +36,9 @@ void hca_counter_release(struct hca_counter *counter);
 int hca_counter_read(struct hca_counter *counter, struct hca_counts *counts);
 /* Makes the kernel's counter, for the first FTE. */
 int hca_counter_open(struct hca_counter *counter);
+/* In its place, for each FTE of a matcher or of a DevX table. Such an FTE counts in ftes too. */
+int hca_counter_devx_object(struct hca_counter *counter, struct mlx5dv_devx_obj **object);
+int hca_counter_devx_id(struct hca_counter *counter, uint32_t *id);
 void hca_counter_close_if_unused(struct hca_counter *counter);
 
 #endif /* HCA_COUNTER_H */

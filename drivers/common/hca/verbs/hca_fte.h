@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
+#include "verbs/hca_action.h"
 #include "verbs/hca_counter.h"
 #include "verbs/hca_match.h"
 
@@ -23,13 +24,6 @@ struct hca_fte {
 	struct hca_rqt *rqt; /* the one that it feeds */
 	struct hca_counter *counter;
 	SLIST_ENTRY(hca_fte) next; /* for its owner */
-};
-
-struct hca_action {
-	uint64_t hash_fields;	     /* HCA_HASH_*; with none, the first queue gets everything */
-	struct hca_counter *counter; /* or NULL */
-	uint32_t tag;
-	bool drop;
 };
 
 /* The FTE holds a reference to the RQT. Verbs needs one even for an FTE that drops. */
