@@ -22,12 +22,14 @@
 #define HCA_HASH_DST_TCP 0x20u
 #define HCA_HASH_SRC_UDP 0x40u
 #define HCA_HASH_DST_UDP 0x80u
+#define HCA_HASH_SYMMETRIC 0x40000000u /* Both directions hash alike. It needs a DevX TIR. */
 #define HCA_HASH_INNER 0x80000000u /* They are taken from the tunnelled packet. */
 
 struct hca_device;
 struct hca_rq_handle;
 struct hca_rqt;
 struct ibv_qp;
+struct mlx5dv_devx_obj;
 
 /* count is a power of two. The RQT holds a reference to each queue. */
 struct hca_rqt *hca_rqt_create(struct hca_device *device, struct hca_rq_handle *const *queues,
@@ -36,5 +38,11 @@ struct hca_rqt *hca_rqt_get(struct hca_rqt *rqt);
 void hca_rqt_put(struct hca_rqt *rqt);
 /* Finds the TIR that hashes these fields, or makes it. It lasts as long as the RQT. */
 int hca_rqt_find_tir(struct hca_rqt *rqt, uint64_t fields, struct ibv_qp **qp);
+/*
+ * The same with DevX: matchers take the object, and DevX entries the number. This TIR also merges
+ * TCP segments, if every queue that it feeds has LRO.
+ */
+int hca_rqt_find_devx_tir(struct hca_rqt *rqt, uint64_t fields, struct mlx5dv_devx_obj **object,
+			  uint32_t *number);
 
 #endif /* HCA_RQT_H */
