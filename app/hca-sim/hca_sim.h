@@ -7,6 +7,9 @@
  * Include this header from C or C++; there is no library to link (before glibc 2.34, add -ldl).
  * Each call finds the function of the same name in the library that hca-sim preloads, so the same
  * binary also runs without hca-sim. Any thread may make any call.
+ *
+ * In a guest, the program must preload libhca-sim-guest.so itself. The adapter then never waits for
+ * a step, and the count "objects" gives -ENOTSUP.
  */
 
 #ifndef HCA_SIM_H

@@ -15,7 +15,7 @@ import termios
 
 import pytest
 
-from harness import eal
+from harness import eal, tool
 from harness.frames import frame
 from harness.port import Cable
 from harness.process import TIMEOUT, wait_until
@@ -209,3 +209,11 @@ def test_control_cuts_and_mends_a_cable(guest):
     for fault, carrier in [("link-down,port=0", "0\n"), ("link-up,port=0", "1\n")]:
         guest.control("fault", fault)
         wait_until(lambda: guest.sh("cat /sys/class/net/hca0/carrier") == carrier, fault)
+
+
+@pytest.mark.any_linux
+def test_the_tools_do_not_take_it_for_a_card(guest):
+    assert "software adapter, not a card" in guest.run([guest.build.test_hca, "doctor"]).stdout
+    selftest = tool.command_line(guest.build, "selftest", ["hca", "hca"], "--mode", "pointers",
+                                 "--case", "tx-stop", cpus=guest.cpus)
+    assert "on the software adapter, not on a card" in guest.run(selftest).stdout

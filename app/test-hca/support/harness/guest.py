@@ -3,6 +3,8 @@
 
 import importlib
 import re
+import shlex
+import subprocess
 import sys
 
 from .build import CHECKOUT
@@ -14,6 +16,31 @@ BOOT_TIMEOUT = 3 * TIMEOUT
 # Broken rules are not listed, because a test may break one on purpose.
 FINDING = re.compile(r"^hca-sim: (kernel warning|command time-out|leak|error):.*", re.M)
 
+# EAL spends half of its start on loading drivers for hardware that the guest lacks. It loads only
+# names that end in .so or the ABI's version, so programs that link with the others still find them.
+HIDE_OTHER_DRIVERS = """
+mkdir /run/all-drivers /run/some-drivers
+mount --bind "$1" /run/all-drivers
+cd /run/all-drivers
+for file in *.so*; do
+    case $file in
+    *mlx5* | *net_hca* | *mempool_ring* | *mempool_stack* | *bus_pci* | *bus_vdev* | *bus_aux*) ;;
+    *net_bond* | *net_null* | *net_ring* | *net_pcap* | *net_tap* | *net_af_packet*) ;;
+    *.so | *.so.*.*) continue ;;
+    esac
+    echo "$PWD/$file"
+done | xargs ln -s -t /run/some-drivers
+mount --bind /run/some-drivers "$1"
+"""
+
+
+def drivers_folder():
+    """The folder whose drivers EAL loads by itself."""
+    flags = subprocess.check_output(["pkg-config", "--cflags", "libdpdk"], text=True)
+    macros = subprocess.check_output(["cc", "-dM", "-E", *shlex.split(flags), "-"], input="",
+                                     text=True)
+    return re.search(r'RTE_EAL_PMD_PATH "(.*)"', macros)[1]
+
 
 class Guest:
     """One boot. `options` are hca-sim's own. `process` is hca-sim, with the card's messages."""
@@ -23,7 +50,8 @@ class Guest:
         self._checked = 0
         self._had_findings = False
         self.process = Process([build.hca_sim, "--guest", "--linux", linux, "--console", console,
-                                *options, "--", "cat"])
+                                *options, "--", "sh", "-ec", HIDE_OTHER_DRIVERS + "exec cat", "sh",
+                                drivers_folder()])
         self.process.send("booted")
         self.process.read_until("booted\n", BOOT_TIMEOUT)
 
