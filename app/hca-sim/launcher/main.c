@@ -135,7 +135,7 @@ use_running_adapter(const struct options *options)
 	 * A guest has the card to itself, and leaves the cables' far ends to those who join. The
 	 * adapter is the first member of the shared memory.
 	 */
-	if (!guest_is_present() &&
+	if (!adapter->settings.guest &&
 	    environment_set((const struct wire_shared *)adapter, launcher) < 0)
 		return EXIT_LAUNCHER_FAILED;
 	return command_exec(options->command);

@@ -99,12 +99,8 @@ def test_a_panic_fails_a_run(start):
 
 def test_a_leak_fails_a_run(start):
     """The adapter refuses the first commands with which Linux takes its queues down."""
-    run = start(ONE_PORT, "cat")
-    run.send("up")
-    run.read_until("up", BOOT_TIMEOUT)
-    control = start.host.start([start.host.build.hca_sim, "--control", run.pid, "fault",
-                                "command,destroy=1,count=10"])
-    assert control.wait() == 0
+    run = start([*ONE_PORT, "--fault", "command,destroy=1,count=10"],
+                "ip", "link", "set", "hca0", "down")
     assert run.wait(BOOT_TIMEOUT) == FAILED
     assert "hca-sim: leak:" in run.stderr and "failed: a driver leaked" in run.stderr
 

@@ -40,11 +40,27 @@ calls_open(void)
 	return ret;
 }
 
+static int
+add_fault(const struct wire_adapter *adapter, const char *text, char complaint[INJECT_MESSAGE_SIZE])
+{
+	unsigned int port_count = adapter->settings.port_count;
+	struct inject_spec spec;
+	int ret = inject_parse(text, port_count, &spec, complaint);
+
+	if (ret < 0)
+		return ret;
+	if (card_unsupported_fault(&spec) != NULL) {
+		snprintf(complaint, INJECT_MESSAGE_SIZE, "%s", card_unsupported_fault(&spec));
+		return -EINVAL;
+	}
+	ret = inject_add_text(wire_plan(), text, port_count, &spec, complaint);
+	return ret < 0 ? ret : wire_carry_out_plan();
+}
+
 static void
 answer_call(enum message_type type, const char *text, struct answer *answer)
 {
 	const struct wire_adapter *adapter;
-	struct inject_spec spec;
 
 	answer->result = wire_open(&adapter);
 	if (answer->result < 0)
@@ -56,10 +72,7 @@ answer_call(enum message_type type, const char *text, struct answer *answer)
 		answer->result =
 			strcmp(text, "objects") == 0 ? -ENOTSUP : counts_read(adapter, text);
 	} else if (type == MESSAGE_FAULT) {
-		answer->result = inject_add_text(wire_plan(), text, adapter->settings.port_count,
-						 &spec, answer->complaint);
-		if (answer->result >= 0)
-			answer->result = wire_carry_out_plan();
+		answer->result = add_fault(adapter, text, answer->complaint);
 	} else {
 		answer->result = -EINVAL;
 	}

@@ -139,19 +139,6 @@ guest_run(char **command)
 	return wait_for_machine(machine, status);
 }
 
-bool
-guest_is_present(void)
-{
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	bool present;
-
-	if (fd < 0)
-		return false;
-	present = connect(fd, (const struct sockaddr *)&join_address, sizeof(join_address)) == 0;
-	close(fd);
-	return present;
-}
-
 int
 guest_join(char **command)
 {

@@ -11,9 +11,7 @@
 int guest_prepare(const struct options *options, const char *folder);
 /* Boots, runs the command and powers off. Returns an exit status. For a child of the launcher. */
 int guest_run(char **command);
-/* These two are for a process that has joined an adapter's namespace. */
-bool guest_is_present(void);
-/* Runs a command in the guest, once that has booted. Returns an exit status. */
+/* Runs a command in the guest whose namespace we have joined. Returns an exit status. */
 int guest_join(char **command);
 
 #endif /* HCA_SIM_LAUNCHER_GUEST_GUEST_H */
