@@ -98,8 +98,8 @@ def test_a_panic_fails_a_run(start):
 
 
 def test_a_leak_fails_a_run(start):
-    """The adapter refuses the first commands with which Linux takes its queues down."""
-    run = start([*ONE_PORT, "--fault", "command,destroy=1,count=10"],
+    """The adapter refuses the commands with which Linux takes its queues down."""
+    run = start([*ONE_PORT, "--fault", "command,destroy=1,count=0"],
                 "ip", "link", "set", "hca0", "down")
     assert run.wait(BOOT_TIMEOUT) == FAILED
     assert "hca-sim: leak:" in run.stderr and "failed: a driver leaked" in run.stderr
