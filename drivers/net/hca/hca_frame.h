@@ -58,16 +58,23 @@ hca_read_head(const struct rte_mbuf *m, unsigned int len, uint8_t *copy)
 	return copy;
 }
 
+/* Writes a tag behind the addresses at to, and then the rest of the frame's first len bytes. */
+static __rte_always_inline void
+hca_write_tag(uint8_t *to, const uint8_t *frame, unsigned int len, uint16_t tci)
+{
+	rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | tci);
+
+	memcpy(to + HCA_ETHER_TYPE_OFFSET, &tag, sizeof(tag));
+	memcpy(to + HCA_ETHER_TYPE_OFFSET + sizeof(tag), frame + HCA_ETHER_TYPE_OFFSET,
+	       len - HCA_ETHER_TYPE_OFFSET);
+}
+
 /* Copies len bytes of a frame, with a tag after the addresses. */
 static __rte_always_inline void
 hca_copy_tagged(uint8_t *to, const uint8_t *frame, unsigned int len, uint16_t tci)
 {
-	rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | tci);
-
 	memcpy(to, frame, HCA_ETHER_TYPE_OFFSET);
-	memcpy(to + HCA_ETHER_TYPE_OFFSET, &tag, sizeof(tag));
-	memcpy(to + HCA_ETHER_TYPE_OFFSET + sizeof(tag), frame + HCA_ETHER_TYPE_OFFSET,
-	       len - HCA_ETHER_TYPE_OFFSET);
+	hca_write_tag(to, frame, len, tci);
 }
 
 #endif /* HCA_FRAME_H */

@@ -145,6 +145,13 @@ hca_ctrl_write(struct hca_ctrl_seg *ctrl, uint64_t word)
 	words[1] = RTE_BE64((uint64_t)HCA_COMPLETE_FIRST_ERROR << 32);
 }
 
+/* The second half of an Ethernet segment, before any inline bytes are written into it. */
+static __rte_always_inline rte_be64_t
+hca_eth_inline_word(uint64_t inline_len)
+{
+	return rte_cpu_to_be_64(inline_len << 16);
+}
+
 /*
  * Writes an Ethernet segment in two stores. The offloads are its first half, as it lies in memory.
  */
@@ -154,7 +161,7 @@ hca_eth_write(struct hca_eth_seg *eth, uint64_t offloads, uint64_t inline_len)
 	rte_be64_t *words = (rte_be64_t *)eth;
 
 	words[0] = offloads;
-	words[1] = rte_cpu_to_be_64(inline_len << 16);
+	words[1] = hca_eth_inline_word(inline_len);
 }
 
 /* Writes the control segment of the WQE at the producer index, and steps past the WQE. */

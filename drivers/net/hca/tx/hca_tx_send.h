@@ -41,6 +41,8 @@ post_wqebbs(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n, const u
 	union hca_wqe_seg *wqe = hca_sq_wqebb(&txq->sq, txq->sq.pi);
 	struct rte_mbuf **slots = &txq->mbufs[txq->head & txq->mask];
 	uint64_t ctrl = hca_sq_ctrl_word(&txq->sq, HCA_OP_SEND, HCA_WQEBB_DS);
+	/* As a vector, the Ethernet segment stays in one register and takes one store. */
+	uint64_t eth __attribute__((vector_size(HCA_DS_SIZE)));
 	struct hca_tx_run run;
 	size_t i;
 
@@ -48,6 +50,7 @@ post_wqebbs(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n, const u
 		return 0;
 	n = RTE_MIN(n, RTE_MIN(hca_txq_straight_slots(txq), hca_txq_straight_wqebbs(txq)));
 	n = hca_tx_run_open(txq, &run, pkts, n, tag_len);
+	eth = (__typeof__(eth)){run.offloads, hca_eth_inline_word(HCA_L2_INLINE)};
 	for (i = 0; i < n && hca_tx_run_admits(txq, &run, pkts[i]); i++, wqe += HCA_WQEBB_DS) {
 		struct rte_mbuf *m = pkts[i];
 		const uint8_t *frame = rte_pktmbuf_mtod(m, const uint8_t *);
@@ -58,11 +61,11 @@ post_wqebbs(struct hca_txq *txq, struct rte_mbuf **pkts, unsigned int n, const u
 		slots[i] = m;
 		hca_ctrl_write(&wqe->ctrl, ctrl);
 		ctrl += HCA_CTRL_NEXT_WQEBB;
-		hca_eth_write(&wqe[1].eth, run.offloads, HCA_L2_INLINE);
+		memcpy(&wqe[1].eth, &eth, sizeof(eth));
+		/* Before a tag, whole words cost less than the addresses alone. */
+		memcpy(inline_header(wqe), frame, tag_len != 0 ? HCA_DS_SIZE : header_len);
 		if (tag_len != 0)
-			hca_copy_tagged(inline_header(wqe), frame, header_len, m->vlan_tci);
-		else
-			memcpy(inline_header(wqe), frame, header_len);
+			hca_write_tag(inline_header(wqe), frame, header_len, m->vlan_tci);
 	}
 	if (unlikely(i == 0))
 		return 0;
