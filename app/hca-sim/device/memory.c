@@ -67,6 +67,7 @@ memory_withdraw(const void *start, size_t length)
 		    memory_overlaps(mkey->start, mkey->length, start, length)) {
 			mkey->rights &= RIGHTS_LOCAL;
 			mkey->bindable = false;
+			mkey->withdrawn = true;
 		}
 	}
 }
@@ -174,15 +175,17 @@ map_direct(const struct mkey *mkey, uint64_t address, uint32_t *length, struct v
 	return region_byte(mkey, address);
 }
 
+/* IBV_ACCESS_MW_BIND is a rule of verbs, so a key that a command made may list any region. */
 static const struct mkey *
-check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
+check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights, bool by_command,
 	    struct violation *violation)
 {
 	const struct access access = {*entry, domain, ANY_QUEUE,
 				      rights & RIGHTS_WRITING ? ROCE_LOCAL_WRITE : ROCE_LOCAL_READ};
 	const struct mkey *mkey = check(&access, violation);
 
-	if (mkey == NULL || mkey->bindable)
+	if (mkey == NULL || mkey->bindable ||
+	    (by_command && mkey->kind == MKEY_REGION && !mkey->withdrawn))
 		return mkey;
 	violation_set(violation, SYNDROME_PROTECTION,
 		      "lkey %#x was registered without IBV_ACCESS_MW_BIND", entry->key);
@@ -193,7 +196,7 @@ int
 memory_check_entry(const struct pointer *entry, uint32_t domain, uint32_t rights,
 		   struct violation *violation)
 {
-	return check_entry(entry, domain, rights, violation) != NULL ? 0 : -EINVAL;
+	return check_entry(entry, domain, rights, false, violation) != NULL ? 0 : -EINVAL;
 }
 
 /* A window's regions may have been deregistered since the bind, so they are checked again. */
@@ -208,21 +211,26 @@ map_window(const struct mkey *window, const struct access *access, uint32_t *con
 	for (size_t i = 0; i < WINDOW_ENTRIES && left != 0; i++) {
 		const struct pointer *entry = &window->entries[i];
 		const struct mkey *mkey;
+		struct pointer piece;
 
 		if (offset >= entry->length) {
 			offset -= entry->length;
 			continue;
 		}
-		mkey = check_entry(entry, window->domain, access->right, violation);
+		/* An entry of fixed size may reach beyond its region. */
+		piece = (struct pointer){entry->address + offset, MIN(left, entry->length - offset),
+					 entry->key};
+		mkey = check_entry(&piece, window->domain, access->right, window->reach != NULL,
+				   violation);
 		if (mkey == NULL)
 			return NULL;
 		if (first == NULL) {
-			*contiguous = MIN(left, entry->length - offset);
-			first = map_direct(mkey, entry->address + offset, contiguous, violation);
+			*contiguous = piece.length;
+			first = map_direct(mkey, piece.address, contiguous, violation);
 			if (first == NULL)
 				return NULL;
 		}
-		left -= MIN(left, entry->length - offset);
+		left -= piece.length;
 		offset = 0;
 	}
 	if (left == 0 && first != NULL)

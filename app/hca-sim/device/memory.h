@@ -46,6 +46,7 @@ struct mkey {
 
 	uint8_t *start;
 	bool bindable;
+	bool withdrawn; /* Its memory has been unmapped. */
 
 	/* For keys that a command made. */
 	uint8_t *(*reach)(uint64_t address, uint64_t length); /* as in struct firmware_host */

@@ -34,11 +34,13 @@
 
 #define CAP_LOG_MAX_MKEY FIELD(0xea, 0x6)
 #define CAP_MAX_INDIRECTION FIELD(0x100, 0x8)
+#define CAP_FIXED_BUFFER_SIZE FIELD(0x108, 0x1)
 #define CAP_LOG_MAX_MRW_SZ FIELD(0x109, 0x7)
 #define CAP_UMR_EXTENDED_TRANSLATION_OFFSET FIELD(0x118, 0x1)
 #define CAP_LOG_MAX_KLM_LIST_SIZE FIELD(0x11a, 0x6)
 #define CAP_IMAICL FIELD(0x231, 0x1)
 #define LOG_MAX_MKEY 18
+#define LOG_MAX_ENTRY_SIZE 31
 
 #define OCTWORD_SIZE 16
 #define PAGES_PER_OCTWORD (OCTWORD_SIZE / PAGE_ENTRY_SIZE)
@@ -48,6 +50,7 @@ enum access_mode {
 	MODE_PA,
 	MODE_MTT,
 	MODE_KLMS,
+	MODE_KSM, /* a list of keys whose entries are equally long */
 };
 
 struct fw_mkey {
@@ -106,11 +109,20 @@ take_pages(struct fw_command *command, struct view context, struct view list,
 static int
 take_entries(struct fw_command *command, struct view context, struct view list, struct mkey *mkey)
 {
+	const bool fixed_size = ifc_get(context, MKC_ACCESS_MODE_1_0) == MODE_KSM;
+	const unsigned int log_size = ifc_get(context, MKC_LOG_PAGE_SIZE);
+
+	if (fixed_size && log_size > LOG_MAX_ENTRY_SIZE)
+		return fw_refuse(command, FW_BAD_PARAM, "an entry has at most 2^%u bytes",
+				 LOG_MAX_ENTRY_SIZE);
 	if (ifc_get(context, MKC_TRANSLATIONS_OCTWORD_SIZE) > WINDOW_ENTRIES)
 		return fw_refuse(command, FW_LIM, "a list of keys has at most %u entries",
 				 WINDOW_ENTRIES);
-	for (size_t i = 0; i < list.size / OCTWORD_SIZE; i++)
+	for (size_t i = 0; i < list.size / OCTWORD_SIZE; i++) {
 		mkey->entries[i] = wqe_read_pointer(list.bytes + i * OCTWORD_SIZE);
+		if (fixed_size)
+			mkey->entries[i].length = 1U << log_size;
+	}
 	return 0;
 }
 
@@ -123,13 +135,10 @@ take_translation(struct fw_command *command, struct view context, struct fw_mkey
 	struct mkey *mkey = &created->mkey;
 
 	mkey->kind = mode == MODE_PA ? MKEY_PHYSICAL : MKEY_PAGES;
-	mkey->bindable = mode != MODE_KLMS;
-	if (mode > MODE_KLMS)
-		return fw_refuse(command, FW_BAD_PARAM, "the model does not offer access mode %u",
-				 mode);
+	mkey->bindable = mode < MODE_KLMS;
 	if (mode == MODE_MTT && ifc_get(command->in, IN_MKEY_UMEM_VALID))
 		return take_umem(command, created);
-	if (mode != MODE_KLMS && command->uid != UID_KERNEL)
+	if (mode < MODE_KLMS && command->uid != UID_KERNEL)
 		return fw_refuse(command, FW_BAD_PARAM, "only the kernel may give DMA addresses");
 	if (mode == MODE_PA) {
 		mkey->fixed = true;
@@ -237,6 +246,7 @@ describe(const struct function *function, unsigned int type, struct view page)
 		return;
 	ifc_set(page, CAP_LOG_MAX_MKEY, LOG_MAX_MKEY);
 	ifc_set(page, CAP_MAX_INDIRECTION, 1);
+	ifc_set(page, CAP_FIXED_BUFFER_SIZE, 1);
 	ifc_set(page, CAP_LOG_MAX_MRW_SZ, 64);
 	ifc_set(page, CAP_UMR_EXTENDED_TRANSLATION_OFFSET, 1);
 	ifc_set(page, CAP_LOG_MAX_KLM_LIST_SIZE, __builtin_ctz(WINDOW_ENTRIES));

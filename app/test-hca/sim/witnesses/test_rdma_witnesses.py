@@ -177,10 +177,13 @@ def test_ucx_writes_its_own_wqes(programs, transport, test, layout, size, opcode
     case("send", "am_bw", "bcopy", RC + SEND_LAST, sanitized=True),
     case("put", "put_bw", "bcopy", WRITE_LAST),
     case("get", "get", "bcopy", READ_REQUEST),
+    case("compare-swap", "cswap", "short", COMPARE_SWAP),
 ])
 def test_ucx_makes_its_queues_by_devx(programs, test, layout, opcode):
-    """Its QPs and its cyclic RMP complete on CQs of verbs, and both ends are on one port."""
-    output = programs.run(ucx("rc_mlx5", test, layout, 8000, "UCX_IB_PCI_RELAXED_ORDERING=off"))
+    """Its QPs and its cyclic RMP complete on CQs of verbs, and both ends are on one port. With
+    relaxed ordering, its default on some CPUs, it writes through a second, indirect key."""
+    size = 8 if layout == "short" else 8000
+    output = programs.run(ucx("rc_mlx5", test, layout, size, "UCX_IB_PCI_RELAXED_ORDERING=on"))
     assert re.search(rf"^Final: +{ROUNDS} ", output, re.M), output
     assert programs.opcodes()[opcode] >= ROUNDS
 
