@@ -14,6 +14,7 @@ hca_common_sources = files(
         'verbs/hca_counter.c',
         'verbs/hca_cq.c',
         'verbs/hca_device.c',
+        'verbs/hca_devx.c',
         'verbs/hca_find.c',
         'verbs/hca_fte.c',
         'verbs/hca_leftover.c',

@@ -11,6 +11,7 @@
 #include "memory/hca_memory.h"
 #include "verbs/hca_context.h"
 #include "verbs/hca_device.h"
+#include "verbs/hca_devx.h"
 #include "verbs/hca_qp.h"
 #include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
@@ -229,6 +230,8 @@ hca_device_open(struct hca_device *device)
 		ret = check_port(device);
 	if (ret == 0)
 		ret = query_caps(device);
+	if (ret == 0)
+		ret = hca_devx_probe(device);
 	if (ret == 0)
 		ret = open_domains(device);
 	if (ret == 0)

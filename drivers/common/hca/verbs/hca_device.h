@@ -28,6 +28,7 @@ struct hca_caps {
 	bool parser_checksum;		       /* for tunnels that software describes */
 	bool parser_tso;
 	bool rx_timestamps; /* in ticks of that clock */
+	bool devx;
 	bool inner_rss;
 	bool checksum;
 	bool strip_vlan;
