@@ -39,7 +39,7 @@ static const char usage[] =
 	"  --lockstep             no device thread: the program calls hca_sim_step()\n"
 	"  --compress longest|never|mixed\n"
 	"                         how completions form compression sessions (default longest)\n"
-	"  --refuse LIST          do without any of ioctl,td,clock,hw_counters,swp,devx\n"
+	"  --refuse LIST          do without any of ioctl,td,clock,hw_counters,swp,devx,anchor\n"
 	"  --link-layer ethernet|infiniband\n"
 	"                         what the ports report (default ethernet)\n"
 	"  --fault SPEC           inject a fault; may be repeated\n"
@@ -100,7 +100,7 @@ static const char kernels[] = "6.1|6.12";
 static const char cablings[] = "cross|loop|tap";
 static const char compressions[] = "longest|never|mixed";
 static const char link_layers[] = "ethernet|infiniband";
-static const char services[] = "ioctl|td|clock|hw_counters|swp|devx";
+static const char services[] = "ioctl|td|clock|hw_counters|swp|devx|anchor";
 
 /* Returns the position of `word` among `choices`. */
 static int

@@ -92,6 +92,7 @@ enum wire_refuse {
 	WIRE_REFUSE_HW_COUNTERS = 1 << 3,
 	WIRE_REFUSE_SWP = 1 << 4,
 	WIRE_REFUSE_DEVX = 1 << 5,
+	WIRE_REFUSE_ANCHOR = 1 << 6,
 };
 
 /* From the command line; constant while the adapter runs. */

@@ -260,7 +260,7 @@ check_actions(const struct flow_table *table, const struct flow_actions *actions
 		return refuse(refusal, -EINVAL,
 			      "an entry has at most %u destinations and %u counters",
 			      FLOW_MAX_DESTINATIONS, FLOW_MAX_COUNTERS);
-	return check_level(table, actions->next, refusal);
+	return actions->ignore_level ? 0 : check_level(table, actions->next, refusal);
 }
 
 /* Room for a list that changes its length: the old list where that will do. */

@@ -4,8 +4,8 @@
  * Flow tables. A table is a row of indexes. A group gives a range of them one mask, and an entry
  * gives one of them a value and actions. The matching entry with the lowest index wins.
  *
- * A frame moves only to tables of higher levels, so its way always ends. Whoever creates an object
- * keeps alive what it names: TIRs, counters and other tables.
+ * A frame moves only to tables of higher levels, unless an entry ignores them. Whoever creates an
+ * object keeps alive what it names: TIRs, counters and other tables.
  */
 
 #ifndef HCA_SIM_STEERING_FLOW_TABLE_H
@@ -44,6 +44,7 @@ struct flow_actions {
 	struct tir **tirs; /* each gets a copy */
 	struct flow_counter **counters;
 	struct flow_table *next;
+	bool ignore_level; /* of the next table */
 };
 
 /* How much of a port's room is taken. */

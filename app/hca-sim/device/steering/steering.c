@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include "device/report.h"
 #include "device/steering/steering.h"
+
+/* Only a loop takes a frame through more entries that ignore levels. */
+#define MAX_RETURNS 64
 
 static void
 act(const struct flow_actions *actions, struct arrival *arrival,
@@ -22,6 +26,7 @@ steering_receive(const struct steering *steering, struct arrival *arrival,
 {
 	const struct flow_table *table = steering->root;
 	struct frame_fields fields;
+	unsigned int returns = 0;
 
 	if (table == NULL || arrival->length < ETH_HEADER_SIZE)
 		return false;
@@ -32,6 +37,11 @@ steering_receive(const struct steering *steering, struct arrival *arrival,
 
 		if (entry != NULL) {
 			act(&entry->actions, arrival, deliver);
+			if (entry->actions.ignore_level && ++returns > MAX_RETURNS) {
+				report("error",
+				       "flow tables form a loop, which a frame never leaves");
+				return true;
+			}
 			table = entry->actions.next;
 		} else if (table->miss != NULL) {
 			table = table->miss;

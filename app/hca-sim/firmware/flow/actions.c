@@ -7,6 +7,7 @@
 #include "firmware/flow/table.h"
 #include "firmware/queues/tir.h"
 
+#define FTE_IGNORE_FLOW_LEVEL FIELD(0xc0, 0x1)
 #define FLOW_CONTEXT_FLOW_TAG FIELD(0x48, 0x18)
 #define FLOW_CONTEXT_ACTION FIELD(0x70, 0x10)
 #define FLOW_CONTEXT_EXTENDED_DESTINATION FIELD(0x80, 0x1)
@@ -83,6 +84,7 @@ parse_destinations(struct fw_command *command, struct view list, uint32_t count,
 	parsed->actions.tirs = parsed->tirs;
 	parsed->actions.tir_count = 0;
 	parsed->actions.next = NULL;
+	parsed->actions.ignore_level = ifc_get(command->in, FTE_IGNORE_FLOW_LEVEL);
 	for (uint32_t i = 0; i < count; i++)
 		if (add_destination(command, ifc_item(list, i, LIST_ITEM_SIZE), &parsed->actions) <
 		    0)

@@ -18,7 +18,6 @@
 #define DESTROY_GROUP_ID FIELD(0xc0, 0x20)
 
 #define FTE_IN_SIZE 832
-#define FTE_IGNORE_FLOW_LEVEL FIELD(0xc0, 0x1)
 #define FTE_MODIFY_ENABLE_MASK FIELD(0xd8, 0x8)
 #define FTE_FLOW_INDEX FIELD(0x100, 0x20)
 #define FTE_FLOW_CONTEXT FIELD(0x200, 0)
@@ -201,8 +200,6 @@ set_entry(struct fw_command *command)
 
 	if (group == NULL)
 		return -EINVAL;
-	if (ifc_get(command->in, FTE_IGNORE_FLOW_LEVEL))
-		return fw_refuse(command, FW_BAD_PARAM, "the model has no ignore_flow_level");
 	if (command->op_mod == SET_FTE_MODIFY)
 		return modify_entry(command, group, context);
 	if (command->op_mod != SET_FTE_NEW)

@@ -16,6 +16,7 @@
 #define PROP_MODIFY_ROOT FIELD(0x4, 0x1)
 #define PROP_IDENTIFIED_MISS_TABLE_MODE FIELD(0x5, 0x1)
 #define PROP_FLOW_TABLE_MODIFY FIELD(0x6, 0x1)
+#define PROP_IGNORE_FLOW_LEVEL FIELD(0x15, 0x1)
 #define PROP_LOG_MAX_FT_SIZE FIELD(0x22, 0x6)
 #define PROP_MAX_FT_LEVEL FIELD(0x38, 0x8)
 #define PROP_LOG_MAX_FT_NUM FIELD(0x78, 0x8)
@@ -221,6 +222,7 @@ describe_receive_tables(struct view properties)
 	ifc_set(properties, PROP_MODIFY_ROOT, 1);
 	ifc_set(properties, PROP_IDENTIFIED_MISS_TABLE_MODE, 1);
 	ifc_set(properties, PROP_FLOW_TABLE_MODIFY, 1);
+	ifc_set(properties, PROP_IGNORE_FLOW_LEVEL, 1);
 	ifc_set(properties, PROP_LOG_MAX_FT_SIZE, FLOW_LOG_MAX_TABLE_SIZE);
 	ifc_set(properties, PROP_MAX_FT_LEVEL, FLOW_MAX_LEVEL);
 	ifc_set(properties, PROP_LOG_MAX_FT_NUM, FLOW_LOG_MAX_TABLES);

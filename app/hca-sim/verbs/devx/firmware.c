@@ -62,3 +62,12 @@ firmware_destroy(const struct context *context, enum opcode opcode, uint32_t num
 	ifc_set(VIEW_OF(in), COMMAND_OBJECT_NUMBER, number);
 	return firmware_call(context, VIEW_OF(in), NULL);
 }
+
+void *
+firmware_add(const struct context *context, enum fw_type type, size_t size)
+{
+	struct fw_command command = {
+		.function = context->function, .name = fw_type_name(type), .uid = context->uid};
+
+	return fw_object_create(&command, type, size, FW_ANY_NUMBER);
+}

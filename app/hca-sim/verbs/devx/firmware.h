@@ -19,4 +19,10 @@ int firmware_call(const struct context *context, struct view in, uint32_t *numbe
 int firmware_create(const struct context *context, enum opcode opcode, uint32_t *number);
 int firmware_destroy(const struct context *context, enum opcode opcode, uint32_t number);
 
+/*
+ * Gives the firmware a zeroed object for one that verbs make, so that DevX commands can name it.
+ * The caller fills it in. Returns NULL at the firmware's limit.
+ */
+void *firmware_add(const struct context *context, enum fw_type type, size_t size);
+
 #endif /* HCA_SIM_DEVX_FIRMWARE_H */

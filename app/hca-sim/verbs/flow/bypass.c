@@ -12,11 +12,22 @@
 #define LARGE_GROUPS 6
 #define LEFTOVERS_LEVEL 66
 
-/* A port has all the tables while it has any rule. The first is the root. */
+/* A port has all the tables while it has any rule or holder. The first is the root. */
+struct bypass {
+	struct auto_table tables[BYPASS_TABLES];
+	unsigned int holders;
+};
+
+static struct bypass *
+bypass_of(const struct steering *steering)
+{
+	return (struct bypass *)steering->root;
+}
+
 static struct auto_table *
 tables_of(const struct steering *steering)
 {
-	return (struct auto_table *)steering->root;
+	return bypass_of(steering)->tables;
 }
 
 /* Misses skip the empty tables, which Linux would not have. Returns whether there is any rule. */
@@ -48,7 +59,7 @@ close_tables(struct auto_table *tables, unsigned int count)
 static int
 open_tables(struct steering *steering, struct flow_refusal *refusal)
 {
-	struct auto_table *tables = calloc(BYPASS_TABLES, sizeof(*tables));
+	struct auto_table *tables = calloc(1, sizeof(struct bypass));
 
 	if (tables == NULL)
 		return -ENOMEM;
@@ -70,11 +81,31 @@ open_tables(struct steering *steering, struct flow_refusal *refusal)
 static void
 update_tables(struct steering *steering)
 {
-	if (steering->root == NULL || chain_tables(tables_of(steering)))
+	if (steering->root == NULL || chain_tables(tables_of(steering)) ||
+	    bypass_of(steering)->holders != 0)
 		return;
 	close_tables(tables_of(steering), BYPASS_TABLES);
 	steering->root = NULL;
 	steering->exit = NULL;
+}
+
+struct flow_table *
+bypass_hold(struct steering *steering, unsigned int table)
+{
+	struct flow_refusal refusal;
+
+	if (steering->root == NULL && open_tables(steering, &refusal) < 0)
+		return NULL;
+	bypass_of(steering)->holders++;
+	update_tables(steering);
+	return &tables_of(steering)[table].table;
+}
+
+void
+bypass_release(struct steering *steering)
+{
+	bypass_of(steering)->holders--;
+	update_tables(steering);
 }
 
 /* The lists have one place too many, so that the adapter itself refuses what is too long. */

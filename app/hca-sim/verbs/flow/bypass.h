@@ -52,4 +52,8 @@ struct rule_request {
 int bypass_add(struct steering *steering, const struct rule_request *request, struct rule *rule);
 void bypass_remove(struct steering *steering, struct rule *rule);
 
+/* Keeps the table in place, even without rules, until it is released. Returns NULL for no room. */
+struct flow_table *bypass_hold(struct steering *steering, unsigned int table);
+void bypass_release(struct steering *steering);
+
 #endif /* HCA_SIM_BYPASS_H */

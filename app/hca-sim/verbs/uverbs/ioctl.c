@@ -5,6 +5,7 @@
  * missing, libibverbs sends the command through INVOKE_WRITE instead.
  */
 
+#include "verbs/flow/anchor.h"
 #include "verbs/flow/matcher.h"
 #include "verbs/devx/channels.h"
 #include "verbs/devx/commands.h"
@@ -212,7 +213,7 @@ static const struct method methods[] = {
 };
 
 static const struct method *const tables[] = {
-	methods,	   flow_methods,	 methods, uar_methods, devx_command_methods,
+	methods,	   flow_methods,	 anchor_methods, uar_methods, devx_command_methods,
 	devx_umem_methods, devx_channel_methods,
 };
 

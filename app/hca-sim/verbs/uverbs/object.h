@@ -24,6 +24,8 @@ enum object_type {
 	OBJECT_UMEM,
 	OBJECT_DEVX,
 	OBJECT_COUNTERS,
+	OBJECT_ANCHOR,
+	OBJECT_FLOW_ACTION,
 	OBJECT_MATCHER,
 	OBJECT_FLOW,
 	OBJECT_TYPES,
@@ -62,15 +64,15 @@ struct cq_backing {
 	struct cq_object *owner;
 };
 
+/* Likewise, an RQT of DevX can hold a WQ of verbs, and a TIR of DevX can use their table. */
 struct wq_object {
 	struct object object;
-	struct rq rq;
+	struct rq *rq; /* in its backing */
 };
 
 struct rqt_object {
 	struct object object;
-	uint32_t size;
-	struct rq *queues[];
+	struct fw_rqt *rqt; /* its backing */
 };
 
 /* A zeroed object of the given size, with a handle, or NULL. */

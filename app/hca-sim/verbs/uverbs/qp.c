@@ -5,10 +5,10 @@
  * RQT. RDMA QPs are handed to rdma_qp.c and rdma_state.c.
  */
 
-#include <stdlib.h>
-
 #include <infiniband/verbs.h>
 
+#include "firmware/queues/rqt.h"
+#include "verbs/devx/firmware.h"
 #include "verbs/devx/uar.h"
 #include "verbs/uverbs/rdma.h"
 
@@ -40,9 +40,8 @@ struct qp_object {
 	bool has_rq;
 	struct sq sq;
 	struct rq rq;
-	struct rq *own_queue;
-	struct rss *rss;
-	struct tir tir;
+	struct fw_tir
+		*tir; /* or NULL. The firmware keeps it, so that entries of DevX can name it. */
 };
 
 struct tir *
@@ -50,7 +49,35 @@ qp_tir(struct object *object)
 {
 	struct qp_object *qp = (struct qp_object *)object;
 
-	return qp->tir.rqt != NULL ? &qp->tir : NULL;
+	return qp->tir != NULL ? &qp->tir->tir : NULL;
+}
+
+static int
+retire_qp(struct object *object)
+{
+	struct qp_object *qp = (struct qp_object *)object;
+	const int ret = firmware_destroy(object->context, DESTROY_TIR, qp->tir->object.number);
+
+	if (ret == 0)
+		qp->tir = NULL;
+	return ret;
+}
+
+/* Linux tells the TIR's number only to a context with DevX. */
+static int
+add_tir(const struct command *command, struct qp_object *qp)
+{
+	struct mlx5_ib_create_qp_resp *response = command->driver_out;
+
+	qp->tir = firmware_add(command->context, FW_TIR, sizeof(*qp->tir));
+	if (qp->tir == NULL)
+		return -ENOMEM;
+	qp->object.retire = retire_qp;
+	if (command->context->uid != UID_KERNEL) {
+		response->comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_TIRN;
+		response->tirn = qp->tir->object.number;
+	}
+	return 0;
 }
 
 static void
@@ -62,7 +89,8 @@ release_qp(struct object *object)
 		port_remove_sq(&qp->sq);
 	if (qp->has_rq)
 		port_remove_rq(&qp->rq);
-	free(qp->rss);
+	if (qp->tir != NULL && qp->tir->object.users == 0)
+		fw_object_free(&qp->tir->object);
 }
 
 int
@@ -140,10 +168,14 @@ add_rq(const struct command *command, struct qp_object *qp, struct object *pd)
 	if (ret == 0)
 		ret = port_add_rq(&qp->rq);
 	qp->has_rq = ret == 0;
-	qp->own_queue = &qp->rq;
-	qp->tir.rqt = &qp->own_queue;
-	qp->tir.tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
-	return ret;
+	if (ret == 0)
+		ret = add_tir(command, qp);
+	if (ret < 0)
+		return ret;
+	qp->tir->inline_rq = &qp->rq;
+	qp->tir->tir.rqt = &qp->tir->inline_rq;
+	qp->tir->tir.tunnel_offloads = driver->flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
+	return 0;
 }
 
 static int
@@ -177,25 +209,24 @@ add_rss(const struct command *command, struct qp_object *qp)
 	if (driver->rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
 	    (driver->flags & ~MLX5_QP_FLAG_TUNNEL_OFFLOADS) || qp->created_as.create_flags != 0)
 		return -EOPNOTSUPP;
-	ret = tir_check_hash(fields, inner, tunnel_offloads, table != NULL ? table->size : 0);
+	ret = tir_check_hash(fields, inner, tunnel_offloads, table != NULL ? table->rqt->size : 0);
 	if (ret < 0)
 		return ret;
 	if (table == NULL || driver->rx_key_len != RSS_KEY_SIZE)
 		return -EINVAL;
-	qp->rss = malloc(sizeof(*qp->rss));
-	if (qp->rss == NULL)
+	if (add_tir(command, qp) < 0)
 		return -ENOMEM;
 	object_use(&qp->object, &table->object);
-	qp->tir = (struct tir){
-		.rqt = table->queues,
-		.rqt_mask = table->size - 1,
-		.rss = qp->rss,
+	qp->tir->tir = (struct tir){
+		.rqt = table->rqt->entries,
+		.rqt_mask = table->rqt->size - 1,
+		.rss = &qp->tir->rss,
 		.hash_inner = inner,
 		.tunnel_offloads = tunnel_offloads,
 	};
 	TRACE("QP %#x: hash fields %#llx over %u entries", object_number(&qp->object),
-	      driver->rx_hash_fields_mask, table->size);
-	return rss_init(qp->rss, driver->rx_hash_key, fields);
+	      driver->rx_hash_fields_mask, table->rqt->size);
+	return rss_init(&qp->tir->rss, driver->rx_hash_key, fields);
 }
 
 static int
@@ -318,7 +349,7 @@ command_modify_qp(const struct command *command)
 
 	if (rdma != NULL)
 		return rdma_qp_modify(rdma, request);
-	if (qp == NULL || qp->rss != NULL ||
+	if (qp == NULL || (qp->created_as.comp_mask & IB_UVERBS_CREATE_QP_MASK_IND_TABLE) ||
 	    ((request->attr_mask & IBV_QP_PORT) && request->port_num != 1))
 		return -EINVAL;
 	state = request->attr_mask & IBV_QP_STATE ? request->qp_state : current_state(qp);

@@ -4,6 +4,8 @@
 
 #include <infiniband/verbs.h>
 
+#include "firmware/queues/rq.h"
+#include "firmware/queues/rqt.h"
 #include "inject/random.h"
 #include "verbs/devx/firmware.h"
 #include "verbs/uverbs/command.h"
@@ -81,14 +83,12 @@ retire_cq(struct object *object)
 static struct cq_object *
 add_cq(struct context *context)
 {
-	struct fw_command command = {
-		.function = context->function, .name = "CREATE_CQ", .uid = context->uid};
 	struct cq_object *created = object_create(context, OBJECT_CQ, sizeof(*created), 0);
 	struct cq_backing *backing;
 
 	if (created == NULL)
 		return NULL;
-	backing = fw_object_create(&command, FW_CQ, sizeof(*backing), FW_ANY_NUMBER);
+	backing = firmware_add(context, FW_CQ, sizeof(*backing));
 	if (backing == NULL) {
 		object_free(&created->object);
 		return NULL;
@@ -190,9 +190,15 @@ command_destroy_cq(const struct command *command)
 }
 
 static void
-release_wq(struct object *object)
+release_rq(struct fw_object *object)
 {
-	port_remove_rq(&((struct wq_object *)object)->rq);
+	port_remove_rq(&((struct fw_rq *)object)->rq);
+}
+
+static int
+retire_wq(struct object *object)
+{
+	return firmware_destroy(object->context, DESTROY_RQ, object_number(object));
 }
 
 static int
@@ -213,6 +219,7 @@ command_create_wq(const struct command *command)
 	struct cq_object *cq = object_find(command->context, OBJECT_CQ, request->cq_handle);
 	struct ib_uverbs_ex_create_wq_resp *response = command->out;
 	bool striding = driver->comp_mask & MLX5_IB_CREATE_WQ_STRIDING_RQ;
+	struct fw_rq *backing;
 	struct wq_object *wq;
 	int ret;
 
@@ -227,33 +234,42 @@ command_create_wq(const struct command *command)
 	wq = object_create(command->context, OBJECT_WQ, sizeof(*wq), 2);
 	if (wq == NULL)
 		return -ENOMEM;
+	backing = firmware_add(command->context, FW_RQ, sizeof(*backing));
+	if (backing == NULL) {
+		object_free(&wq->object);
+		return -ENOMEM;
+	}
+	wq->rq = &backing->rq;
+	wq->object.backing = &backing->wq.object;
+	wq->object.retire = retire_wq;
 	object_use(&wq->object, pd);
 	wq->object.user_handle = request->user_handle;
-	wq->rq.strip_vlan = request->create_flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
-	wq->rq.queue = (struct queue){
+	wq->rq->strip_vlan = request->create_flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
+	wq->rq->queue = (struct queue){
 		.ring = user_pointer(driver->buf_addr),
 		.record = user_pointer(driver->db_addr),
 		.size = driver->rq_wqe_count,
 		.stride = 1U << driver->rq_wqe_shift,
 		.user_index = driver->user_index,
 	};
-	ret = command_init_queue(&wq->rq.queue, "RQ", &wq->object, pd, cq);
+	ret = command_init_queue(&wq->rq->queue, "RQ", &wq->object, pd, cq);
 	if (ret == 0)
-		ret = port_add_rq(&wq->rq);
+		ret = port_add_rq(wq->rq);
 	if (ret < 0) {
+		fw_object_free(&backing->wq.object);
 		object_free(&wq->object);
 		return ret;
 	}
 	if (striding)
-		rq_use_strides(&wq->rq, 1U << driver->single_stride_log_num_of_bytes,
+		rq_use_strides(wq->rq, 1U << driver->single_stride_log_num_of_bytes,
 			       1U << driver->single_wqe_log_num_of_strides);
-	wq->object.release = release_wq;
+	backing->wq.object.release = release_rq;
 	*response = (struct ib_uverbs_ex_create_wq_resp){
 		.response_length = sizeof(*response),
 		.wq_handle = wq->object.handle,
 		.max_wr = request->max_wr,
 		.max_sge = request->max_sge,
-		.wqn = wq->rq.queue.number,
+		.wqn = wq->rq->queue.number,
 	};
 	return 0;
 }
@@ -286,10 +302,10 @@ command_modify_wq(const struct command *command)
 	if (flags_mask & ~IBV_WQ_FLAGS_CVLAN_STRIPPING)
 		return -EOPNOTSUPP;
 	if ((request->attr_mask & IBV_WQ_ATTR_STATE) &&
-	    change_wq_state(&wq->rq, request->wq_state) < 0)
+	    change_wq_state(wq->rq, request->wq_state) < 0)
 		return -EINVAL;
 	if (flags_mask != 0)
-		wq->rq.strip_vlan = request->flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
+		wq->rq->strip_vlan = request->flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
 	return 0;
 }
 
@@ -304,6 +320,12 @@ command_destroy_wq(const struct command *command)
 				     &response->events_reported);
 }
 
+static int
+retire_rss_table(struct object *object)
+{
+	return firmware_destroy(object->context, DESTROY_RQT, object_number(object));
+}
+
 int
 command_create_rss_table(const struct command *command)
 {
@@ -316,21 +338,29 @@ command_create_rss_table(const struct command *command)
 		return size;
 	if (command->in_length < sizeof(*request) + size * sizeof(request->wq_handles[0]))
 		return -EINVAL;
-	table = object_create(command->context, OBJECT_RQT,
-			      sizeof(*table) + size * sizeof(struct rq *), size);
+	table = object_create(command->context, OBJECT_RQT, sizeof(*table), size);
 	if (table == NULL)
 		return -ENOMEM;
-	table->size = size;
+	table->rqt = firmware_add(command->context, FW_RQT,
+				  sizeof(*table->rqt) + size * sizeof(struct rq *));
+	if (table->rqt == NULL) {
+		object_free(&table->object);
+		return -ENOMEM;
+	}
+	table->rqt->size = size;
+	table->object.backing = &table->rqt->object;
+	table->object.retire = retire_rss_table;
 	for (int i = 0; i < size; i++) {
 		struct wq_object *wq =
 			object_find(command->context, OBJECT_WQ, request->wq_handles[i]);
 
 		if (wq == NULL) {
+			fw_object_free(&table->rqt->object);
 			object_free(&table->object);
 			return -EINVAL;
 		}
 		object_use(&table->object, &wq->object);
-		table->queues[i] = &wq->rq;
+		table->rqt->entries[i] = wq->rq;
 	}
 	response->response_length = sizeof(*response);
 	response->ind_tbl_handle = table->object.handle;

@@ -31,6 +31,11 @@ enum {
 };
 
 enum {
+	TO_TABLE = 1,
+	TO_TIR = 2,
+};
+
+enum {
 	BAD_PARAM = 3,
 	BAD_RESOURCE = 5,
 	BAD_INPUT_LENGTH = 0x50,
@@ -278,6 +283,72 @@ a_range_of_counters_is_read_at_once(void **state)
 		0);
 }
 
+/* It matches all, and leads to a TIR or a table. */
+static struct command
+only_entry(struct object in, uint8_t type, uint32_t number)
+{
+	return (struct command){{0x936 << 16, [TABLE_ID] = in.number,
+				 [FTE_CONTEXT + 1] = create(group(in, 0, 0, 0)).number,
+				 [FTE_CONTEXT + 3] = FORWARDS,
+				 [FTE_CONTEXT + 4] = 1, [FTE_LIST] = (uint32_t)type << 24 | number},
+				4 * FTE_LIST + 8};
+}
+
+static struct object
+table_for_port(uint16_t port)
+{
+	const struct object own = create(table(100, NULL));
+
+	assert_non_null(try_flow(new_matcher(1, UINT16_MAX, 0), port,
+				 ACTIONS(ACTION(DEST_DEVX, .obj = own.handle))));
+	return own;
+}
+
+static void
+devx_reaches_the_queues_of_verbs(void **state)
+{
+	struct mlx5dv_qp qp = {.comp_mask = MLX5DV_QP_MASK_RAW_QP_HANDLES};
+	struct ibv_wq *wq = ibv_create_wq(
+		probe.context, &(struct ibv_wq_init_attr){.max_wr = 1,
+							  .max_sge = 1,
+							  .pd = probe.queues[0]->pd,
+							  .cq = probe.queues[0]->recv_cq});
+	struct object rqt;
+
+	(void)state;
+	assert_int_equal(
+		mlx5dv_init_obj(&(struct mlx5dv_obj){.qp = {probe.queues[2], &qp}}, MLX5DV_OBJ_QP),
+		0);
+	create(only_entry(table_for_port(1), TO_TIR, qp.tirn));
+	assert_int_equal(probe_send(1), QUEUE(2));
+
+	assert_non_null(wq);
+	rqt = create((struct command){{0x916 << 16, [13] = 1, [14] = 1, [68] = wq->wq_num}, 276});
+	assert_int_equal(mlx5dv_devx_obj_destroy(rqt.handle), 0);
+	assert_int_equal(ibv_destroy_wq(wq), 0);
+}
+
+static void
+an_anchor_leads_back_to_the_kernel(void **state)
+{
+	struct mlx5dv_steering_anchor *anchor = mlx5dv_create_steering_anchor(
+		probe.context, &(struct mlx5dv_steering_anchor_attr){.priority = 3});
+	struct command back;
+
+	(void)state;
+	assert_non_null(anchor);
+	back = only_entry(table_for_port(1), TO_TABLE, anchor->id);
+	assert_int_equal(try_create(back).status, BAD_PARAM);
+	back.words[6] = 1U << 31; /* ignore_flow_level */
+	create(back);
+	assert_non_null(try_flow(new_matcher(2, 0, 0), 0, ACTIONS(TO_QUEUE(0))));
+	assert_non_null(try_flow(new_matcher(4, 0, 0), 0, ACTIONS(TO_QUEUE(1))));
+	assert_int_equal(probe_send(1), QUEUE(1));
+	assert_int_equal(probe_send(2), QUEUE(0));
+	assert_int_equal(mlx5dv_destroy_steering_anchor(anchor), 0);
+	assert_int_equal(probe_send(1), 0);
+}
+
 #define ERROR_OF(flow) ((flow) == NULL ? errno : 0)
 
 static void
@@ -361,6 +432,8 @@ TEST_SUITE(flow_tables)
 		PROBE_TEST(a_matcher_marks_counts_and_drops),
 		PROBE_TEST(a_program_chains_its_own_tables),
 		PROBE_TEST(a_range_of_counters_is_read_at_once),
+		PROBE_TEST(devx_reaches_the_queues_of_verbs),
+		PROBE_TEST(an_anchor_leads_back_to_the_kernel),
 		PROBE_TEST(bad_flows_are_refused),
 		PROBE_TEST(bad_commands_are_refused),
 	};
