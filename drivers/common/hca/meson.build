@@ -21,6 +21,7 @@ hca_common_sources = files(
         'verbs/hca_mr.c',
         'verbs/hca_path.c',
         'verbs/hca_qp.c',
+        'verbs/hca_rewrite.c',
         'verbs/hca_rkey.c',
         'verbs/hca_rq.c',
         'verbs/hca_rqt.c',

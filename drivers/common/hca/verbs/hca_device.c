@@ -233,6 +233,8 @@ hca_device_open(struct hca_device *device)
 	if (ret == 0)
 		ret = hca_devx_probe(device);
 	if (ret == 0)
+		ret = hca_rewrite_probe(device);
+	if (ret == 0)
 		ret = open_domains(device);
 	if (ret == 0)
 		ret = query_limits(device);
@@ -246,6 +248,8 @@ hca_device_open(struct hca_device *device)
 void
 hca_device_close(struct hca_device *device)
 {
+	hca_counters_detach(device);
+	hca_rewrites_detach(device);
 	/* Destroying one leftover can make others. */
 	while (device->leftovers != NULL)
 		hca_leftovers_sweep(device, true);

@@ -9,6 +9,8 @@
 
 #include "linux/hca_sysfs.h"
 #include "memory/hca_memory.h"
+#include "verbs/hca_counter.h"
+#include "verbs/hca_rewrite.h"
 
 /* Tunnels that the adapter parses by itself, on their standard ports. */
 #define HCA_TUNNEL_VXLAN 0x1u
@@ -34,6 +36,9 @@ struct hca_caps {
 	bool strip_vlan;
 	bool empw;
 	bool compress;
+	bool counter_bulks;
+	bool decap;
+	uint8_t max_rewrite_steps;
 	bool atomics;
 	uint8_t max_reads; /* reads and atomics in flight on one queue pair */
 };
@@ -50,6 +55,8 @@ struct hca_device {
 	struct hca_memory rdma_memory; /* the twin of memory, with strictly ordered lkeys */
 	struct hca_memory memory;
 	struct hca_leftover *leftovers;
+	struct hca_counters counters;
+	struct hca_rewrites rewrites;
 };
 
 enum hca_event {

@@ -12,6 +12,8 @@
 #define OUT_STATUS HCA_IFC(0x0, 0x8)
 #define OUT_SYNDROME HCA_IFC(0x20, 0x20)
 #define OUT_NUMBER HCA_IFC(0x48, 0x18)
+/* The lowest bit of flow_counter_bulk_alloc. */
+#define COUNTER_BULK_128 HCA_IFC(0x317, 0x1)
 
 enum {
 	STATUS_EXCEEDS_LIMIT = 0x08,
@@ -52,6 +54,7 @@ hca_devx_probe(struct hca_device *device)
 	const int ret = query_page(device, HCA_CAP_GENERAL, out);
 
 	device->caps.devx = ret == 0;
+	device->caps.counter_bulks = ret == 0 && hca_ifc_get(out + HEAD_SIZE, COUNTER_BULK_128);
 	/* A context without DevX gives EINVAL, and a kernel without it any of the others. */
 	if (ret == 0 || ret == EINVAL || ret == EOPNOTSUPP || ret == EPROTONOSUPPORT ||
 	    ret == ENOTTY || ret == ENOSYS)

@@ -159,13 +159,11 @@ hca_fte_create(struct hca_rqt *rqt, const struct hca_match *match, const struct 
 int
 hca_fte_destroy(struct hca_fte *fte, bool force)
 {
-	struct hca_counts last;
 	int ret;
 
 	if (fte == NULL)
 		return 0;
-	if (fte->counter != NULL && fte->counter->ftes == 1)
-		(void)hca_counter_read(fte->counter, &last);
+	hca_counter_save(fte->counter);
 	ret = HCA_DESTROY_OR_KEEP(ibv_destroy_flow, fte->flow, force);
 	if (ret != 0)
 		return ret;

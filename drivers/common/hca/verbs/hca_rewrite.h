@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 #define HCA_REWRITE_MAX_STEPS 16u
 /* A matcher's FTE takes this many actions for a rewrite, at most. */
@@ -46,6 +47,14 @@ struct hca_rewrite_plan {
 	struct hca_rewrite_step steps[HCA_REWRITE_MAX_STEPS];
 };
 
+/* A device's rewrites. It starts zeroed. */
+struct hca_rewrites {
+	void *tree; /* tsearch() */
+	LIST_HEAD(, hca_rewrite) all;
+};
+
+/* Sets caps.decap and caps.max_rewrite_steps, which stay 0 without DevX. */
+int hca_rewrite_probe(struct hca_device *device);
 /* Equal plans share one rewrite. Returns NULL without memory. */
 struct hca_rewrite *hca_rewrite_find(struct hca_device *device,
 				     const struct hca_rewrite_plan *plan);
@@ -58,5 +67,7 @@ const struct hca_rewrite_plan *hca_rewrite_plan(const struct hca_rewrite *rewrit
 int hca_rewrite_flow_actions(struct hca_rewrite *rewrite, struct mlx5dv_flow_action_attr *actions);
 /* For a DevX FTE whose plan has steps: gives its modify_header_id. */
 int hca_rewrite_header_id(struct hca_rewrite *rewrite, uint32_t *id);
+/* For a device that is about to close, and has no FTEs. */
+void hca_rewrites_detach(struct hca_device *device);
 
 #endif /* HCA_REWRITE_H */
