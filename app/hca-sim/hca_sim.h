@@ -91,6 +91,7 @@ hca_sim_fault(const char *spec)
  * @param name
  *   One of these, where N is the number of a port:
  *   - "commands": commands so far, without those that destroy an object;
+ *   - "destroy_commands": those that destroy one;
  *   - "objects": live verbs objects of this process;
  *   - "faults": faults that have struck;
  *   - "frames_lost": frames taken by rx-error, oversize, or a stall of their sender's process;

@@ -42,6 +42,8 @@ counts_read(const struct wire_adapter *adapter, const char *name)
 {
 	if (strcmp(name, "commands") == 0)
 		return (long)wire_plan()->commands;
+	if (strcmp(name, "destroy_commands") == 0)
+		return (long)wire_plan()->destroy_commands;
 	if (strcmp(name, "faults") == 0)
 		return (long)wire_plan()->faults;
 	if (strcmp(name, "frames_lost") == 0)

@@ -43,6 +43,7 @@ struct inject_plan {
 	_Atomic uint64_t waiting[INJECT_OCCASIONS];
 	_Atomic uint64_t ever_armed;
 	_Atomic uint64_t commands;
+	_Atomic uint64_t destroy_commands;
 	_Atomic uint64_t faults;
 	_Atomic uint64_t frames_lost;
 	struct inject_port ports[INJECT_MAX_PORTS];

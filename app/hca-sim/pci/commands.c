@@ -143,7 +143,9 @@ execute(struct pci_function *pci, struct view in, struct view out)
 	const bool destroys = fw_destroys(in);
 	struct inject_spec due;
 
-	if (!destroys)
+	if (destroys)
+		port->plan->destroy_commands++;
+	else
 		port->plan->commands++;
 	if (faults_due(port, destroys ? INJECT_AT_DESTROY : INJECT_AT_COMMAND, &due) &&
 	    due.kind == INJECT_COMMAND) {

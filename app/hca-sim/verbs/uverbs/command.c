@@ -129,7 +129,9 @@ command_admit(struct context *context, const char *name)
 	struct inject_spec due;
 
 	engine_watch_ports();
-	if (!destroys)
+	if (destroys)
+		context->port->plan->destroy_commands++;
+	else
 		context->port->plan->commands++;
 	if (faults_due(context->port, destroys ? INJECT_AT_DESTROY : INJECT_AT_COMMAND, &due) &&
 	    due.kind == INJECT_COMMAND)

@@ -163,6 +163,7 @@ static void
 a_failed_command_does_nothing(void **state)
 {
 	long commands = hca_sim_count("commands"), objects = hca_sim_count("objects");
+	long destroy_commands = hca_sim_count("destroy_commands");
 	struct ibv_pd *pd;
 
 	(void)state;
@@ -177,6 +178,7 @@ a_failed_command_does_nothing(void **state)
 	assert_int_equal(ibv_dealloc_pd(pd), 0);
 	assert_int_equal(hca_sim_count("objects"), objects);
 	assert_int_equal(hca_sim_count("commands"), commands + 2);
+	assert_int_equal(hca_sim_count("destroy_commands"), destroy_commands + 2);
 }
 
 static void
