@@ -6,6 +6,7 @@
 #include "verbs/devx/commands.h"
 #include "verbs/devx/firmware.h"
 #include "verbs/devx/functions.h"
+#include "verbs/uverbs/command.h"
 
 #define CREATE_CQ_C_EQN FIELD(0x120, 0x20)
 #define CREATE_MKEY_LEAST_SIZE 80
@@ -142,11 +143,15 @@ check_access(const struct call *call, uint16_t handle_id, enum object_access acc
 {
 	const struct devx_object *object =
 		attribute_object(call->context, call->header, handle_id, OBJECT_DEVX);
+	const struct object *qp =
+		attribute_object(call->context, call->header, handle_id, OBJECT_QP);
 
 	if (!may_touch_objects(call))
 		return -EINVAL;
 	if (object != NULL)
 		return opcode_accesses(call->in, object, access) ? 0 : -EINVAL;
+	if (qp != NULL && access == OBJECT_QUERY && ifc_get(call->in, HEADER_OPCODE) == QUERY_TIS)
+		return ifc_get(call->in, COMMAND_OBJECT_NUMBER) == qp_tis(qp) ? 0 : -EINVAL;
 	for (int type = OBJECT_CQ; type <= OBJECT_RDMA_QP; type++) {
 		if (attribute_object(call->context, call->header, handle_id, type) != NULL) {
 			report("refused", "without --guest, DevX cannot reach a queue that verbs "

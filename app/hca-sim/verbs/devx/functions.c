@@ -11,6 +11,8 @@
 
 #define CREATE_UCTX_SIZE 64
 #define CREATE_UCTX_RAW_TX FIELD(0x9f, 0x01)
+#define CREATE_TIS_SIZE 192
+#define CREATE_TIS_TRANSPORT_DOMAIN FIELD(0x228, 0x18)
 
 static struct function functions[WIRE_MAX_PORTS];
 static uint32_t completion_eqs[WIRE_MAX_PORTS];
@@ -108,9 +110,23 @@ function_open_devx(struct context *context)
 	ifc_set(VIEW_OF(in), HEADER_OPCODE, CREATE_UCTX);
 	ifc_set(VIEW_OF(in), CREATE_UCTX_RAW_TX, command_may_use_raw_packets());
 	ret = firmware_call(context, VIEW_OF(in), &uid);
-	if (ret == 0)
-		context->uid = (uint16_t)uid;
+	if (ret < 0)
+		return ret;
+	context->uid = (uint16_t)uid;
+	ret = firmware_create(context, ALLOC_TRANSPORT_DOMAIN, &context->transport_domain);
+	if (ret < 0)
+		function_close_devx(context);
 	return ret;
+}
+
+int
+function_create_tis(const struct context *context, uint32_t *number)
+{
+	uint8_t in[CREATE_TIS_SIZE] = {0};
+
+	ifc_set(VIEW_OF(in), HEADER_OPCODE, CREATE_TIS);
+	ifc_set(VIEW_OF(in), CREATE_TIS_TRANSPORT_DOMAIN, context->transport_domain);
+	return firmware_call(context, VIEW_OF(in), number);
 }
 
 void
@@ -118,6 +134,9 @@ function_close_devx(struct context *context)
 {
 	const uint16_t uid = context->uid;
 
+	if (context->transport_domain != 0)
+		firmware_destroy(context, DEALLOC_TRANSPORT_DOMAIN, context->transport_domain);
+	context->transport_domain = 0;
 	context->uid = UID_KERNEL;
 	if (uid != UID_KERNEL)
 		firmware_destroy(context, DESTROY_UCTX, uid);

@@ -26,4 +26,7 @@ context_offers_devx(const struct context *context)
 	return !context_refuses(context, WIRE_REFUSE_DEVX | WIRE_REFUSE_TD | WIRE_REFUSE_IOCTL);
 }
 
+/* Makes a TIS in the transport domain of a context with DevX. */
+int function_create_tis(const struct context *context, uint32_t *number);
+
 #endif /* HCA_SIM_DEVX_FUNCTIONS_H */

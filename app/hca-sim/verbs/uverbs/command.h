@@ -78,6 +78,8 @@ int command_init_queue(struct queue *queue, const char *kind, struct object *own
 
 /* Where a rule for this queue pair sends frames, or NULL if it cannot receive. */
 struct tir *qp_tir(struct object *object);
+/* The number of a raw packet QP's TIS, or 0 if it has none. */
+uint32_t qp_tis(const struct object *object);
 
 struct object *counters_create(struct context *context);
 

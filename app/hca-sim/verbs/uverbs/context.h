@@ -25,6 +25,7 @@ struct context {
 	struct port *port;
 	struct function *function; /* the port's firmware */
 	uint16_t uid;		   /* UID_KERNEL, unless it was opened for DevX */
+	uint32_t transport_domain; /* of its raw packet QPs; 0 without DevX */
 	pid_t owner;
 	uint8_t *pages;
 	struct engine_client client;

@@ -9,6 +9,7 @@
 
 #include "firmware/queues/rqt.h"
 #include "verbs/devx/firmware.h"
+#include "verbs/devx/functions.h"
 #include "verbs/devx/uar.h"
 #include "verbs/uverbs/rdma.h"
 
@@ -40,6 +41,7 @@ struct qp_object {
 	bool has_rq;
 	struct sq sq;
 	struct rq rq;
+	uint32_t tis;
 	struct fw_tir
 		*tir; /* or NULL. The firmware keeps it, so that entries of DevX can name it. */
 };
@@ -50,6 +52,12 @@ qp_tir(struct object *object)
 	struct qp_object *qp = (struct qp_object *)object;
 
 	return qp->tir != NULL ? &qp->tir->tir : NULL;
+}
+
+uint32_t
+qp_tis(const struct object *object)
+{
+	return ((const struct qp_object *)object)->tis;
 }
 
 static int
@@ -87,6 +95,8 @@ release_qp(struct object *object)
 
 	if (qp->has_sq)
 		port_remove_sq(&qp->sq);
+	if (qp->tis != 0)
+		firmware_destroy(object->context, DESTROY_TIS, qp->tis);
 	if (qp->has_rq)
 		port_remove_rq(&qp->rq);
 	if (qp->tir != NULL && qp->tir->object.users == 0)
@@ -124,6 +134,21 @@ command_choose_doorbell(const struct command *command, struct doorbell *doorbell
 	return 0;
 }
 
+/* Only DevX can see a TIS, and it queries one to learn the context's transport domain. */
+static int
+add_tis(const struct command *command, struct qp_object *qp)
+{
+	struct mlx5_ib_create_qp_resp *response = command->driver_out;
+	int ret;
+
+	if (command->context->uid == UID_KERNEL)
+		return 0;
+	ret = function_create_tis(command->context, &qp->tis);
+	response->comp_mask |= MLX5_IB_CREATE_QP_RESP_MASK_TISN;
+	response->tisn = qp->tis;
+	return ret;
+}
+
 static int
 add_sq(const struct command *command, struct qp_object *qp, struct object *pd)
 {
@@ -143,7 +168,7 @@ add_sq(const struct command *command, struct qp_object *qp, struct object *pd)
 	if (ret == 0)
 		ret = port_add_sq(&qp->sq);
 	qp->has_sq = ret == 0;
-	return ret;
+	return ret == 0 ? add_tis(command, qp) : ret;
 }
 
 static int
