@@ -31,6 +31,7 @@ sim_library_sources += sim_device_logic_sources + sim_transmit_sources + files(
         'link.c',
         'port.c',
         'queues/inflight.c',
+        'queues/lro.c',
         'queues/queue.c',
         'queues/rq.c',
         'queues/sq.c',

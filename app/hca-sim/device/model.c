@@ -21,6 +21,7 @@ static const struct model models[] = {
 			.vlan_insertion = true,
 			.packet_pacing = true,
 			.striding_rq = true,
+			.lro = true,
 			.parser_first = true,
 		},
 };

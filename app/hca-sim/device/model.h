@@ -20,6 +20,7 @@
 #define MODEL_MIN_LOG_STRIDES 3
 #define MODEL_MAX_LOG_STRIDES 16
 #define MODEL_MAX_LOG_RQT_SIZE 11
+#define MODEL_MIN_LRO_MSS 64
 #define MODEL_MAX_RATE_KBPS 100000000
 #define MODEL_CLOCK_KHZ 1000000
 #define MODEL_MAX_MESSAGE (1U << 30)
@@ -37,6 +38,7 @@ struct model {
 	bool vlan_insertion;
 	bool packet_pacing;
 	bool striding_rq;
+	bool lro;
 	bool parser_first; /* A WQE's offsets count only for headers that the parser misses. */
 };
 

@@ -139,6 +139,7 @@ receive(struct port *port)
 		taken = steering_receive(&port->steering, &arrival, tir_receive);
 		device_host->release_frame(port->endpoint, taken ? FRAME_TAKEN : FRAME_NO_RULE);
 	}
+	lro_flush();
 }
 
 void

@@ -274,7 +274,8 @@ join_session(struct cq *cq, const struct cqe *cqe, uint32_t length, const struct
 {
 	struct mini_cqe mini = {.byte_count = cqe->byte_count};
 
-	if (cq->compress == WIRE_COMPRESS_NEVER) {
+	/* A mini CQE has no room for what LRO reports. */
+	if (cq->compress == WIRE_COMPRESS_NEVER || cqe_is_merged(cqe)) {
 		cq_complete(cq, cqe, queue);
 		return;
 	}

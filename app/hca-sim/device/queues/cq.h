@@ -6,6 +6,7 @@
 #define HCA_SIM_CQ_H
 
 #include <assert.h>
+#include <endian.h>
 #include <stddef.h>
 
 #include "device/model.h"
@@ -35,6 +36,9 @@ enum cqe_opcode {
 #define CQE_MAX_STRIDES 0x7fffU
 #define CQE_FILLER 0x80000000U
 
+#define CQE_LRO_PUSH 0x40
+#define CQE_LRO_SEGMENTS_SHIFT 24
+
 enum verdict {
 	VERDICT_L2_OK = 1 << 0,
 	VERDICT_L3_OK = 1 << 1,
@@ -63,7 +67,12 @@ struct cqe {
 	uint8_t tunnel_info;
 	uint8_t unused_1;
 	uint16_t striding_wqe;
-	uint8_t unused_4[8];
+	struct {
+		uint8_t flags;
+		uint8_t min_ttl;
+		uint16_t window;
+		uint32_t acknowledgment;
+	} lro;
 	uint32_t hash;
 	uint8_t hash_type;
 	uint8_t unused_17[3];
@@ -72,7 +81,7 @@ struct cqe {
 	uint8_t verdicts;
 	uint8_t header_types;
 	uint16_t vlan_tci;
-	uint32_t user_index;
+	uint32_t user_index; /* and above it, the number of segments in an LRO session */
 	uint8_t unused_36[8];
 	uint32_t byte_count;
 	union {
@@ -93,6 +102,12 @@ struct cqe {
 
 static_assert(sizeof(struct cqe) == 64, "a CQE has 64 bytes");
 static_assert(offsetof(struct cqe, syndrome) == 55, "the syndrome is byte 55");
+
+static inline bool
+cqe_is_merged(const struct cqe *cqe)
+{
+	return be32toh(cqe->user_index) >> CQE_LRO_SEGMENTS_SHIFT > 1;
+}
 
 /* A compressed CQE: struct mlx5_mini_cqe8 in Linux's mlx5/device.h. */
 struct mini_cqe {

@@ -30,7 +30,9 @@ disguise_reception(struct cqe *cqe, uint64_t *random)
 					    TYPE_TCP_ACK_AND_DATA};
 	uint8_t l4 = cqe->header_types & TYPE_L4_MASK;
 
-	if (l4 != 0 && l4 != TYPE_UDP)
+	if (cqe_is_merged(cqe))
+		cqe->lro.flags |= random_next(random) & ~CQE_LRO_PUSH;
+	else if (l4 != 0 && l4 != TYPE_UDP)
 		cqe->header_types ^= l4 ^ tcp_codes[random_next(random) % sizeof(tcp_codes)];
 	if (!(cqe->header_types & TYPE_VLAN_STRIPPED))
 		FILL(cqe->vlan_tci);
@@ -47,7 +49,8 @@ hostile_disguise(struct cqe *cqe, bool striding, uint64_t *random)
 	FILL(cqe->unused_1);
 	if (!striding)
 		FILL(cqe->striding_wqe);
-	FILL(cqe->unused_4);
+	if (!cqe_is_merged(cqe))
+		FILL(cqe->lro);
 	FILL(cqe->unused_17);
 	FILL(cqe->unused_22);
 	FILL(cqe->unused_36);

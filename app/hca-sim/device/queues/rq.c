@@ -274,6 +274,23 @@ reception(const struct rq *rq, const struct arrival *arrival)
 	return cqe;
 }
 
+/* The sum of a merged frame covers only the TCP payload. */
+static void
+describe_merge(struct cqe *cqe, const struct arrival *arrival)
+{
+	const struct merge *merge = arrival->merge;
+	const uint32_t payload = arrival->layers.outer.payload;
+
+	cqe->user_index |= htobe32((uint32_t)merge->segments << CQE_LRO_SEGMENTS_SHIFT);
+	if (!cqe_is_merged(cqe))
+		return;
+	cqe->lro.flags = merge->push ? CQE_LRO_PUSH : 0;
+	cqe->lro.min_ttl = merge->min_ttl;
+	cqe->lro.window = htobe16(merge->window);
+	cqe->lro.acknowledgment = htobe32(merge->acknowledgment);
+	cqe->checksum = htobe16(checksum_sum(arrival->frame + payload, arrival->length - payload));
+}
+
 /* `length` is the number of bytes that the frame takes in the receive buffers. */
 static void
 deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
@@ -293,6 +310,8 @@ deliver(struct rq *rq, const struct arrival *arrival, uint32_t length)
 	} else {
 		cqe.checksum =
 			htobe16(checksum_sum(frame + ETH_HEADER_SIZE, length - ETH_HEADER_SIZE));
+		if (arrival->merge != NULL)
+			describe_merge(&cqe, arrival);
 		consume(rq, &cqe, length, strides_for(rq, length));
 		cq_complete_receive(rq->queue.cq, &cqe, &rq->queue.name);
 	}
@@ -415,6 +434,15 @@ find_wqe(struct rq *rq)
 	}
 	fail(rq, &violation);
 	return false;
+}
+
+bool
+rq_has_wqe(const struct rq *rq)
+{
+	const struct queue *queue = &rq->queue;
+
+	return queue->state == QUEUE_READY && !queue->unmapped &&
+	       (uint16_t)(queue_read_record(queue) - queue->consumer) != 0;
 }
 
 void

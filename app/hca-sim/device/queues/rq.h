@@ -30,6 +30,15 @@ struct rq {
 	LIST_ENTRY(rq) link;
 };
 
+/* What the CQE says of an LRO session. The window and the acknowledgment are the last ones. */
+struct merge {
+	uint8_t segments;
+	uint8_t min_ttl;
+	bool push;
+	uint16_t window;
+	uint32_t acknowledgment;
+};
+
 /* A frame from the wire, and what steering found out about it. */
 struct arrival {
 	const uint8_t *frame;
@@ -38,6 +47,7 @@ struct arrival {
 	bool tunnel_offloads; /* the completion describes the inner headers */
 	struct rss_result rss;
 	uint32_t flow_tag;
+	const struct merge *merge; /* NULL outside an LRO session */
 };
 
 /* Returns 0 if the adapter offers a striding RQ of this shape, or else a negative errno. */
@@ -50,6 +60,7 @@ void rq_use_strides(struct rq *rq, uint32_t size, uint32_t per_wqe);
 /* Entering the error state flushes the posted WQEs at once. */
 void rq_set_state(struct rq *rq, enum queue_state state);
 
+bool rq_has_wqe(const struct rq *rq);
 void rq_receive(struct rq *rq, const struct arrival *arrival);
 
 /* Write the completions that were held back in case more frames came. */

@@ -39,5 +39,5 @@ tir_receive(const struct tir *tir, struct arrival *arrival)
 	if (tir->rss != NULL)
 		index = rss_index(tir->rss, arrival->rss.hash, tir->rqt_mask);
 	arrival->tunnel_offloads = tir->tunnel_offloads;
-	rq_receive(tir->rqt[index], arrival);
+	lro_receive(&tir->lro, tir->rqt[index], arrival);
 }

@@ -5,7 +5,7 @@
 #ifndef HCA_SIM_STEERING_TIR_H
 #define HCA_SIM_STEERING_TIR_H
 
-#include "device/queues/rq.h"
+#include "device/queues/lro.h"
 
 /* A TIR has one RQ, or an RQT: a table of RQs that the frame's hash indexes. */
 struct tir {
@@ -14,6 +14,7 @@ struct tir {
 	const struct rss *rss; /* NULL for no hash */
 	bool hash_inner;
 	bool tunnel_offloads;
+	struct lro lro;
 };
 
 /* The number of entries of an RQT, or -EINVAL if the adapter has none so large. */

@@ -12,6 +12,9 @@
 #define IN_BITMASK FIELD(0x80, 0x40)
 #define TIR_CONTEXT FIELD(0x100, 0x780)
 #define TIRC_DISP_TYPE FIELD(0x20, 0x4)
+#define TIRC_LRO_TIMEOUT_PERIOD_USECS FIELD(0x84, 0x10)
+#define TIRC_PACKET_MERGE_MASK FIELD(0x94, 0x4)
+#define TIRC_LRO_MAX_IP_PAYLOAD_SIZE FIELD(0x98, 0x8)
 #define TIRC_INLINE_RQN FIELD(0xe8, 0x18)
 #define TIRC_RX_HASH_SYMMETRIC FIELD(0x100, 0x1)
 #define TIRC_TUNNELED_OFFLOAD_EN FIELD(0x102, 0x1)
@@ -32,7 +35,19 @@
 
 #define CAP_LOG_MAX_TIR FIELD(0x373, 0x5)
 #define ETH_SELF_LB_EN_MODIFIABLE FIELD(0x8, 0x1)
+#define ETH_LRO_CAP FIELD(0x2, 0x1)
+#define ETH_LRO_PSH_FLAG FIELD(0x3, 0x1)
+#define ETH_LRO_MIN_MSS_SIZE FIELD(0x50, 0x10)
+#define ETH_LRO_TIMER_SUPPORTED_PERIODS(index) FIELD(0x180 + 0x20 * (index), 0x20)
 #define LOG_MAX_TIR 16
+
+#define MERGE_IPV4 0x1
+#define MERGE_IPV6 0x2
+#define LRO_SIZE_UNIT 256
+#define LRO_PERIODS 4
+
+/* In microseconds. A session of the model ends when no frame waits, whatever its period. */
+static const uint16_t lro_periods[LRO_PERIODS] = {8, 16, 32, 1024};
 
 enum {
 	DISP_DIRECT,
@@ -55,7 +70,6 @@ enum {
 
 static const struct fw_option unsupported[] = {
 	{"tls_en", {0x24, 0x1}},
-	{"LRO", {0x94, 0x4}},
 	{0},
 };
 
@@ -118,6 +132,39 @@ set_hash(struct fw_tir *tir, struct view context)
 	tir->tir.hash_inner = hashes_inner(context);
 }
 
+static int
+check_lro(struct fw_command *command, struct view context)
+{
+	const struct model *model = command->function->port->model;
+	const unsigned int mask = ifc_get(context, TIRC_PACKET_MERGE_MASK);
+	const unsigned int period = ifc_get(context, TIRC_LRO_TIMEOUT_PERIOD_USECS);
+
+	if (mask == 0)
+		return 0;
+	if (!model->lro || (mask & ~(MERGE_IPV4 | MERGE_IPV6)))
+		return fw_refuse(command, FW_BAD_PARAM, "%s does not offer LRO with mask %#x",
+				 model->name, mask);
+	if (ifc_get(context, TIRC_LRO_MAX_IP_PAYLOAD_SIZE) == 0)
+		return fw_refuse(command, FW_BAD_PARAM, "LRO needs an lro_max_ip_payload_size");
+	for (unsigned int i = 0; i < LRO_PERIODS; i++)
+		if (period == lro_periods[i])
+			return 0;
+	return fw_refuse(command, FW_BAD_PARAM,
+			 "%u microseconds is not among lro_timer_supported_periods", period);
+}
+
+static void
+set_lro(struct fw_tir *tir, struct view context)
+{
+	const unsigned int mask = ifc_get(context, TIRC_PACKET_MERGE_MASK);
+
+	tir->tir.lro = (struct lro){
+		.ipv4 = mask & MERGE_IPV4,
+		.ipv6 = mask & MERGE_IPV6,
+		.max_ip_payload = ifc_get(context, TIRC_LRO_MAX_IP_PAYLOAD_SIZE) * LRO_SIZE_UNIT,
+	};
+}
+
 static void
 drop_table(struct fw_object *object)
 {
@@ -153,7 +200,7 @@ create_tir(struct fw_command *command)
 	if (type > DISP_INDIRECT)
 		return fw_refuse(command, FW_BAD_PARAM, "there is no disp_type %u", type);
 	if (fw_refuse_options(command, context, unsupported) < 0 ||
-	    check_hash(command, context, tunnel_offloads) < 0)
+	    check_lro(command, context) < 0 || check_hash(command, context, tunnel_offloads) < 0)
 		return -EINVAL;
 	/* net_mlx5 makes its drop queue's TIR before it has a domain, so cards take 0 for none. */
 	if (ifc_get(context, TIRC_TRANSPORT_DOMAIN) != 0) {
@@ -173,6 +220,7 @@ create_tir(struct fw_command *command)
 	tir->object.unlink = drop_table;
 	tir->tir.tunnel_offloads = tunnel_offloads;
 	set_hash(tir, context);
+	set_lro(tir, context);
 	if (type == DISP_INDIRECT) {
 		use_table(tir, (struct fw_rqt *)target);
 		return 0;
@@ -197,8 +245,7 @@ modify_tir(struct fw_command *command)
 	if (mask & ~(MODIFY_PACKET_MERGE | MODIFY_INDIRECT_TABLE | MODIFY_HASH | MODIFY_SELF_LB_EN))
 		return fw_refuse(command, FW_BAD_PARAM,
 				 "the model does not offer bitmask %#" PRIx64, mask);
-	if (((mask & MODIFY_PACKET_MERGE) &&
-	     fw_refuse_options(command, context, unsupported) < 0) ||
+	if (((mask & MODIFY_PACKET_MERGE) && check_lro(command, context) < 0) ||
 	    ((mask & MODIFY_HASH) && check_hash(command, context, tir->tir.tunnel_offloads) < 0))
 		return -EINVAL;
 	if (mask & MODIFY_INDIRECT_TABLE) {
@@ -213,6 +260,8 @@ modify_tir(struct fw_command *command)
 	}
 	if (mask & MODIFY_HASH)
 		set_hash(tir, context);
+	if (mask & MODIFY_PACKET_MERGE)
+		set_lro(tir, context);
 	return 0;
 }
 
@@ -225,11 +274,18 @@ destroy_tir(struct fw_command *command)
 static void
 describe(const struct function *function, unsigned int type, struct view page)
 {
-	(void)function;
 	if (type == CAP_GENERAL)
 		ifc_set(page, CAP_LOG_MAX_TIR, LOG_MAX_TIR);
-	if (type == CAP_ETHERNET_OFFLOADS)
-		ifc_set(page, ETH_SELF_LB_EN_MODIFIABLE, 1);
+	if (type != CAP_ETHERNET_OFFLOADS)
+		return;
+	ifc_set(page, ETH_SELF_LB_EN_MODIFIABLE, 1);
+	if (!function->port->model->lro)
+		return;
+	ifc_set(page, ETH_LRO_CAP, 1);
+	ifc_set(page, ETH_LRO_PSH_FLAG, 1);
+	ifc_set(page, ETH_LRO_MIN_MSS_SIZE, MODEL_MIN_LRO_MSS);
+	for (unsigned int i = 0; i < LRO_PERIODS; i++)
+		ifc_set(page, ETH_LRO_TIMER_SUPPORTED_PERIODS(i), lro_periods[i]);
 }
 
 static const struct fw_handler handlers[] = {

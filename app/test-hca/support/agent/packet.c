@@ -229,6 +229,10 @@ packet_describe(const struct rte_mbuf *packet)
 	       packet->vlan_tci, "port", packet->port, "refcnt", rte_mbuf_refcnt_read(packet));
 	if (packet->ol_flags & RTE_MBUF_F_RX_FDIR_ID)
 		answer(description, "{sI}", "mark", (json_int_t)packet->hash.fdir.hi);
+	if (packet->ol_flags & RTE_MBUF_F_RX_LRO)
+		answer(description, "{si si si si}", "tso_segsz", (int)packet->tso_segsz, "l2_len",
+		       (int)packet->l2_len, "l3_len", (int)packet->l3_len, "l4_len",
+		       (int)packet->l4_len);
 	answer(description, "{sI}", "address", (json_int_t)(uintptr_t)packet->buf_addr);
 	return description;
 }

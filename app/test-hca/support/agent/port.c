@@ -59,17 +59,18 @@ cmd_configure(json_t *args, json_t *reply __rte_unused)
 	int port, rx_queues, tx_queues, mtu = 0, rx_interrupts = 0, ret;
 	struct rte_eth_conf conf = {0};
 	struct rte_eth_dev_info info;
-	int events = 0;
+	int events = 0, max_lro = 0;
 	const char *key = NULL;
 
-	unpack(args, "{s?b s?b si si si s?o s?o s?i s?o s?s}", "events", &events, "rx_interrupts",
-	       &rx_interrupts, "port", &port, "rx_queues", &rx_queues, "tx_queues", &tx_queues,
-	       "rx_offloads", &rx_offloads, "tx_offloads", &tx_offloads, "mtu", &mtu, "rss", &rss,
-	       "rss_key", &key);
+	unpack(args, "{s?b s?b si si si s?o s?o s?i s?o s?s s?i}", "events", &events,
+	       "rx_interrupts", &rx_interrupts, "port", &port, "rx_queues", &rx_queues, "tx_queues",
+	       &tx_queues, "rx_offloads", &rx_offloads, "tx_offloads", &tx_offloads, "mtu", &mtu,
+	       "rss", &rss, "rss_key", &key, "max_lro_pkt_size", &max_lro);
 	ret = rte_eth_dev_info_get(port, &info);
 	if (ret != 0)
 		return ret;
 	conf.rxmode.mtu = mtu;
+	conf.rxmode.max_lro_pkt_size = max_lro;
 	conf.intr_conf.lsc = events;
 	conf.intr_conf.rmv = events;
 	conf.intr_conf.rxq = rx_interrupts;
@@ -116,6 +117,7 @@ cmd_info(json_t *args, json_t *reply)
 	answer(reply, "{si si si si}", "split_parts", info.rx_seg_capa.max_nseg, "flags",
 	       (int)*info.dev_flags, "speeds", (int)info.speed_capa, "addresses",
 	       (int)info.max_mac_addrs);
+	answer(reply, "{si}", "max_lro_pkt_size", (int)info.max_lro_pkt_size);
 	answer(reply, "{so so}", "rx_descs", describe_limits(&info.rx_desc_lim), "tx_descs",
 	       describe_limits(&info.tx_desc_lim));
 	return 0;
