@@ -26,5 +26,6 @@ hca_common_sources = files(
         'verbs/hca_rq.c',
         'verbs/hca_rqt.c',
         'verbs/hca_sq.c',
+        'verbs/hca_tir.c',
         'verbs/hca_verbs.c',
 )

@@ -48,6 +48,8 @@
 #define HCA_CQE_L4_OK 0x0400
 #define HCA_CQE_HEADER_BITS 0x07ff
 
+#define HCA_CQE_LRO_PUSH 0x40
+
 #define HCA_FLOW_TAG_MASK 0xffffffu
 
 /*
@@ -82,14 +84,22 @@ struct hca_mini_cqe {
 
 struct hca_cqe {
 	uint8_t tunnel;
-	uint8_t reserved1[11];
+	uint8_t reserved1[3];
+	/* Of a merged packet. The window and the acknowledgment are its last segment's. */
+	uint8_t lro_flags;
+	uint8_t lro_min_ttl;
+	rte_be16_t lro_window;
+	rte_be32_t lro_ack;
 	rte_be32_t rss_hash;
 	uint8_t rss_hash_type;
-	uint8_t reserved17[7];
+	uint8_t reserved17[3];
+	rte_be16_t lro_payload_sum;
+	uint8_t reserved22[2];
 	rte_be32_t source_qpn;
 	rte_be16_t headers;
 	rte_be16_t vlan_tci;
-	uint8_t reserved32[4];
+	uint8_t lro_segments; /* above 1 in a merged packet */
+	uint8_t reserved33[3];
 	rte_be32_t immediate;
 	uint8_t reserved40[4];
 	rte_be32_t byte_count;

@@ -16,6 +16,7 @@
 #include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
+#include "verbs/hca_tir.h"
 #include "verbs/hca_verbs.h"
 
 /*
@@ -238,6 +239,8 @@ hca_device_open(struct hca_device *device)
 		ret = open_domains(device);
 	if (ret == 0)
 		ret = query_limits(device);
+	if (ret == 0 && device->caps.devx)
+		ret = hca_tir_probe(device);
 	if (ret == 0 && device->caps.clock_khz != 0)
 		ret = hca_rq_probe_timestamps(device, &device->caps.rx_timestamps);
 	if (ret != 0)

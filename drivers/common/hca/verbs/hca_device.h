@@ -26,6 +26,7 @@ struct hca_caps {
 	uint32_t min_log_strides; /* per WQE; 0 without striding queues */
 	uint32_t tunnels;
 	uint32_t min_rate_kbps, max_rate_kbps; /* 0 without pacing */
+	uint32_t lro_timeout_us;	       /* 0 without LRO */
 	uint64_t clock_khz;		       /* 0 without a clock that we can read */
 	bool parser_checksum;		       /* for tunnels that software describes */
 	bool parser_tso;
@@ -57,6 +58,7 @@ struct hca_device {
 	struct hca_leftover *leftovers;
 	struct hca_counters counters;
 	struct hca_rewrites rewrites;
+	uint32_t transport_domain; /* of the send queues; known only with DevX */
 };
 
 enum hca_event {

@@ -77,6 +77,7 @@ hca_rq_create(struct hca_device *device, struct hca_rq *rq, const struct hca_rq_
 		return -ENOMEM;
 	rq->handle->device = device;
 	rq->handle->refs = 1;
+	rq->handle->lro_size = conf->lro_size;
 	device->ring_socket = conf->socket;
 	ret = rq_open(device, rq, conf);
 	if (ret != 0) {

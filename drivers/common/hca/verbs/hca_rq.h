@@ -9,12 +9,19 @@
 #include "verbs/hca_cq.h"
 #include "verbs/hca_verbs.h"
 
+/* A TIR's limit on a merged packet has 8 bits, and counts in these units. */
+#define HCA_LRO_UNIT 256u
+#define HCA_LRO_MAX_SIZE (UINT8_MAX * HCA_LRO_UNIT)
+/* What may precede the TCP header of a merged packet: Ethernet, two tags and IPv6. */
+#define HCA_LRO_MAX_L2_L3 62u
+
 struct hca_device;
 
 struct hca_rq_conf {
 	unsigned int wqes;
 	unsigned int segs_per_wqe;
 	unsigned int log_strides; /* per WQE; 0 for a WQE per packet */
+	unsigned int lro_size;	  /* the longest merged packet; 0 without LRO */
 	int socket;
 	struct hca_channel *channel; /* for interrupts, or NULL */
 	bool compress;

@@ -4,6 +4,7 @@
 #include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_rqt.h"
+#include "verbs/hca_tir.h"
 #include "verbs/hca_verbs.h"
 
 static_assert((uint64_t)HCA_HASH_SRC_IPV4 == IBV_RX_HASH_SRC_IPV4 &&
@@ -15,7 +16,9 @@ static_assert((uint64_t)HCA_HASH_SRC_IPV4 == IBV_RX_HASH_SRC_IPV4 &&
 struct tir {
 	struct tir *next;
 	uint64_t fields;
-	struct ibv_qp *qp;
+	struct ibv_qp *qp; /* It has either this, or the next two. */
+	struct mlx5dv_devx_obj *object;
+	uint32_t number;
 };
 
 struct hca_rqt {
@@ -26,6 +29,8 @@ struct hca_rqt {
 	struct ibv_rwq_ind_table *table;
 	/* Verbs wants a table of one entry for a TIR that hashes nothing. */
 	struct ibv_rwq_ind_table *first_only;
+	struct mlx5dv_devx_obj *object; /* the table of the DevX TIRs */
+	uint32_t number;
 	unsigned int count;
 	struct hca_rq_handle *queues[];
 };
@@ -66,6 +71,8 @@ destroy_rqt(void *object, bool force)
 		struct tir *entry = rqt->tirs;
 
 		ret = HCA_DESTROY_OR_KEEP(ibv_destroy_qp, entry->qp, force);
+		if (ret == 0)
+			ret = HCA_DESTROY_OR_KEEP(mlx5dv_devx_obj_destroy, entry->object, force);
 		if (ret != 0)
 			return ret;
 		rqt->tirs = entry->next;
@@ -74,6 +81,8 @@ destroy_rqt(void *object, bool force)
 	ret = HCA_DESTROY_OR_KEEP(ibv_destroy_rwq_ind_table, rqt->table, force);
 	if (ret == 0)
 		ret = HCA_DESTROY_OR_KEEP(ibv_destroy_rwq_ind_table, rqt->first_only, force);
+	if (ret == 0)
+		ret = HCA_DESTROY_OR_KEEP(mlx5dv_devx_obj_destroy, rqt->object, force);
 	if (ret != 0)
 		return ret;
 	for (unsigned int i = 0; i < rqt->count; i++)
@@ -141,12 +150,50 @@ create_tir(struct hca_rqt *rqt, uint64_t fields, struct ibv_qp **qp)
 	return *qp != NULL ? 0 : hca_verbs_error("create an RSS queue pair");
 }
 
-int
-hca_rqt_find_tir(struct hca_rqt *rqt, uint64_t fields, struct ibv_qp **qp)
+/* A TIR merges for all its queues alike, so the one that takes least decides. */
+static unsigned int
+common_lro_size(const struct hca_rqt *rqt)
+{
+	unsigned int size = rqt->queues[0]->lro_size;
+
+	for (unsigned int i = 1; i < rqt->count; i++)
+		size = RTE_MIN(size, rqt->queues[i]->lro_size);
+	return size;
+}
+
+static int
+create_devx_tir(struct hca_rqt *rqt, struct tir *tir)
+{
+	struct hca_tir_conf conf = {
+		.target = rqt->queues[0]->wq->wq_num,
+		.lro_size = rqt->queues[0]->lro_size,
+	};
+
+	/* A TIR that hashes nothing feeds the first queue directly. */
+	if ((tir->fields & ~(uint64_t)(HCA_HASH_INNER | HCA_HASH_SYMMETRIC)) != 0) {
+		int ret = rqt->object != NULL
+				  ? 0
+				  : hca_tir_create_rqt(rqt->device, rqt->queues, rqt->count,
+						       &rqt->object, &rqt->number);
+
+		if (ret != 0)
+			return ret;
+		conf = (struct hca_tir_conf){
+			.fields = tir->fields,
+			.target = rqt->number,
+			.rss_key = rqt->rss_key,
+			.lro_size = common_lro_size(rqt),
+		};
+	}
+	return hca_tir_create(rqt->device, &conf, &tir->object, &tir->number);
+}
+
+static int
+find_tir(struct hca_rqt *rqt, uint64_t fields, bool devx, const struct tir **found)
 {
 	struct tir *entry = rqt->tirs;
 
-	while (entry != NULL && entry->fields != fields)
+	while (entry != NULL && (entry->fields != fields || (entry->object != NULL) != devx))
 		entry = entry->next;
 	if (entry == NULL) {
 		int ret;
@@ -154,15 +201,40 @@ hca_rqt_find_tir(struct hca_rqt *rqt, uint64_t fields, struct ibv_qp **qp)
 		entry = calloc(1, sizeof(*entry));
 		if (entry == NULL)
 			return -ENOMEM;
-		ret = create_tir(rqt, fields, &entry->qp);
+		entry->fields = fields;
+		ret = devx ? create_devx_tir(rqt, entry) : create_tir(rqt, fields, &entry->qp);
 		if (ret != 0) {
 			free(entry);
 			return ret;
 		}
-		entry->fields = fields;
 		entry->next = rqt->tirs;
 		rqt->tirs = entry;
 	}
-	*qp = entry->qp;
+	*found = entry;
+	return 0;
+}
+
+int
+hca_rqt_find_tir(struct hca_rqt *rqt, uint64_t fields, struct ibv_qp **qp)
+{
+	const struct tir *tir;
+	int ret = find_tir(rqt, fields, false, &tir);
+
+	if (ret == 0)
+		*qp = tir->qp;
+	return ret;
+}
+
+int
+hca_rqt_find_devx_tir(struct hca_rqt *rqt, uint64_t fields, struct mlx5dv_devx_obj **object,
+		      uint32_t *number)
+{
+	const struct tir *tir;
+	int ret = find_tir(rqt, fields, true, &tir);
+
+	if (ret != 0)
+		return ret;
+	*object = tir->object;
+	*number = tir->number;
 	return 0;
 }

@@ -4,11 +4,18 @@
 #include "hw/hca_wqe.h"
 #include "verbs/hca_cq.h"
 #include "verbs/hca_device.h"
+#include "verbs/hca_devx.h"
 #include "verbs/hca_sq.h"
 #include "verbs/hca_verbs.h"
 
 /* What libmlx5 reserves per request for a TSO header and one pointer. */
 #define WQEBBS_PER_REQUEST 4u
+
+#define QUERY_TIS 0x915
+#define QUERY_TIS_IN_SIZE 16
+#define QUERY_TIS_OUT_SIZE 176
+#define IN_TISN HCA_IFC(0x48, 0x18)
+#define OUT_TRANSPORT_DOMAIN HCA_IFC(0x1a8, 0x18)
 
 static int
 qp_move(struct ibv_qp *qp, enum ibv_qp_state state)
@@ -194,6 +201,36 @@ hca_sq_probe_min_inline(struct hca_device *device)
 		ret = rte_be_to_cpu_16(sq.wqes[1].eth.inline_len);
 		ibv_wr_abort(qp);
 	}
+	hca_sq_destroy(&sq);
+	return ret;
+}
+
+static int
+query_transport_domain(struct ibv_qp *qp, uint32_t *domain)
+{
+	struct mlx5dv_qp layout = {.comp_mask = MLX5DV_QP_MASK_RAW_QP_HANDLES};
+	struct mlx5dv_obj obj = {.qp.in = qp, .qp.out = &layout};
+	uint8_t in[QUERY_TIS_IN_SIZE] = {0}, out[QUERY_TIS_OUT_SIZE] = {0};
+
+	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0)
+		return hca_verbs_check(EINVAL, "read a send queue's layout");
+	hca_ifc_set(in, HCA_IFC_OPCODE, QUERY_TIS);
+	hca_ifc_set(in, IN_TISN, layout.tisn);
+	if (mlx5dv_devx_qp_query(qp, in, sizeof(in), out, sizeof(out)) != 0)
+		return hca_devx_error(out, "query a send queue's transport domain");
+	*domain = hca_ifc_get(out, OUT_TRANSPORT_DOMAIN);
+	return 0;
+}
+
+int
+hca_sq_probe_transport_domain(struct hca_device *device, uint32_t *domain)
+{
+	struct ibv_qp_init_attr_ex attr = {.cap.max_send_wr = 1};
+	struct hca_sq sq = {0};
+	int ret = sq_open(device, &sq, &attr, 2);
+
+	if (ret == 0)
+		ret = query_transport_domain(sq.handle->qp, domain);
 	hca_sq_destroy(&sq);
 	return ret;
 }

@@ -29,5 +29,10 @@ int hca_sq_resume(const struct hca_sq *sq);
 int hca_sq_limit_rate(struct hca_sq *sq, uint32_t kbps);
 /* Returns how many bytes of a frame the device needs inside the WQE. */
 int hca_sq_probe_min_inline(struct hca_device *device);
+/*
+ * With DevX, finds the domain that the kernel gives this context's send queues. A TIR in any other
+ * could receive the port's own frames.
+ */
+int hca_sq_probe_transport_domain(struct hca_device *device, uint32_t *domain);
 
 #endif /* HCA_SQ_H */

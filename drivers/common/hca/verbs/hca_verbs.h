@@ -26,6 +26,7 @@ struct hca_rq_handle {
 	struct ibv_wq *wq;
 	struct ibv_cq *cq;
 	unsigned int refs;
+	unsigned int lro_size;
 	uint32_t events; /* that its channel has delivered */
 };
 
