@@ -153,3 +153,19 @@ def test_bad_usage_is_refused_before_eal_starts(build, arguments, message):
     assert result.returncode == 2
     assert message in result.stderr
     assert "EAL:" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("driver", ["hca", "mlx5"])
+def test_rules_counts_the_commands_of_each_phase(build, sim, driver):
+    result = sim.run(command_line(build, "rules", [driver], "--rules", 300, "--kind", "Connection"),
+                     ["--lockstep"])
+    report, = (json.loads(line) for line in result.stdout.splitlines() if line.startswith("{"))
+    assert report["rules"] == 300
+    for phase in "create", "destroy":
+        assert 300 <= report[phase]["commands"] < 330
+
+
+def test_rules_names_the_kinds(build, sim):
+    result = sim.run(command_line(build, "rules", ["hca"], "--kind", "tunnel"), check=False)
+    assert result.returncode == 1
+    assert "'tunnel' is not address, connection, counted or mixed" in result.stderr

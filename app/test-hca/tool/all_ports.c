@@ -36,8 +36,8 @@ port_rss_hash(const struct packet_ip *ip)
 	return rte_softrss(tuple, words + 1, rss_key);
 }
 
-static size_t
-heap_in_use(void)
+size_t
+dpdk_heap_in_use(void)
 {
 	struct rte_malloc_socket_stats stats;
 	size_t bytes = 0;
@@ -100,9 +100,9 @@ start_with_pool(struct port *port, const struct port_settings *settings)
 		return port_fail(port->id, "create its mempool (give EAL more memory)", -rte_errno);
 
 	plan.rx.pool = port->pool;
-	heap_before = heap_in_use();
+	heap_before = dpdk_heap_in_use();
 	TRY(port_start(port->id, &plan));
-	port->heap_bytes = heap_in_use() - heap_before;
+	port->heap_bytes = dpdk_heap_in_use() - heap_before;
 	ret = rte_eth_promiscuous_enable(port->id);
 	if (ret < 0)
 		return port_fail(port->id, "turn promiscuous mode on", ret);

@@ -47,6 +47,9 @@ int ports_start(struct ports *ports, const struct port_settings *settings);
 /* The RSS hash of a UDP or TCP packet with these outermost headers. */
 uint32_t port_rss_hash(const struct packet_ip *ip);
 
+/* The bytes that are allocated from DPDK's heap, on all sockets. */
+size_t dpdk_heap_in_use(void);
+
 /* Fails if a driver has kept an mbuf. */
 int ports_close(struct ports *ports);
 

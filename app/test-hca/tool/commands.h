@@ -21,6 +21,7 @@ extern const struct command doctor_command;
 extern const struct command habits_command;
 extern const struct command loopback_command;
 extern const struct command random_command;
+extern const struct command rules_command;
 extern const struct command selftest_command;
 extern const struct command threads_command;
 

@@ -16,7 +16,7 @@
 
 static const struct command *const commands[] = {
 	&doctor_command, &selftest_command, &loopback_command, &bench_command,
-	&random_command, &threads_command,  &habits_command};
+	&rules_command,	 &random_command,   &threads_command,  &habits_command};
 
 static void
 usage(FILE *out)

@@ -6,6 +6,7 @@ tool_sources = files(
         'bench/bench.c',
         'bench/block.c',
         'bench/rate.c',
+        'bench/rules.c',
         'bench/stepper.c',
         'bench/traffic.c',
         'doctor.c',
