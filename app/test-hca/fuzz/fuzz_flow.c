@@ -166,7 +166,7 @@ take_rule(struct rule *r)
 	uint64_t limits = take(r, 1), attr;
 
 	r->limits = (struct hca_flow_limits){
-		.tunnels = limits & 7,
+		.tunnels = limits & HCA_MATCH_BY_VERBS,
 		.inner_rss = limits & 8,
 		.levels = HCA_DEFAULT_LEVEL - (limits & 16 ? HCA_DEPTHS : 0),
 		.rss_queues = 8,
@@ -234,31 +234,21 @@ within(const void *value, const void *mask, size_t size)
 	return true;
 }
 
-#define WITHIN_MASK(holder, field) \
-	within(&(holder)->field, &(holder)->field##_mask, sizeof((holder)->field))
-
-static void
-check_headers(const struct hca_headers *h)
-{
-	REQUIRE(WITHIN_MASK(h, eth) && WITHIN_MASK(h, ipv4) && WITHIN_MASK(h, ipv6));
-	REQUIRE(WITHIN_MASK(h, ports));
-	REQUIRE(h->l4 == 0 || h->ip_version != 0);
-	REQUIRE(h->l4 != 0 || (h->ports_mask.src_port | h->ports_mask.dst_port) == 0);
-}
-
 /* The adapter can hash only fields that the match guarantees. */
 static void
 check_hash(const struct rule *r, const struct hca_rule *rule)
 {
 	const uint64_t fields = rule->action.hash_fields;
 	const bool inner = fields & HCA_HASH_INNER;
-	const struct hca_headers *h = inner ? &rule->match.inner : &rule->match.outer;
+	const uint32_t version = hca_match_value(&rule->match, HCA_FIELD(IP_VERSION, inner));
+	const bool tcp = hca_match_is(&rule->match, HCA_FIELD(IP_PROTOCOL, inner), IPPROTO_TCP);
+	const bool udp = hca_match_is(&rule->match, HCA_FIELD(IP_PROTOCOL, inner), IPPROTO_UDP);
 
 	REQUIRE(!inner || r->limits.inner_rss);
-	REQUIRE(!(fields & (HCA_HASH_SRC_IPV4 | HCA_HASH_DST_IPV4)) || h->ip_version == 4);
-	REQUIRE(!(fields & (HCA_HASH_SRC_IPV6 | HCA_HASH_DST_IPV6)) || h->ip_version == 6);
-	REQUIRE(!(fields & (HCA_HASH_SRC_TCP | HCA_HASH_DST_TCP)) || h->l4 == IPPROTO_TCP);
-	REQUIRE(!(fields & (HCA_HASH_SRC_UDP | HCA_HASH_DST_UDP)) || h->l4 == IPPROTO_UDP);
+	REQUIRE(!(fields & (HCA_HASH_SRC_IPV4 | HCA_HASH_DST_IPV4)) || version == 4);
+	REQUIRE(!(fields & (HCA_HASH_SRC_IPV6 | HCA_HASH_DST_IPV6)) || version == 6);
+	REQUIRE(!(fields & (HCA_HASH_SRC_TCP | HCA_HASH_DST_TCP)) || tcp);
+	REQUIRE(!(fields & (HCA_HASH_SRC_UDP | HCA_HASH_DST_UDP)) || udp);
 }
 
 static void
@@ -273,9 +263,7 @@ check_rules(const struct rule *r, const struct hca_translation *out)
 		REQUIRE(rule->level / HCA_DEPTHS == r->attr.priority);
 		REQUIRE(rule->action.drop == (out->queue_count == 0));
 		REQUIRE(rule->action.tag < 1U << 24);
-		REQUIRE(WITHIN_MASK(&rule->match, vxlan) && WITHIN_MASK(&rule->match, gre));
-		check_headers(&rule->match.outer);
-		check_headers(&rule->match.inner);
+		REQUIRE(within(rule->match.value, rule->match.mask, HCA_MATCH_SIZE));
 		check_hash(r, rule);
 		/* Two equal rules would each get a copy of the frame. */
 		for (const struct hca_rule *other = out->rules; other < rule; other++)

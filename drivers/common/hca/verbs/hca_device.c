@@ -14,6 +14,7 @@
 #include "verbs/hca_devx.h"
 #include "verbs/hca_qp.h"
 #include "verbs/hca_leftover.h"
+#include "verbs/hca_match_caps.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
 #include "verbs/hca_tir.h"
@@ -233,6 +234,8 @@ hca_device_open(struct hca_device *device)
 		ret = query_caps(device);
 	if (ret == 0)
 		ret = hca_devx_probe(device);
+	if (ret == 0)
+		ret = hca_match_probe(device);
 	if (ret == 0)
 		ret = hca_rewrite_probe(device);
 	if (ret == 0)

@@ -25,6 +25,7 @@ struct hca_caps {
 	uint32_t min_inline;
 	uint32_t min_log_strides; /* per WQE; 0 without striding queues */
 	uint32_t tunnels;
+	uint32_t match;			       /* HCA_MATCH_* */
 	uint32_t min_rate_kbps, max_rate_kbps; /* 0 without pacing */
 	uint32_t lro_timeout_us;	       /* 0 without LRO */
 	uint64_t clock_khz;		       /* 0 without a clock that we can read */

@@ -92,8 +92,8 @@ want_vlan_drops(struct derivation *d, struct hca_rule *rule)
 			allowed++;
 		while (id + size > allowed)
 			size /= 2;
-		rule->match.outer.eth.vlan_tag = rte_cpu_to_be_16((uint16_t)id);
-		rule->match.outer.eth_mask.vlan_tag = rte_cpu_to_be_16((uint16_t)(VLAN_IDS - size));
+		hca_match_set(&rule->match, HCA_FIELD_CVLAN_TAG, 1, 1);
+		hca_match_set(&rule->match, HCA_FIELD_FIRST_TCI, id, VLAN_IDS - size);
 		if (size != 0)
 			want(d, rule);
 		id += RTE_MAX(size, 1u);
@@ -110,8 +110,7 @@ want_destination(struct derivation *d, const struct rte_ether_addr *addr,
 	rule.is_default = true;
 	rule.queue_set = d->queues;
 	rule.level = HCA_DEFAULT_LEVEL;
-	memcpy(rule.match.outer.eth.dst_mac, addr, sizeof(*addr));
-	memcpy(rule.match.outer.eth_mask.dst_mac, mask, sizeof(*mask));
+	hca_match_set_bytes(&rule.match, HCA_FIELD_DMAC, addr, mask);
 	/*
 	 * The drops name the destination, or they would also drop frames of the kernel's other
 	 * interfaces.
@@ -123,7 +122,7 @@ want_destination(struct derivation *d, const struct rte_ether_addr *addr,
 	for (uint8_t version = 4; hashes_inner(d->dev) && version <= 6; version += 2) {
 		memcpy(&variant, &rule, sizeof(rule));
 		variant.level -= INNER_LEVELS;
-		variant.match.inner.ip_version = version;
+		hca_match_set(&variant.match, HCA_FIELD_INNER_IP_VERSION, version, UINT32_MAX);
 		want_hashed(d, &variant, true);
 	}
 	want_hashed(d, &rule, false);

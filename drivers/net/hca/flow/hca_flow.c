@@ -65,7 +65,7 @@ translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	/* A bond checks its rule on a member that has no queues yet. */
 	const bool configured = dev->data->dev_configured;
 	const struct hca_flow_limits limits = {
-		.tunnels = port->device.caps.tunnels,
+		.tunnels = port->device.caps.match & HCA_MATCH_BY_VERBS,
 		.inner_rss = port->device.caps.inner_rss,
 		.rx_queues = configured ? dev->data->nb_rx_queues : HCA_MAX_QUEUES,
 		.rss_queues = configured ? port->rss.reta_size

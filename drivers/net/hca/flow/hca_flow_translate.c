@@ -197,8 +197,11 @@ make_rules(struct translator *t, const struct rte_flow_attr *attr)
 	struct hca_translation *out = t->out;
 	struct hca_rule rule = {.level = attr->priority * HCA_DEPTHS, .action = t->action};
 
+	if (t->pattern.count > HCA_FLOW_MATCHES)
+		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM_LAST,
+			      "the pattern's ranges need too many entries; use masks");
 	for (unsigned int i = 0; i < t->pattern.count; i++) {
-		memcpy(&rule.match, &t->pattern.matches[i], sizeof(rule.match));
+		hca_pattern_match(&t->pattern, i, &rule.match);
 		out->rule_count +=
 			hca_rss_split(&rule, t->rss_types, t->inner, &out->rules[out->rule_count]);
 	}

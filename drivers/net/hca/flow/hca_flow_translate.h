@@ -12,9 +12,10 @@
 #include "flow/hca_rules.h"
 
 #define HCA_RULE_PRIORITIES (HCA_DEFAULT_LEVEL / HCA_DEPTHS)
+#define HCA_FLOW_MATCHES 4u
 
 struct hca_flow_limits {
-	uint32_t tunnels; /* HCA_TUNNEL_* */
+	uint32_t tunnels; /* HCA_MATCH_* */
 	bool inner_rss;
 	uint16_t rx_queues;
 	uint16_t rss_queues;
@@ -28,7 +29,7 @@ struct hca_translation {
 	const uint8_t *key; /* NULL for the port's */
 	bool counted;
 	unsigned int rule_count;
-	struct hca_rule rules[HCA_PATTERN_MATCHES * HCA_RSS_KINDS];
+	struct hca_rule rules[HCA_FLOW_MATCHES * HCA_RSS_KINDS];
 };
 
 int hca_flow_translate(const struct hca_flow_limits *limits, const struct rte_flow_attr *attr,

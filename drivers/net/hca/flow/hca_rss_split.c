@@ -41,46 +41,60 @@ hash_fields(uint64_t types, uint8_t ip_version, uint8_t l4)
 	return (types & (v4 ? HCA_RSS_IPV4 : HCA_RSS_IPV6)) != 0 ? addresses : 0;
 }
 
-static bool
-has_protocol(const struct hca_headers *h)
+static uint8_t
+ip_version_of(const struct hca_match *match, bool inner)
 {
-	return h->l4 != 0 || h->ipv4_mask.proto != 0 || h->ipv6_mask.next_hdr != 0;
+	return (uint8_t)hca_match_value(match, HCA_FIELD(IP_VERSION, inner));
 }
 
-/* Returns false if no packet of that kind has such headers, or if all have. */
-static bool
-narrow(struct hca_headers *h, uint8_t ip_version, uint8_t l4)
+/* IPPROTO_TCP or IPPROTO_UDP if every packet that matches has it, and otherwise 0. */
+static uint8_t
+l4_of(const struct hca_match *match, bool inner)
 {
-	const rte_be16_t type =
-		rte_cpu_to_be_16(ip_version == 4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
+	const enum hca_field protocol = HCA_FIELD(IP_PROTOCOL, inner);
 
-	if (has_protocol(h) || (type & h->eth_mask.ether_type) != h->eth.ether_type ||
-	    (h->ip_version != 0 && (h->ip_version != ip_version || l4 == 0)))
+	if (hca_match_is(match, protocol, IPPROTO_TCP))
+		return IPPROTO_TCP;
+	return hca_match_is(match, protocol, IPPROTO_UDP) ? IPPROTO_UDP : 0;
+}
+
+static bool
+has_protocol(const struct hca_match *match, bool inner)
+{
+	return hca_match_mask(match, HCA_FIELD(IP_PROTOCOL, inner)) == UINT8_MAX;
+}
+
+/* Returns false if no packet of that kind matches, or if no other does. */
+static bool
+narrow(struct hca_match *match, bool inner, uint8_t ip_version, uint8_t l4)
+{
+	const uint16_t type = ip_version == 4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6;
+	const uint8_t version = ip_version_of(match, inner);
+
+	if (has_protocol(match, inner) ||
+	    !hca_match_admits(match, HCA_FIELD(ETHERTYPE, inner), type) ||
+	    (l4 != 0 && !hca_match_admits(match, HCA_FIELD(IP_PROTOCOL, inner), l4)) ||
+	    (version != 0 && (version != ip_version || l4 == 0)))
 		return false;
-	h->eth.ether_type = h->eth_mask.ether_type = 0;
-	h->ip_version = ip_version;
-	h->l4 = l4;
+	hca_match_set(match, HCA_FIELD(ETHERTYPE, inner), 0, 0);
+	hca_match_set(match, HCA_FIELD(IP_VERSION, inner), ip_version, UINT32_MAX);
+	if (l4 != 0)
+		hca_match_set(match, HCA_FIELD(IP_PROTOCOL, inner), l4, UINT32_MAX);
 	return true;
-}
-
-static struct hca_headers *
-hashed_headers(struct hca_rule *rule, bool inner)
-{
-	return inner ? &rule->match.inner : &rule->match.outer;
 }
 
 static void
 place(struct hca_rule *part, uint64_t types, bool inner)
 {
-	const struct hca_headers *h = hashed_headers(part, inner);
+	const uint8_t version = ip_version_of(&part->match, inner);
 
-	part->action.hash_fields = hash_fields(types, h->ip_version, h->l4);
+	part->action.hash_fields = hash_fields(types, version, l4_of(&part->match, inner));
 	if (inner && part->action.hash_fields != 0)
 		part->action.hash_fields |= HCA_HASH_INNER;
-	if (h->ip_version == 0)
+	if (version == 0)
 		part->level += HCA_DEPTH_L2;
 	else
-		part->level += has_protocol(h) ? HCA_DEPTH_L4 : HCA_DEPTH_L3;
+		part->level += has_protocol(&part->match, inner) ? HCA_DEPTH_L4 : HCA_DEPTH_L3;
 }
 
 unsigned int
@@ -100,7 +114,7 @@ hca_rss_split(const struct hca_rule *rule, uint64_t types, bool inner,
 
 		memcpy(&parts[count], rule, sizeof(*rule));
 		if (hash_fields(types, ip, l4) != hash_fields(types, l4 != 0 ? ip : 0, 0) &&
-		    narrow(hashed_headers(&parts[count], inner), ip, l4))
+		    narrow(&parts[count].match, inner, ip, l4))
 			place(&parts[count++], types, inner);
 	}
 	memcpy(&parts[count], rule, sizeof(*rule));
