@@ -68,6 +68,18 @@ def mark(number):
     return {"type": "MARK", "value": number}
 
 
+def jump(group):
+    return {"type": "JUMP", "value": group}
+
+
+def age(seconds, context=0):
+    return {"type": "AGE", "value": seconds, "context": context}
+
+
+def indirect(handle):
+    return {"type": "INDIRECT", "value": handle}
+
+
 def rss(queues, **conf):
     return {"type": "RSS", "queues": list(queues), **conf}
 

@@ -2,7 +2,6 @@
 
 /* Commands for rte_flow. Items and actions have DPDK's names; an item's data is hexadecimal. */
 
-#include <err.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,24 +11,14 @@
 #include <rte_flow.h>
 
 #include "agent.h"
+#include "flow/action.h"
 
 #define MAX_ENTRIES 12
-#define MAX_TYPE 256
 #define DATA_SIZE 64
 
 union item_data {
 	uint8_t bytes[DATA_SIZE];
 	struct rte_flow_item_ipv6 alignment;
-};
-
-struct action_data {
-	union {
-		struct rte_flow_action_queue queue;
-		struct rte_flow_action_mark mark;
-		struct rte_flow_action_rss rss;
-	} conf;
-	uint8_t key[DATA_SIZE];
-	uint16_t queues[RTE_MAX_QUEUES_PER_PORT];
 };
 
 /* Each list ends with a zeroed entry, which is END. */
@@ -41,19 +30,6 @@ struct rule {
 	union item_data item_data[MAX_ENTRIES][3];
 	struct action_data action_data[MAX_ENTRIES];
 };
-
-static int
-type_by_name(enum rte_flow_conv_op namer, const char *name)
-{
-	for (uintptr_t type = 0; type < MAX_TYPE; type++) {
-		const char *found = NULL;
-
-		if (rte_flow_conv(namer, &found, sizeof(found), (void *)type, NULL) > 0 &&
-		    found != NULL && strcmp(found, name) == 0)
-			return (int)type;
-	}
-	errx(EXIT_FAILURE, "no item or action '%s'", name);
-}
 
 static void *
 read_hex(const char *hex, uint8_t *data)
@@ -75,41 +51,10 @@ read_item(json_t *json, struct rte_flow_item *item, union item_data *data)
 
 	unpack(json, "{ss s?s s?s s?s}", "type", &type, "spec", &spec, "mask", &mask, "last",
 	       &last);
-	item->type = type_by_name(RTE_FLOW_CONV_OP_ITEM_NAME_PTR, type);
+	item->type = flow_type_by_name(RTE_FLOW_CONV_OP_ITEM_NAME_PTR, type);
 	item->spec = read_hex(spec, data[0].bytes);
 	item->mask = read_hex(mask, data[1].bytes);
 	item->last = read_hex(last, data[2].bytes);
-}
-
-static void
-read_action(json_t *json, struct rte_flow_action *action, struct action_data *data)
-{
-	json_int_t value = 0, types = 0;
-	const char *type, *key = NULL;
-	int level = 0, function = 0;
-	json_t *queues = NULL;
-
-	unpack(json, "{ss s?I s?o s?I s?s s?i s?i}", "type", &type, "value", &value, "queues",
-	       &queues, "types", &types, "key", &key, "level", &level, "function", &function);
-	action->type = type_by_name(RTE_FLOW_CONV_OP_ACTION_NAME_PTR, type);
-	action->conf = &data->conf;
-	if (action->type == RTE_FLOW_ACTION_TYPE_QUEUE)
-		data->conf.queue.index = value;
-	if (action->type == RTE_FLOW_ACTION_TYPE_MARK)
-		data->conf.mark.id = value;
-	if (action->type != RTE_FLOW_ACTION_TYPE_RSS)
-		return;
-	data->conf.rss = (struct rte_flow_action_rss){
-		.func = function,
-		.level = level,
-		.types = types,
-		.key = read_hex(key, data->key),
-		.key_len = key != NULL ? strlen(key) / 2 : 0,
-		.queue = data->queues,
-		.queue_num = RTE_MIN(json_array_size(queues), RTE_DIM(data->queues)),
-	};
-	for (size_t i = 0; i < data->conf.rss.queue_num; i++)
-		data->queues[i] = json_integer_value(json_array_get(queues, i));
 }
 
 static struct rule *
@@ -135,23 +80,13 @@ read_rule(json_t *args)
 	return &rule;
 }
 
-/* A refusal has more to say than its code, so it is a reply and not a failure. */
-static int
-report(json_t *reply, int ret, const struct rte_flow_error *error)
-{
-	if (ret != 0)
-		answer(reply, "{s{si si ss?}}", "refusal", "errno", rte_errno, "returned", ret,
-		       "message", error->message);
-	return 0;
-}
-
 static int
 cmd_flow_validate(json_t *args, json_t *reply)
 {
 	const struct rule *rule = read_rule(args);
 	struct rte_flow_error error = {0};
 
-	return report(
+	return report_refusal(
 		reply,
 		rte_flow_validate(rule->port, &rule->attr, rule->items, rule->actions, &error),
 		&error);
@@ -172,7 +107,7 @@ cmd_flow_create(json_t *args, json_t *reply)
 		flow = rte_flow_create(rule->port, &rule->attr, rule->items, rule->actions, &error);
 		ip->dst_addr = rte_cpu_to_be_32(rte_be_to_cpu_32(ip->dst_addr) + 1);
 	} while (flow != NULL && ++created < rule->copies);
-	report(reply, flow != NULL ? 0 : -rte_errno, &error);
+	report_refusal(reply, flow != NULL ? 0 : -rte_errno, &error);
 	answer(reply, "{sI si sI}", "flow", (json_int_t)(uintptr_t)flow, "created", created,
 	       "heap_growth", (json_int_t)(mallinfo2().uordblks - heap));
 	return 0;
