@@ -30,6 +30,17 @@ LAYOUTS = {
     "UDP": {"src": 2, "dst": 2, "dgram_len": 2, "dgram_cksum": 2},
     "VXLAN": {"flags": 1, "rsvd0": 3, "vni": 3, "rsvd1": 1},
     "GRE": {"c_rsvd0_ver": 2, "protocol": 2},
+    "GRE_KEY": {"key": 4},
+    "NVGRE": {"flags": 2, "protocol": 2, "tni": 3, "flow_id": 1},
+    "IPV6_FRAG_EXT": {"next_header": 1, "reserved": 1, "frag_data": 2, "id": 4},
+    "SCTP": {"src": 2, "dst": 2, "tag": 4, "cksum": 4},
+    "ESP": {"spi": 4, "seq": 4},
+    "ICMP": {"type": 1, "code": 1, "cksum": 2, "ident": 2, "seq": 2},
+    "ICMP6": {"type": 1, "code": 1, "checksum": 2},
+    "VXLAN_GPE": {"flags": 1, "rsvd0": 2, "protocol": 1, "vni": 3, "rsvd1": 1},
+    "GENEVE": {"flags": 2, "protocol": 2, "vni": 3, "rsvd1": 1},
+    "GTP": {"flags": 1, "msg_type": 1, "msg_len": 2, "teid": 4},
+    "MPLS": {"label_tc_s": 3, "ttl": 1},
 }
 
 
