@@ -18,6 +18,7 @@ sim_device_logic_sources = files(
         'steering/flow_hash.c',
         'steering/flow_table.c',
         'steering/match.c',
+        'steering/rewrite.c',
         'steering/rss.c',
         'steering/steering.c',
         'table.c',

@@ -33,6 +33,7 @@ struct model {
 	uint16_t firmware[3];
 	uint8_t min_inline;
 	enum wire_inline_mode inline_mode; /* what is needed beyond those bytes */
+	uint8_t parser_profile;
 	bool real_time_stamps;
 	bool enhanced_mpw;
 	bool vlan_insertion;

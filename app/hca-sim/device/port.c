@@ -29,6 +29,8 @@ ports_init(const struct device_host *host, const struct model *model, struct inj
 	   uint64_t clock_offset)
 {
 	device_host = host;
+	if (model != NULL)
+		layers_use_profile(model->parser_profile);
 	LIST_INIT(&attached_ports);
 	for (unsigned int i = 0; i < WIRE_MAX_PORTS; i++)
 		ports[i] = (struct port){

@@ -30,6 +30,9 @@ static const char usage[] =
 	"  --inline-mode default|l2|ip|tcp-udp\n"
 	"                         the headers that each WQE must hold inline\n"
 	"  --real-time-stamps     firmware that stamps completions only in real time\n"
+	"  --parser-profile 0|1|2|3\n"
+	"                         what rules can match: Geneve, VXLAN-GPE and IP in IP (default);\n"
+	"                         Geneve and MPLS; VXLAN-GPE and ICMP; or GTP\n"
 	"  --linux 6.1|6.12       the kernel whose answers are given (default 6.1)\n"
 	"  --vf                   make each port a virtual function\n"
 	"  --wire cross|loop|tap  cable ports 0-1, 2-3 and so on (default); or return a port's\n"
@@ -70,6 +73,7 @@ static const struct option long_options[] = {
 	{"model", required_argument, NULL, 'm'},
 	{"inline-mode", required_argument, NULL, 'i'},
 	{"real-time-stamps", no_argument, NULL, 'R'},
+	{"parser-profile", required_argument, NULL, 'F'},
 	{"linux", required_argument, NULL, 'k'},
 	{"vf", no_argument, NULL, 'v'},
 	{"wire", required_argument, NULL, 'w'},
@@ -96,6 +100,7 @@ static const struct option long_options[] = {
 /* Each list of choices is in the order of its enum. */
 static const char models[] = "cx4|cx5";
 static const char inline_modes[] = "default|l2|ip|tcp-udp";
+static const char parser_profiles[] = "0|1|2|3";
 static const char kernels[] = "6.1|6.12";
 static const char cablings[] = "cross|loop|tap";
 static const char compressions[] = "longest|never|mixed";
@@ -228,6 +233,10 @@ parse_option(int option, const char *value, struct options *options)
 		ret = parse_choice("--linux", value, strlen(value), kernels);
 		options->guest.series = value;
 		settings->linux_6_12 = ret > 0;
+		break;
+	case 'F':
+		ret = parse_choice("--parser-profile", value, strlen(value), parser_profiles);
+		settings->parser_profile = ret;
 		break;
 	case 'R':
 		settings->real_time_stamps = true;

@@ -103,11 +103,12 @@ struct wire_settings {
 	enum wire_compress compress;
 	enum wire_inline_mode inline_mode;
 	uint32_t refuse;
-	bool linux_6_12;       /* where kernels differ, verbs answer as in that one */
-	bool real_time_stamps; /* the firmware has no free-running ones */
-	bool infiniband;       /* the ports report that link layer */
-	bool vf;	       /* the ports are virtual functions */
-	bool guest;	       /* the adapter is a card in a guest */
+	uint32_t parser_profile; /* the firmware's FLEX_PARSER_PROFILE_ENABLE */
+	bool linux_6_12;	 /* where kernels differ, verbs answer as in that one */
+	bool real_time_stamps;	 /* the firmware has no free-running ones */
+	bool infiniband;	 /* the ports report that link layer */
+	bool vf;		 /* the ports are virtual functions */
+	bool guest;		 /* the adapter is a card in a guest */
 	bool lockstep;
 	bool trace;
 	/* These are added to the counters and the clock, so that a test can reach their wraps. */

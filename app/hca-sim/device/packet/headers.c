@@ -7,7 +7,6 @@
 #include "device/packet/bytes.h"
 #include "device/packet/headers.h"
 
-#define MAX_VLAN_TAGS 2
 #define IPV6_EXTENSION_UNIT 8
 
 /* This and parse_ipv6() return the offset of the next header, or 0. */

@@ -11,12 +11,14 @@
 #define ETH_HEADER_SIZE 14
 #define ETH_TYPE_OFFSET 12
 #define VLAN_TAG_SIZE 4
+#define MAX_VLAN_TAGS 2
 
 /* Offsets within each header. */
 enum {
 	IPV4_LENGTH = 2,
 	IPV4_ID = 4,
 	IPV4_FRAGMENT = 6,
+	IPV4_TTL = 8,
 	IPV4_PROTOCOL = 9,
 	IPV4_CHECKSUM = 10,
 	IPV4_ADDRESSES = 12,
@@ -24,6 +26,7 @@ enum {
 
 	IPV6_LENGTH = 4,
 	IPV6_NEXT = 6,
+	IPV6_HOP_LIMIT = 7,
 	IPV6_ADDRESSES = 8,
 	IPV6_HEADER_SIZE = 40,
 

@@ -66,7 +66,7 @@ tso_build_segment(const struct tso_packet *packet, uint32_t index, uint8_t *fram
 	}
 
 	checksum_fill_l4(frame, length, &headers);
-	if (packet->layers.tunnel != TUNNEL_NONE)
+	if (layers_offload_inner(&packet->layers))
 		finish_outer_headers(packet, index, frame, length);
 	return length;
 }

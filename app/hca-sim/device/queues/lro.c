@@ -13,8 +13,6 @@
 
 /* Offsets within each header. */
 enum {
-	IPV4_TIME_TO_LIVE = 8,
-	IPV6_HOP_LIMIT = 7,
 	TCP_ACKNOWLEDGMENT = 8,
 	TCP_WINDOW = 14,
 };
@@ -70,8 +68,7 @@ has_same_headers(const struct arrival *first, const struct arrival *next)
 		uint32_t start, end;
 	} fixed[] = {
 		{0, l3 + (ipv4 ? IPV4_LENGTH : IPV6_LENGTH)},
-		{l3 + (ipv4 ? IPV4_FRAGMENT : IPV6_NEXT),
-		 l3 + (ipv4 ? IPV4_TIME_TO_LIVE : IPV6_HOP_LIMIT)},
+		{l3 + (ipv4 ? IPV4_FRAGMENT : IPV6_NEXT), l3 + (ipv4 ? IPV4_TTL : IPV6_HOP_LIMIT)},
 		{headers_addresses(headers), l4 + TCP_SEQUENCE},
 		{l4 + TCP_DATA_OFFSET, l4 + TCP_FLAGS},
 		{l4 + TCP_HEADER_SIZE, headers->payload},
@@ -107,8 +104,8 @@ note_segment(struct merge *merge, const struct arrival *arrival)
 	const uint8_t *ip = arrival->frame + headers->l3, *tcp = arrival->frame + headers->l4;
 
 	merge->segments++;
-	merge->min_ttl = MIN(merge->min_ttl,
-			     ip[headers->ip_version == 4 ? IPV4_TIME_TO_LIVE : IPV6_HOP_LIMIT]);
+	merge->min_ttl =
+		MIN(merge->min_ttl, ip[headers->ip_version == 4 ? IPV4_TTL : IPV6_HOP_LIMIT]);
 	merge->push = tcp[TCP_FLAGS] & TH_PUSH;
 	merge->window = load_be16(tcp + TCP_WINDOW);
 	merge->acknowledgment = load_be32(tcp + TCP_ACKNOWLEDGMENT);

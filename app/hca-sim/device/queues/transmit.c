@@ -37,9 +37,9 @@ fill_checksums(uint8_t *frame, uint32_t length, const struct wqe *wqe)
 	struct layers layers;
 
 	layers_parse_hinted(frame, length, &wqe->hints, wqe->parser_first, &layers);
-	if (layers.tunnel != TUNNEL_NONE && (wqe->checksums & WQE_CHECKSUM_INNER_L3))
+	if (layers_offload_inner(&layers) && (wqe->checksums & WQE_CHECKSUM_INNER_L3))
 		checksum_fill_l3(frame, &layers.inner);
-	if (layers.tunnel != TUNNEL_NONE && (wqe->checksums & WQE_CHECKSUM_INNER_L4))
+	if (layers_offload_inner(&layers) && (wqe->checksums & WQE_CHECKSUM_INNER_L4))
 		checksum_fill_l4(frame, length, &layers.inner);
 	if (wqe->checksums & WQE_CHECKSUM_L3)
 		checksum_fill_l3(frame, &layers.outer);

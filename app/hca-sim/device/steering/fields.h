@@ -8,6 +8,9 @@
  * - its offset in flow_table_fields_supported, or NO_SUPPORT_BIT;
  * - the header that holds it, from enum match_header. Without that header it reads as 0;
  * - its value, in terms of match.c's struct layer.
+ *
+ * A field exists only if the parser's profile has its header. The rare ones are read from a frame
+ * only while some group of its port has one in its mask.
  */
 
 #ifndef HCA_SIM_STEERING_FIELDS_H
@@ -56,6 +59,53 @@
 	X(VXLAN_VNI,	 0x2a0, 24, 0x19,	    HEADER_VXLAN, layers->tunnel_id) \
 	X(OUTER_IPV6_FLOW_LABEL, 0x2ec, 20, 0x0b, HEADER_IPV6,	       load_be32(outer->ip)) \
 	X(INNER_IPV6_FLOW_LABEL, 0x30c, 20, 0x2b, INNER(HEADER_IPV6), load_be32(inner->ip))
+
+#define RARE_LAYER_FIELDS(X) \
+	X(FRAG,		0x092, 1, 0x0e, HEADER_IP,  layer->headers->fragment) \
+	X(TCP_FLAGS,	0x097, 9, 0x16, HEADER_TCP, load_be16(layer->l4 + TCP_DATA_OFFSET)) \
+	X(TTL_HOPLIMIT, 0x0d8, 8, 0x07, HEADER_IP,  time_to_live(layer))
+
+#define SECOND_TAG_FIELDS(X, name, offset, kind_offset, bit, header, layer) \
+	X(name##_PRIO,	    (offset),	       3, (bit),	  header, second_tag(layer) >> 13) \
+	X(name##_CFI,	    (offset) + 3,      1, (bit) + 1,	  header, second_tag(layer) >> 12) \
+	X(name##_VID,	    (offset) + 4,     12, (bit) + 2,	  header, second_tag(layer)) \
+	X(name##_CVLAN_TAG, (kind_offset),     1, NO_SUPPORT_BIT, header, \
+	  second_tag(layer) >> 16 == ETH_P_8021Q) \
+	X(name##_SVLAN_TAG, (kind_offset) + 2, 1, NO_SUPPORT_BIT, header, \
+	  second_tag(layer) >> 16 == ETH_P_8021AD)
+
+#define MPLS_FIELDS(X, name, offset, bit, header, label) \
+	X(name##_LABEL, (offset),      20, (bit) + 3, header, load_be32(label) >> 12) \
+	X(name##_EXP,	(offset) + 20,	3, (bit) + 2, header, load_be32(label) >> 9) \
+	X(name##_S_BOS, (offset) + 23,	1, (bit) + 1, header, load_be32(label) >> 8) \
+	X(name##_TTL,	(offset) + 24,	8, (bit),     header, load_be32(label))
+
+/* These also have `tunnel`, the header behind the outer UDP header, and `icmp`, of either layer. */
+#define RARE_MISC_FIELDS(X) \
+	SECOND_TAG_FIELDS(X, OUTER_SECOND, 0x240, 0x260, 0x08, HEADER_SECOND_TAG, outer) \
+	SECOND_TAG_FIELDS(X, INNER_SECOND, 0x250, 0x261, 0x28, INNER(HEADER_SECOND_TAG), inner) \
+	X(GENEVE_VNI,		0x2c0, 24, 0x1a, HEADER_GENEVE, load_be32(tunnel + 4) >> 8) \
+	X(GENEVE_OAM,		0x2df,	1, 0x1b, HEADER_GENEVE, tunnel[1] >> 7) \
+	X(GENEVE_OPT_LEN,	0x32a,	6, 0x1d, HEADER_GENEVE, tunnel[0]) \
+	X(GENEVE_PROTOCOL_TYPE, 0x330, 16, 0x1c, HEADER_GENEVE, load_be16(tunnel + 2)) \
+	X(INNER_ESP_SPI, 0x360, 32, NO_SUPPORT_BIT, INNER(HEADER_ESP), load_be32(inner->esp)) \
+	X(OUTER_ESP_SPI, 0x380, 32, 0x57,	    HEADER_ESP,	       load_be32(outer->esp)) \
+	MPLS_FIELDS(X, OUTER_FIRST_MPLS, 0x600, 0x51, HEADER_MPLS, outer->mpls) \
+	MPLS_FIELDS(X, INNER_FIRST_MPLS, 0x620, 0x4d, INNER(HEADER_MPLS), inner->mpls) \
+	MPLS_FIELDS(X, MPLS_OVER_GRE, 0x640, 0x49, HEADER_MPLS_OVER_GRE, frame + layers->mpls) \
+	MPLS_FIELDS(X, MPLS_OVER_UDP, 0x660, 0x45, HEADER_MPLS_OVER_UDP, tunnel) \
+	X(VXLAN_GPE_VNI,      0x888, 24, NO_SUPPORT_BIT, HEADER_GPE,	load_be32(tunnel + 4) >> 8) \
+	X(VXLAN_GPE_NEXT,     0x8a0,  8, NO_SUPPORT_BIT, HEADER_GPE,	tunnel[3]) \
+	X(VXLAN_GPE_FLAGS,    0x8a8,  8, NO_SUPPORT_BIT, HEADER_GPE,	tunnel[0]) \
+	X(ICMP_HEADER_DATA,   0x8c0, 32, NO_SUPPORT_BIT, HEADER_ICMP,	load_be32(icmp + 4)) \
+	X(ICMPV6_HEADER_DATA, 0x8e0, 32, NO_SUPPORT_BIT, HEADER_ICMPV6, load_be32(icmp + 4)) \
+	X(ICMP_TYPE,	      0x900,  8, NO_SUPPORT_BIT, HEADER_ICMP,	icmp[0]) \
+	X(ICMP_CODE,	      0x908,  8, NO_SUPPORT_BIT, HEADER_ICMP,	icmp[1]) \
+	X(ICMPV6_TYPE,	      0x910,  8, NO_SUPPORT_BIT, HEADER_ICMPV6, icmp[0]) \
+	X(ICMPV6_CODE,	      0x918,  8, NO_SUPPORT_BIT, HEADER_ICMPV6, icmp[1]) \
+	X(GTPU_TEID,	      0x940, 32, NO_SUPPORT_BIT, HEADER_GTP,	load_be32(tunnel + 4)) \
+	X(GTPU_MSG_TYPE,      0x960,  8, NO_SUPPORT_BIT, HEADER_GTP,	tunnel[1]) \
+	X(GTPU_MSG_FLAGS,     0x968,  8, NO_SUPPORT_BIT, HEADER_GTP,	tunnel[0])
 
 /* clang-format on */
 

@@ -18,6 +18,7 @@ struct flow_mask {
 	LIST_ENTRY(flow_mask) link;
 	uint32_t group_count;
 	uint32_t needed_headers;
+	bool rare;
 	struct flow_hash hash;
 };
 
@@ -45,7 +46,8 @@ static int
 check_room(uint32_t count, unsigned int log_limit, const char *kind, struct flow_refusal *refusal)
 {
 	if (count >= 1U << log_limit)
-		return refuse(refusal, -ENOSPC, "the port already has %u flow %s", count, kind);
+		return refuse(refusal, -ENOSPC, "the port has room for only %u flow %s",
+			      1U << log_limit, kind);
 	return 0;
 }
 
@@ -61,18 +63,19 @@ check_level(const struct flow_table *from, const struct flow_table *to,
 }
 
 int
-flow_counter_open(struct flow_usage *usage, struct flow_refusal *refusal)
+flow_counter_open(struct flow_usage *usage, uint32_t count, struct flow_refusal *refusal)
 {
-	if (check_room(usage->counters, FLOW_LOG_MAX_PORT_COUNTERS, "counters", refusal) < 0)
+	if (check_room(usage->counters + count - 1, FLOW_LOG_MAX_PORT_COUNTERS, "counters",
+		       refusal) < 0)
 		return -ENOSPC;
-	usage->counters++;
+	usage->counters += count;
 	return 0;
 }
 
 void
-flow_counter_close(struct flow_usage *usage)
+flow_counter_close(struct flow_usage *usage, uint32_t count)
 {
-	usage->counters--;
+	usage->counters -= count;
 }
 
 int
@@ -130,6 +133,8 @@ take_mask(struct flow_table *table, const union flow_match *bits)
 			return NULL;
 		}
 		mask->needed_headers = match_needed_headers(bits);
+		mask->rare = match_has_rare(bits);
+		table->usage->rare_masks += mask->rare;
 		LIST_INSERT_HEAD(&table->masks, mask, link);
 	}
 	mask->group_count++;
@@ -137,10 +142,11 @@ take_mask(struct flow_table *table, const union flow_match *bits)
 }
 
 static void
-release_mask(struct flow_mask *mask)
+release_mask(const struct flow_table *table, struct flow_mask *mask)
 {
 	if (--mask->group_count != 0)
 		return;
+	table->usage->rare_masks -= mask->rare;
 	LIST_REMOVE(mask, link);
 	flow_hash_free(&mask->hash);
 	free(mask);
@@ -179,7 +185,7 @@ flow_group_open(struct flow_group *group, struct flow_table *table, uint32_t fir
 	if (group->mask == NULL)
 		return lack_memory(refusal);
 	if (tsearch(group, &table->group_tree, compare_groups) == NULL) {
-		release_mask(group->mask);
+		release_mask(table, group->mask);
 		return lack_memory(refusal);
 	}
 	table->usage->groups++;
@@ -190,7 +196,7 @@ void
 flow_group_close(struct flow_group *group)
 {
 	tdelete(group, &group->table->group_tree, compare_groups);
-	release_mask(group->mask);
+	release_mask(group->table, group->mask);
 	group->table->usage->groups--;
 }
 
@@ -260,6 +266,11 @@ check_actions(const struct flow_table *table, const struct flow_actions *actions
 		return refuse(refusal, -EINVAL,
 			      "an entry has at most %u destinations and %u counters",
 			      FLOW_MAX_DESTINATIONS, FLOW_MAX_COUNTERS);
+	if (actions->decap && !table->may_decap)
+		return refuse(refusal, -EINVAL, "only a table with decap_en can decapsulate");
+	/* Linux's tc offload refuses this too, since a card's firmware does. */
+	if (actions->rewrite != NULL && actions->tir_count == 0 && actions->next == NULL)
+		return refuse(refusal, -EINVAL, "an entry that drops cannot modify headers");
 	return actions->ignore_level ? 0 : check_level(table, actions->next, refusal);
 }
 

@@ -5,7 +5,7 @@
  * gives one of them a value and actions. The matching entry with the lowest index wins.
  *
  * A frame moves only to tables of higher levels, unless an entry ignores them. Whoever creates an
- * object keeps alive what it names: TIRs, counters and other tables.
+ * object keeps alive what it names: TIRs, counters, rewrites and other tables.
  */
 
 #ifndef HCA_SIM_STEERING_FLOW_TABLE_H
@@ -14,6 +14,7 @@
 #include <sys/queue.h>
 
 #include "device/steering/flow_hash.h"
+#include "device/steering/rewrite.h"
 
 #define FLOW_MAX_LEVEL 255
 #define FLOW_MAX_TAG 0xffffff
@@ -44,18 +45,22 @@ struct flow_actions {
 	struct tir **tirs; /* each gets a copy */
 	struct flow_counter **counters;
 	struct flow_table *next;
+	const struct rewrite *rewrite; /* or NULL. It follows the decapsulation. */
+	bool decap;
 	bool ignore_level; /* of the next table */
 };
 
 /* How much of a port's room is taken. */
 struct flow_usage {
 	uint32_t tables, groups, entries, counters;
+	uint32_t rare_masks; /* those for which frames need match_read_rare() */
 };
 
 struct flow_table {
 	struct flow_usage *usage;
 	uint32_t level;
 	uint32_t size;
+	bool may_decap;		 /* for the creator to set */
 	struct flow_table *miss; /* for frames that match nothing, or NULL */
 	void *group_tree, *entry_tree;
 	LIST_HEAD(, flow_mask) masks;
@@ -85,9 +90,9 @@ struct flow_refusal {
 	char reason[160];
 };
 
-/* These take and return the room for one counter. */
-int flow_counter_open(struct flow_usage *usage, struct flow_refusal *refusal);
-void flow_counter_close(struct flow_usage *usage);
+/* These take and return the room for counters. */
+int flow_counter_open(struct flow_usage *usage, uint32_t count, struct flow_refusal *refusal);
+void flow_counter_close(struct flow_usage *usage, uint32_t count);
 
 /* A table or a group must stay in place, and be empty when it is closed. */
 int flow_table_open(struct flow_table *table, struct flow_usage *usage, uint32_t level,

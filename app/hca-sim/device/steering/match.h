@@ -25,7 +25,13 @@ union flow_match {
 #define MATCH_FIELD_NAME(name, ...) MATCH_##name,
 
 enum match_field {
-	LAYER_FIELDS(MATCH_FIELD_NAME) MISC_FIELDS(MATCH_FIELD_NAME) MATCH_FIELDS
+	/* clang-format off */
+	LAYER_FIELDS(MATCH_FIELD_NAME)
+	MISC_FIELDS(MATCH_FIELD_NAME)
+	RARE_LAYER_FIELDS(MATCH_FIELD_NAME)
+	RARE_MISC_FIELDS(MATCH_FIELD_NAME)
+	MATCH_FIELDS
+	/* clang-format on */
 };
 
 /* What a frame can have. */
@@ -36,11 +42,23 @@ enum match_header {
 	HEADER_IPV6 = 1 << 3,
 	HEADER_TCP = 1 << 4,
 	HEADER_UDP = 1 << 5,
-	HEADER_VXLAN = 1 << 6,
-	HEADER_GRE = 1 << 7,
+	HEADER_SECOND_TAG = 1 << 6,
+	HEADER_ESP = 1 << 7,
+	HEADER_MPLS = 1 << 8,
+
+	/* The inner layer's come between. A frame has each of the rest only once. */
+	HEADER_VXLAN = 1 << 18,
+	HEADER_GRE = 1 << 19,
+	HEADER_GENEVE = 1 << 20,
+	HEADER_GPE = 1 << 21,
+	HEADER_GTP = 1 << 22,
+	HEADER_MPLS_OVER_GRE = 1 << 23,
+	HEADER_MPLS_OVER_UDP = 1 << 24,
+	HEADER_ICMP = 1 << 25,
+	HEADER_ICMPV6 = 1 << 26,
 };
 
-#define INNER(headers) ((uint32_t)(headers) << 16)
+#define INNER(headers) ((uint32_t)(headers) << 9)
 
 struct frame_fields {
 	union flow_match values;
@@ -50,6 +68,11 @@ struct frame_fields {
 /* The frame has at least an Ethernet header. */
 void match_read_frame(const uint8_t *frame, const struct layers *layers,
 		      struct frame_fields *fields);
+
+/* Adds the rare fields of fields.h to what that has read. */
+void match_read_rare(const uint8_t *frame, uint32_t length, const struct layers *layers,
+		     struct frame_fields *fields);
+bool match_has_rare(const union flow_match *mask);
 
 /* `inner` matters only to LAYER_FIELDS. A value is cut to the field's width. */
 uint32_t match_get(const union flow_match *match, enum match_field field, bool inner);
@@ -61,7 +84,7 @@ void match_load(union flow_match *match, const void *bytes, size_t size, uint8_t
 /* The offset of the first bit that is set in `match` but not in `allowed`, or -1. */
 int match_first_bit_outside(const union flow_match *match, const union flow_match *allowed);
 
-/* The mask of all that the adapter can match. */
+/* The mask of all that the adapter can match, with its parser's profile. */
 const union flow_match *match_supported(void);
 
 /* The headers without which a frame never matches under this mask. */

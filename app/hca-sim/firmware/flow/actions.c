@@ -4,6 +4,7 @@
 
 #include "firmware/flow/actions.h"
 #include "firmware/flow/counter.h"
+#include "firmware/flow/modify_header.h"
 #include "firmware/flow/table.h"
 #include "firmware/queues/tir.h"
 
@@ -13,6 +14,7 @@
 #define FLOW_CONTEXT_EXTENDED_DESTINATION FIELD(0x80, 0x1)
 #define FLOW_CONTEXT_DESTINATION_LIST_SIZE FIELD(0x88, 0x18)
 #define FLOW_CONTEXT_FLOW_COUNTER_LIST_SIZE FIELD(0xa8, 0x18)
+#define FLOW_CONTEXT_MODIFY_HEADER_ID FIELD(0xe0, 0x20)
 /* The destinations come first, and then the counters. */
 #define FLOW_CONTEXT_DESTINATION FIELD(0x1800, 0)
 
@@ -25,7 +27,10 @@ enum {
 	ACTION_DROP = 1 << 1,
 	ACTION_FWD_DEST = 1 << 2,
 	ACTION_COUNT = 1 << 3,
-	KNOWN_ACTIONS = ACTION_DROP | ACTION_FWD_DEST | ACTION_COUNT,
+	ACTION_DECAP = 1 << 5,
+	ACTION_MOD_HDR = 1 << 6,
+	KNOWN_ACTIONS =
+		ACTION_DROP | ACTION_FWD_DEST | ACTION_COUNT | ACTION_DECAP | ACTION_MOD_HDR,
 };
 
 enum {
@@ -43,7 +48,9 @@ fw_actions_count_users(const struct flow_actions *actions, int change)
 	for (uint16_t i = 0; i < actions->tir_count; i++)
 		OBJECT_OF(actions->tirs[i], struct fw_tir, tir)->users += change;
 	for (uint16_t i = 0; i < actions->counter_count; i++)
-		OBJECT_OF(actions->counters[i], struct fw_flow_counter, counter)->users += change;
+		((struct fw_flow_counter *)actions->counters[i])->bulk->users += change;
+	if (actions->rewrite != NULL)
+		OBJECT_OF(actions->rewrite, struct fw_modify_header, rewrite)->users += change;
 	if (actions->next != NULL)
 		OBJECT_OF(actions->next, struct fw_flow_table, table)->users += change;
 }
@@ -100,8 +107,8 @@ parse_counters(struct fw_command *command, struct view list, uint32_t first, uin
 	parsed->actions.counter_count = (uint16_t)count;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct view item = ifc_item(list, first + i, LIST_ITEM_SIZE);
-		struct fw_flow_counter *counter = fw_object_find(
-			command, FW_FLOW_COUNTER, (uint32_t)ifc_get(item, FLOW_COUNTER_ID));
+		struct fw_flow_counter *counter =
+			fw_flow_counter_find(command, (uint32_t)ifc_get(item, FLOW_COUNTER_ID));
 
 		if (counter == NULL)
 			return -EINVAL;
@@ -110,12 +117,32 @@ parse_counters(struct fw_command *command, struct view list, uint32_t first, uin
 	return 0;
 }
 
-/* The only value of the action field that fits the lists. */
+static int
+parse_edits(struct fw_command *command, struct view flow_context, unsigned int action,
+	    struct flow_actions *actions)
+{
+	const struct fw_modify_header *header;
+
+	actions->decap = action & ACTION_DECAP;
+	actions->rewrite = NULL;
+	if (!(action & ACTION_MOD_HDR))
+		return 0;
+	header = fw_object_find(command, FW_MODIFY_HEADER,
+				(uint32_t)ifc_get(flow_context, FLOW_CONTEXT_MODIFY_HEADER_ID));
+	if (header == NULL)
+		return -EINVAL;
+	actions->rewrite = &header->rewrite;
+	return 0;
+}
+
+/* The only value of the action field that fits the actions. */
 static unsigned int
 action_of(const struct flow_actions *actions)
 {
 	return (actions->tir_count != 0 || actions->next != NULL ? ACTION_FWD_DEST : ACTION_DROP) |
-	       (actions->counter_count != 0 ? ACTION_COUNT : 0);
+	       (actions->counter_count != 0 ? ACTION_COUNT : 0) |
+	       (actions->decap ? ACTION_DECAP : 0) |
+	       (actions->rewrite != NULL ? ACTION_MOD_HDR : 0);
 }
 
 int
@@ -144,6 +171,9 @@ fw_actions_parse(struct fw_command *command, struct view flow_context, unsigned 
 		return fw_refuse(command, FW_BAD_INP_LEN,
 				 "its input is too short for %u destinations and %u counters",
 				 destinations, counters);
+	if ((parts & FTE_MODIFY_ACTION) &&
+	    parse_edits(command, flow_context, action, &parsed->actions) < 0)
+		return -EINVAL;
 	if (parts & FTE_MODIFY_FLOW_TAG)
 		parsed->actions.tag = (uint32_t)ifc_get(flow_context, FLOW_CONTEXT_FLOW_TAG);
 	if ((parts & FTE_MODIFY_DESTINATION_LIST) &&

@@ -8,7 +8,6 @@
 #define CAP_NIC_FLOW_TABLE FIELD(0x1a6, 0x1)
 #define CAP_NIC_RX_MULTI_PATH_TIRS FIELD(0x0, 0x1)
 #define CAP_NIC_RX_MULTI_PATH_TIRS_FTS FIELD(0x1, 0x1)
-#define CAP_PROPERTIES_NIC_RECEIVE FIELD(0x200, 0x200)
 
 #define PROP_FT_SUPPORT FIELD(0x0, 0x1)
 #define PROP_FLOW_COUNTER FIELD(0x2, 0x1)
@@ -16,6 +15,7 @@
 #define PROP_MODIFY_ROOT FIELD(0x4, 0x1)
 #define PROP_IDENTIFIED_MISS_TABLE_MODE FIELD(0x5, 0x1)
 #define PROP_FLOW_TABLE_MODIFY FIELD(0x6, 0x1)
+#define PROP_DECAP FIELD(0x8, 0x1)
 #define PROP_IGNORE_FLOW_LEVEL FIELD(0x15, 0x1)
 #define PROP_LOG_MAX_FT_SIZE FIELD(0x22, 0x6)
 #define PROP_MAX_FT_LEVEL FIELD(0x38, 0x8)
@@ -34,15 +34,15 @@
 #define IN_UNDERLAY_QPN FIELD(0xc8, 0x18)
 #define IN_FLOW_TABLE_CONTEXT FIELD(0xc0, 0x140)
 
-/* reformat_en, decap_en, sw_owner and termination_table */
-#define FTC_OPTIONS FIELD(0x0, 0x4)
+#define FTC_REFORMAT_EN FIELD(0x0, 0x1)
+#define FTC_DECAP_EN FIELD(0x1, 0x1)
+#define FTC_SW_OWNER_AND_TERMINATION_TABLE FIELD(0x2, 0x2)
 #define FTC_TABLE_MISS_ACTION FIELD(0x4, 0x4)
 #define FTC_LEVEL FIELD(0x8, 0x8)
 #define FTC_RTC_VALID FIELD(0x10, 0x1)
 #define FTC_LOG_SIZE FIELD(0x18, 0x8)
 #define FTC_TABLE_MISS_ID FIELD(0x28, 0x18)
 
-#define TABLE_TYPE_NIC_RX 0
 #define MODIFY_MISS_TABLE_ID 1
 
 enum {
@@ -150,9 +150,10 @@ create_table(struct fw_command *command)
 		return -EINVAL;
 	if (command->op_mod != 0)
 		return fw_refuse(command, FW_BAD_OP, "the model has no tables for bonds");
-	if (ifc_get(context, FTC_OPTIONS) != 0 || ifc_get(context, FTC_RTC_VALID))
+	if (ifc_get(context, FTC_REFORMAT_EN) ||
+	    ifc_get(context, FTC_SW_OWNER_AND_TERMINATION_TABLE) || ifc_get(context, FTC_RTC_VALID))
 		return fw_refuse(command, FW_BAD_PARAM,
-				 "the model has no reformat_en, decap_en, sw_owner, "
+				 "the model has no reformat_en, sw_owner, "
 				 "termination_table or rtc_valid");
 	table = fw_object_create(command, FW_FLOW_TABLE, sizeof(*table), FW_ANY_NUMBER);
 	if (table == NULL)
@@ -164,6 +165,7 @@ create_table(struct fw_command *command)
 		fw_object_free(&table->object);
 		return fw_flow_refuse(command, ret, &refusal);
 	}
+	table->table.may_decap = ifc_get(context, FTC_DECAP_EN);
 	table->object.release = release_table;
 	table->object.unlink = unlink_table;
 	ret = set_miss(command, table, miss);
@@ -222,6 +224,7 @@ describe_receive_tables(struct view properties)
 	ifc_set(properties, PROP_MODIFY_ROOT, 1);
 	ifc_set(properties, PROP_IDENTIFIED_MISS_TABLE_MODE, 1);
 	ifc_set(properties, PROP_FLOW_TABLE_MODIFY, 1);
+	ifc_set(properties, PROP_DECAP, 1);
 	ifc_set(properties, PROP_IGNORE_FLOW_LEVEL, 1);
 	ifc_set(properties, PROP_LOG_MAX_FT_SIZE, FLOW_LOG_MAX_TABLE_SIZE);
 	ifc_set(properties, PROP_MAX_FT_LEVEL, FLOW_MAX_LEVEL);

@@ -9,6 +9,8 @@
 
 /* The input of every command that has no match in it. */
 #define FLOW_COMMAND_SIZE 64
+#define TABLE_TYPE_NIC_RX 0
+#define CAP_PROPERTIES_NIC_RECEIVE FIELD(0x200, 0x200)
 
 struct fw_flow_table {
 	struct fw_object object;

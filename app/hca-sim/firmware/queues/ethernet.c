@@ -5,6 +5,7 @@
 #include "firmware/dispatch.h"
 
 #define CAP_ETH_NET_OFFLOADS FIELD(0x21c, 0x1)
+#define CAP_FLEX_PARSER_PROTOCOLS FIELD(0x540, 0x20)
 
 #define ETH_CSUM_CAP FIELD(0x0, 0x1)
 #define ETH_VLAN_CAP FIELD(0x1, 0x1)
@@ -20,6 +21,12 @@
 #define ETH_SWP_LSO FIELD(0x22, 0x1)
 #define ETH_CQE_CHECKSUM_FULL FIELD(0x23, 0x1)
 #define ETH_TUNNEL_STATELESS_GENEVE_TX FIELD(0x24, 0x1)
+#define ETH_TUNNEL_STATELESS_MPLS_OVER_UDP FIELD(0x25, 0x1)
+#define ETH_TUNNEL_STATELESS_MPLS_OVER_GRE FIELD(0x26, 0x1)
+#define ETH_TUNNEL_STATELESS_VXLAN_GPE FIELD(0x27, 0x1)
+#define ETH_TUNNEL_STATELESS_GTP FIELD(0x2b, 0x1) /* from DPDK's mlx5_prm.h */
+#define ETH_TUNNEL_STATELESS_IP_OVER_IP_RX FIELD(0x2c, 0x1)
+#define ETH_MAX_GENEVE_OPT_LEN FIELD(0x3e, 0x1) /* likewise: 63 words, and not 14 */
 #define ETH_TUNNEL_STATELESS_GENEVE_RX FIELD(0x3f, 0x1)
 
 enum {
@@ -37,13 +44,32 @@ inline_mode(const struct model *model)
 }
 
 static void
+describe_tunnels(struct view page)
+{
+	const uint32_t flex = layers_flex_protocols();
+
+	ifc_set(page, ETH_TUNNEL_STATELESS_GRE, 1);
+	ifc_set(page, ETH_TUNNEL_STATELESS_VXLAN, 1);
+	ifc_set(page, ETH_TUNNEL_STATELESS_GENEVE_TX, (flex & FLEX_GENEVE) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_GENEVE_RX, (flex & FLEX_GENEVE) != 0);
+	ifc_set(page, ETH_MAX_GENEVE_OPT_LEN, (flex & FLEX_GENEVE) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_MPLS_OVER_UDP, (flex & FLEX_MPLS) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_MPLS_OVER_GRE, (flex & FLEX_MPLS) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_VXLAN_GPE, (flex & FLEX_VXLAN_GPE) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_IP_OVER_IP_RX, (flex & FLEX_IP_IN_IP) != 0);
+	ifc_set(page, ETH_TUNNEL_STATELESS_GTP, (flex & FLEX_GTP) != 0);
+}
+
+static void
 describe(const struct function *function, unsigned int type, struct view page)
 {
 	const struct model *model = function->port->model;
 	const bool software_parser = !(function->settings->refuse & WIRE_REFUSE_SWP);
 
-	if (type == CAP_GENERAL)
+	if (type == CAP_GENERAL) {
 		ifc_set(page, CAP_ETH_NET_OFFLOADS, 1);
+		ifc_set(page, CAP_FLEX_PARSER_PROTOCOLS, layers_flex_protocols());
+	}
 	if (type != CAP_ETHERNET_OFFLOADS)
 		return;
 	ifc_set(page, ETH_CSUM_CAP, 1);
@@ -56,10 +82,7 @@ describe(const struct function *function, unsigned int type, struct view page)
 	/* Linux tells programs of the enhanced kind only together with the older one. */
 	ifc_set(page, ETH_MULTI_PKT_SEND_WQE, model->enhanced_mpw);
 	ifc_set(page, ETH_ENHANCED_MULTI_PKT_SEND_WQE, model->enhanced_mpw);
-	ifc_set(page, ETH_TUNNEL_STATELESS_GRE, 1);
-	ifc_set(page, ETH_TUNNEL_STATELESS_VXLAN, 1);
-	ifc_set(page, ETH_TUNNEL_STATELESS_GENEVE_TX, 1);
-	ifc_set(page, ETH_TUNNEL_STATELESS_GENEVE_RX, 1);
+	describe_tunnels(page);
 	ifc_set(page, ETH_SWP, software_parser);
 	ifc_set(page, ETH_SWP_CSUM, software_parser);
 	ifc_set(page, ETH_SWP_LSO, software_parser);

@@ -87,7 +87,8 @@ static const struct kind kinds[] = {
 	{ALLOC_FLOW_COUNTER, 0x93a, 0x93b, .type = FW_FLOW_COUNTER, .number = WIDE,
 	 .queried = {0xe0, 0x20}, .answered = WIDE},
 	{0x93d, 0x93e, 0x93f, .type = FW_PACKET_REFORMAT, .number = WIDE, .answered = WIDE},
-	{0x940, 0x941, 0x942, .type = FW_MODIFY_HEADER, .number = WIDE, .answered = WIDE},
+	{ALLOC_MODIFY_HEADER_CONTEXT, DEALLOC_MODIFY_HEADER_CONTEXT, 0x942,
+	 .type = FW_MODIFY_HEADER, .number = WIDE, .answered = WIDE},
 	/* A VXLAN port. */
 	{0x827, 0x828, 0, {0x827}, .type = FW_TYPES, .number = {0x70, 0x10}, .chosen = true},
 };

@@ -72,6 +72,7 @@ open_tables(struct steering *steering, struct flow_refusal *refusal)
 			close_tables(tables, i);
 			return ret;
 		}
+		tables[i].table.may_decap = true;
 	}
 	steering->root = &tables[0].table;
 	steering->exit = &tables[BYPASS_LEFTOVERS].table;
@@ -134,12 +135,16 @@ merge_rule(struct merged_actions *merged, const struct rule *rule)
 		actions->next = rule->next;
 }
 
-/* What several rules of an entry name, it has once. */
+/* What several rules of an entry name, it has once. They all have the tag and edits of `shared`. */
 static const struct flow_actions *
-merge_rules(struct merged_actions *merged, const struct rule *first, uint32_t tag)
+merge_rules(struct merged_actions *merged, const struct rule *first,
+	    const struct flow_actions *shared)
 {
-	merged->actions = (struct flow_actions){
-		.tag = tag, .tirs = merged->tirs, .counters = merged->counters};
+	merged->actions = (struct flow_actions){.tag = shared->tag,
+						.decap = shared->decap,
+						.rewrite = shared->rewrite,
+						.tirs = merged->tirs,
+						.counters = merged->counters};
 	for (const struct rule *rule = first; rule != NULL; rule = rule->sibling)
 		merge_rule(merged, rule);
 	return &merged->actions;
@@ -153,13 +158,14 @@ join_entry(struct flow_entry *entry, const struct rule_request *request, struct 
 	struct merged_actions merged;
 
 	if (request->drop != (old->tir_count == 0 && old->next == NULL) ||
+	    request->decap != old->decap || request->rewrite != old->rewrite ||
 	    (request->has_tag && request->tag != old->tag))
 		return -EEXIST;
 	if (rule->next != NULL && old->next != NULL && rule->next != old->next)
 		return -EINVAL;
 	rule->entry = entry;
 	rule->sibling = entry->owner;
-	return flow_entry_modify(entry, merge_rules(&merged, rule, old->tag), refusal);
+	return flow_entry_modify(entry, merge_rules(&merged, rule, old), refusal);
 }
 
 static int
@@ -170,6 +176,8 @@ place_rule(struct auto_table *tables, const struct rule_request *request, struct
 	const struct flow_mask *mask = flow_table_find_mask(&table->table, &request->mask);
 	struct flow_entry *entry =
 		mask != NULL ? flow_mask_find_entry(mask, &request->value) : NULL;
+	const struct flow_actions shared = {
+		.tag = request->tag, .decap = request->decap, .rewrite = request->rewrite};
 	struct merged_actions merged;
 
 	*rule = request->rule;
@@ -182,7 +190,7 @@ place_rule(struct auto_table *tables, const struct rule_request *request, struct
 	if (entry != NULL)
 		return join_entry(entry, request, rule, refusal);
 	return auto_table_insert(table, &request->mask, &request->value,
-				 merge_rules(&merged, rule, request->tag), &rule->entry, refusal);
+				 merge_rules(&merged, rule, &shared), &rule->entry, refusal);
 }
 
 int
@@ -221,7 +229,7 @@ bypass_remove(struct steering *steering, struct rule *rule)
 	*place = rule->sibling;
 	entry->owner = first;
 	if (first != NULL)
-		flow_entry_modify(entry, merge_rules(&merged, first, entry->actions.tag), &refusal);
+		flow_entry_modify(entry, merge_rules(&merged, first, &entry->actions), &refusal);
 	else
 		auto_table_delete(entry);
 	update_tables(steering);

@@ -44,6 +44,8 @@ struct rule_request {
 	struct rule rule;
 	enum rule_sequel sequel;
 	bool drop; /* Exactly the rules with no TIR, next table or sequel must say so. */
+	bool decap;
+	const struct rewrite *rewrite; /* or NULL */
 	bool has_tag;
 	uint32_t tag;
 };

@@ -11,7 +11,7 @@
 
 /* A default flow has one rule for multicast and one for unicast. */
 #define FLOW_MAX_RULES 2
-#define FLOW_MAX_PARENTS 2
+#define FLOW_MAX_PARENTS 4
 
 /* What a flow keeps alive. Unused places are NULL. */
 struct flow_parents {

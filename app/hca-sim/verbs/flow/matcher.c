@@ -9,9 +9,11 @@
 #include "firmware/queues/tir.h"
 #include "verbs/devx/handle.h"
 #include "verbs/flow/flow.h"
+#include "verbs/flow/flow_action.h"
 #include "verbs/flow/matcher.h"
 
 #define EVERY_SECTION UINT8_MAX
+#define MAX_FLOW_ACTIONS 2
 #define GROUP_BIT_47_16 0x01000000
 
 /* Like Linux's, it only remembers: nothing is checked until a flow uses it. */
@@ -182,13 +184,12 @@ read_destination(const struct context *context, struct ib_uverbs_ioctl_hdr *head
 	return 0;
 }
 
-/* No counter is allocated in bulk, so the only offset is 0. */
 static int
 read_counter(const struct context *context, struct ib_uverbs_ioctl_hdr *header, struct rule *rule,
 	     struct flow_parents *parents)
 {
 	uint32_t handle = 0, offset = 0;
-	struct fw_flow_counter *counter;
+	struct fw_counter_bulk *bulk;
 
 	if (attribute_find(header, MLX5_IB_ATTR_CREATE_FLOW_ARR_COUNTERS_DEVX) == NULL)
 		return 0;
@@ -197,11 +198,32 @@ read_counter(const struct context *context, struct ib_uverbs_ioctl_hdr *header, 
 	    read_number(header, MLX5_IB_ATTR_CREATE_FLOW_ARR_COUNTERS_DEVX_OFFSET, &offset,
 			sizeof(offset)) < 0)
 		return -EINVAL;
-	counter = devx_firmware_object(object_find(context, OBJECT_DEVX, handle), FW_FLOW_COUNTER);
-	if (counter == NULL || offset != 0)
+	bulk = devx_firmware_object(object_find(context, OBJECT_DEVX, handle), FW_FLOW_COUNTER);
+	if (bulk == NULL || offset >= bulk->size)
 		return -EINVAL;
-	rule->counter = &counter->counter;
-	parents->firmware[1] = &counter->object;
+	rule->counter = &bulk->counters[offset].counter;
+	parents->firmware[1] = &bulk->object;
+	return 0;
+}
+
+/* The actions take the last places among the parents. */
+static int
+read_actions(const struct context *context, struct ib_uverbs_ioctl_hdr *header,
+	     struct rule_request *request, struct flow_parents *parents)
+{
+	size_t length = 0;
+	const uint32_t *handles =
+		attribute_input(header, MLX5_IB_ATTR_CREATE_FLOW_ARR_FLOW_ACTIONS, &length);
+
+	if (length % sizeof(*handles) != 0 || length / sizeof(*handles) > MAX_FLOW_ACTIONS)
+		return -EINVAL;
+	for (size_t i = 0; i < length / sizeof(*handles); i++) {
+		struct object *action = object_find(context, OBJECT_FLOW_ACTION, handles[i]);
+
+		if (action == NULL || flow_action_apply(action, request) < 0)
+			return -EINVAL;
+		parents->objects[FLOW_MAX_PARENTS - 1 - i] = action;
+	}
 	return 0;
 }
 
@@ -245,14 +267,13 @@ create_flow(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	union flow_match value;
 	int ret;
 
-	/* No flow action can be made, so none can be named. */
 	if (handle == NULL || matcher == NULL ||
-	    attribute_find(header, MLX5_IB_ATTR_CREATE_FLOW_ARR_FLOW_ACTIONS) != NULL ||
 	    read_match(header, MLX5_IB_ATTR_CREATE_FLOW_MATCH_VALUE, &value) < 0)
 		return -EINVAL;
 	if (!command_may_use_raw_packets())
 		return -EPERM;
 	if (read_destination(context, header, &request, &parents) < 0 ||
+	    read_actions(context, header, &request, &parents) < 0 ||
 	    read_counter(context, header, &request.rule, &parents) < 0 ||
 	    read_number(header, MLX5_IB_ATTR_CREATE_FLOW_TAG, &request.tag, sizeof(request.tag)) <
 		    0)
@@ -273,15 +294,6 @@ destroy_flow(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	return attribute_destroy(context, header, MLX5_IB_ATTR_CREATE_FLOW_HANDLE, OBJECT_FLOW);
 }
 
-/* Linux answers so for an adapter that advertises neither header rewriting nor reformatting. */
-static int
-refuse_action(struct context *context, struct ib_uverbs_ioctl_hdr *header)
-{
-	(void)context;
-	(void)header;
-	return -EOPNOTSUPP;
-}
-
 const struct method flow_methods[] = {
 	{"FLOW_MATCHER_CREATE", create_matcher, MLX5_IB_OBJECT_FLOW_MATCHER,
 	 MLX5_IB_METHOD_FLOW_MATCHER_CREATE},
@@ -289,9 +301,5 @@ const struct method flow_methods[] = {
 	 MLX5_IB_METHOD_FLOW_MATCHER_DESTROY},
 	{"CREATE_FLOW", create_flow, UVERBS_OBJECT_FLOW, MLX5_IB_METHOD_CREATE_FLOW},
 	{"DESTROY_FLOW", destroy_flow, UVERBS_OBJECT_FLOW, MLX5_IB_METHOD_DESTROY_FLOW},
-	{"CREATE_MODIFY_HEADER", refuse_action, UVERBS_OBJECT_FLOW_ACTION,
-	 MLX5_IB_METHOD_FLOW_ACTION_CREATE_MODIFY_HEADER},
-	{"CREATE_PACKET_REFORMAT", refuse_action, UVERBS_OBJECT_FLOW_ACTION,
-	 MLX5_IB_METHOD_FLOW_ACTION_CREATE_PACKET_REFORMAT},
 	{0},
 };

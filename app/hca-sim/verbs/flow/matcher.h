@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* mlx5's own ioctls for steering: matchers, the flows that use them, and flow actions. */
+/* mlx5's own ioctls for steering: matchers, and the flows that use them. */
 
 #ifndef HCA_SIM_MATCHER_H
 #define HCA_SIM_MATCHER_H

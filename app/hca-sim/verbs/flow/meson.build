@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sim_library_sources += files('anchor.c', 'autogroup.c', 'bypass.c', 'flow.c', 'matcher.c', 'specs.c')
+sim_library_sources += files('anchor.c', 'autogroup.c', 'bypass.c', 'flow.c', 'flow_action.c',
+        'matcher.c', 'specs.c')

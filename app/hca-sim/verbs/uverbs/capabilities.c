@@ -204,10 +204,14 @@ command_query_device(const struct command *command)
 							   MLX5_IB_SW_PARSING_CSUM |
 							   MLX5_IB_SW_PARSING_LSO,
 				    .supported_qpts = RAW_PACKET_ONLY},
-		.tunnel_offloads_caps = MLX5_IB_TUNNELED_OFFLOADS_VXLAN |
-					MLX5_IB_TUNNELED_OFFLOADS_GRE |
-					MLX5_IB_TUNNELED_OFFLOADS_GENEVE,
+		.tunnel_offloads_caps =
+			MLX5_IB_TUNNELED_OFFLOADS_VXLAN | MLX5_IB_TUNNELED_OFFLOADS_GRE,
 	};
+	if (layers_flex_protocols() & FLEX_GENEVE)
+		driver->tunnel_offloads_caps |= MLX5_IB_TUNNELED_OFFLOADS_GENEVE;
+	if (layers_flex_protocols() & FLEX_MPLS)
+		driver->tunnel_offloads_caps |=
+			MLX5_IB_TUNNELED_OFFLOADS_MPLS_GRE | MLX5_IB_TUNNELED_OFFLOADS_MPLS_UDP;
 	if (context_refuses(command->context, WIRE_REFUSE_SWP))
 		driver->sw_parsing_caps = (struct mlx5_ib_sw_parsing_caps){0};
 	if (command->context->port->model->enhanced_mpw)

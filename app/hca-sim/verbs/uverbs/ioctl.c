@@ -6,6 +6,7 @@
  */
 
 #include "verbs/flow/anchor.h"
+#include "verbs/flow/flow_action.h"
 #include "verbs/flow/matcher.h"
 #include "verbs/devx/channels.h"
 #include "verbs/devx/commands.h"
@@ -213,8 +214,8 @@ static const struct method methods[] = {
 };
 
 static const struct method *const tables[] = {
-	methods,	   flow_methods,	 anchor_methods, uar_methods, devx_command_methods,
-	devx_umem_methods, devx_channel_methods,
+	methods,     flow_methods,	   anchor_methods,    flow_action_methods,
+	uar_methods, devx_command_methods, devx_umem_methods, devx_channel_methods,
 };
 
 static int

@@ -23,6 +23,9 @@
 #define FTE_VALUE (FTE_CONTEXT + 16)
 #define FTE_LIST (FTE_CONTEXT + 192)
 
+/* A set_action_in, without its data. */
+#define SET_UDP_SPORT UINT64_C(0x100b001000000000)
+
 enum {
 	DROPS = 1 << 1,
 	FORWARDS = 1 << 2,
@@ -349,6 +352,60 @@ an_anchor_leads_back_to_the_kernel(void **state)
 	assert_int_equal(probe_send(1), 0);
 }
 
+static struct ibv_flow_action *
+rewrite_with(uint64_t step)
+{
+	struct ibv_flow_action *action;
+
+	step = htobe64(step);
+	action = mlx5dv_create_flow_action_modify_header(probe.context, sizeof(step), &step,
+							 MLX5DV_FLOW_TABLE_TYPE_NIC_RX);
+	assert_non_null(action);
+	return action;
+}
+
+static void
+later_tables_see_a_rewritten_frame(void **state)
+{
+	const struct object own = create(table(100, NULL)), counter = new_counter();
+	struct ibv_flow_action *action = rewrite_with(SET_UDP_SPORT | 7);
+	struct mlx5dv_flow_matcher *matcher = new_matcher(1, UINT16_MAX, 0);
+	struct ibv_flow *flow = try_flow(matcher, 1,
+					 ACTIONS(ACTION(IBV_FLOW_ACTION, .action = action),
+						 ACTION(DEST_DEVX, .obj = own.handle)));
+
+	(void)state;
+	assert_non_null(flow);
+	create(entry(own, create(group(own, 0, 0, UINT16_MAX)), 0, 7, counter, NULL));
+	assert_int_equal(probe_send(1) | probe_send(7), 0);
+	assert_int_equal(take_count(counter), 1);
+	assert_null(try_flow(matcher, 1, ACTIONS(TO_QUEUE(0))));
+	assert_int_equal(errno, EEXIST);
+	assert_int_equal(ibv_destroy_flow_action(action), EBUSY);
+	assert_int_equal(ibv_destroy_flow(flow), 0);
+	assert_int_equal(ibv_destroy_flow_action(action), 0);
+}
+
+static void
+counters_come_in_bulks(void **state)
+{
+	const struct object bulk = create((struct command){{0x939 << 16, [3] = 1}, 16});
+	const struct object own = table_for_port(1), all = create(group(own, 0, 0, 0));
+	struct object last = {bulk.handle, bulk.number + 127, 0};
+
+	(void)state;
+	assert_int_equal(try_create((struct command){{0x939 << 16, [3] = 3}, 16}).status,
+			 BAD_PARAM);
+	assert_int_equal(try_create(entry(own, all, 0, 0,
+					  (struct object){.number = bulk.number + 128}, NULL))
+				 .status,
+			 BAD_RESOURCE);
+	create(entry(own, all, 0, 0, last, NULL));
+	assert_int_equal(probe_send(1), 0);
+	assert_true(take_count(bulk) == 0 && take_count(last) == 1);
+	assert_int_not_equal(mlx5dv_devx_obj_destroy(bulk.handle), 0);
+}
+
 #define ERROR_OF(flow) ((flow) == NULL ? errno : 0)
 
 static void
@@ -356,7 +413,8 @@ bad_flows_are_refused(void **state)
 {
 	struct mlx5dv_flow_matcher *matcher = new_matcher(5, 0xff, 0);
 	const struct object low = create(table(11, NULL)), counter = new_counter();
-	uint64_t rewrite = 0;
+	uint64_t rewrite = htobe64(SET_UDP_SPORT), many[17] = {0};
+	struct ibv_flow_action *action = rewrite_with(SET_UDP_SPORT);
 
 	(void)state;
 	assert_int_equal(ERROR_OF(try_flow(matcher, 0x100, ACTIONS(TO_QUEUE(0)))), EINVAL);
@@ -370,14 +428,22 @@ bad_flows_are_refused(void **state)
 	assert_int_equal(ERROR_OF(try_flow(new_matcher(16, 0, 0), 0, ACTIONS(TO_QUEUE(0)))),
 			 ENOMEM);
 	assert_int_equal(ERROR_OF(try_flow(new_matcher(0, 0, 1), 0, ACTIONS(TO_QUEUE(0)))), EINVAL);
+	assert_int_equal(ERROR_OF(mlx5dv_create_flow_action_modify_header(
+				 probe.context, sizeof(many), many, MLX5DV_FLOW_TABLE_TYPE_NIC_RX)),
+			 EOPNOTSUPP);
+	rewrite ^= htobe64(UINT64_C(3) << 60); /* It adds to the port. */
 	assert_int_equal(
 		ERROR_OF(mlx5dv_create_flow_action_modify_header(
 			probe.context, sizeof(rewrite), &rewrite, MLX5DV_FLOW_TABLE_TYPE_NIC_RX)),
-		EOPNOTSUPP);
+		EINVAL);
+	assert_int_equal(ERROR_OF(try_flow(
+				 matcher, 1,
+				 ACTIONS(ACTION(DROP), ACTION(IBV_FLOW_ACTION, .action = action)))),
+			 EINVAL);
 	assert_int_equal(ERROR_OF(mlx5dv_create_flow_action_packet_reformat(
 				 probe.context, 0, NULL,
 				 MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TUNNEL_TO_L2,
-				 MLX5DV_FLOW_TABLE_TYPE_NIC_RX)),
+				 MLX5DV_FLOW_TABLE_TYPE_NIC_TX)),
 			 EOPNOTSUPP);
 	assert_int_equal(probe_send(1), 0);
 }
@@ -400,8 +466,8 @@ bad_commands_are_refused(void **state)
 
 	(void)state;
 	assert_int_equal(try_create(table(101, &next)).status, BAD_PARAM);
-	assert_int_equal(status_with(table(1, NULL), 4, 1 << 24), BAD_PARAM); /* for sending */
-	assert_int_equal(status_with(table(1, NULL), 6, 1 << 30), BAD_PARAM); /* decap_en */
+	assert_int_equal(status_with(table(1, NULL), 4, 1 << 24), BAD_PARAM);  /* for sending */
+	assert_int_equal(status_with(table(1, NULL), 6, 1U << 31), BAD_PARAM); /* reformat_en */
 	assert_int_equal(status_with(spare, 7, 3), BAD_PARAM);
 	assert_int_equal(status_with(spare, 9, 16), BAD_PARAM);
 	assert_int_equal(status_with(spare, GROUP_CRITERIA + MATCH_BTH_OPCODE, 1), BAD_PARAM);
@@ -434,6 +500,8 @@ TEST_SUITE(flow_tables)
 		PROBE_TEST(a_range_of_counters_is_read_at_once),
 		PROBE_TEST(devx_reaches_the_queues_of_verbs),
 		PROBE_TEST(an_anchor_leads_back_to_the_kernel),
+		PROBE_TEST(later_tables_see_a_rewritten_frame),
+		PROBE_TEST(counters_come_in_bulks),
 		PROBE_TEST(bad_flows_are_refused),
 		PROBE_TEST(bad_commands_are_refused),
 	};

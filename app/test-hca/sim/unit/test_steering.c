@@ -273,6 +273,7 @@ field_of(const uint8_t frame[FRAME_SIZE], struct field field)
 
 	layers_parse(frame, FRAME_SIZE, &layers);
 	match_read_frame(frame, &layers, &found);
+	match_read_rare(frame, FRAME_SIZE, &layers, &found);
 	return (uint32_t)ifc_get(VIEW_OF(found.values.bytes), field);
 }
 
@@ -287,6 +288,65 @@ flags_tell_the_kind_of_tag_and_of_gre(void **state)
 	frame[38] = 0x90;
 	assert_int_equal(field_of(frame, FIELD(0x090, 2)), 1); /* cvlan_tag, svlan_tag */
 	assert_int_equal(field_of(frame, FIELD(0x200, 4)), 9); /* gre_c_present to gre_s_present */
+}
+
+/* Debian's net_mlx5 matches neither a second tag nor IP in IP, so it is no witness. */
+static void
+a_second_tag_and_ip_in_ip_are_read(void **state)
+{
+	uint8_t frame[FRAME_SIZE] = {[12] = 0x88, 0xa8, 0,    1, 0x81, 0,
+				     0xb1,	  0x23, 0x08, 0, 0x45, [31] = 4};
+
+	(void)state;
+	assert_int_equal(field_of(frame, FIELD(0x240, 16)), 0xb123);
+	assert_int_equal(field_of(frame, FIELD(0x260, 4)), 8); /* outer_second_cvlan_tag */
+	store_be16(frame + 16, 0x88a8);
+	assert_int_equal(field_of(frame, FIELD(0x260, 4)), 2); /* outer_second_svlan_tag */
+
+	memmove(frame + 12, frame + 20, FRAME_SIZE - 20);
+	frame[34] = 0x45;
+	frame[42] = 7;
+	assert_int_equal(field_of(frame, FIELD(0x240, 64)), 0);
+	assert_int_equal(field_of(frame, FIELD(0x4d8, 8)), 7); /* the inner TTL */
+	layers_use_profile(1);
+	assert_int_equal(field_of(frame, FIELD(0x4d8, 8)), 0);
+	layers_use_profile(0);
+}
+
+static void
+only_the_profile_s_fields_are_offered(void **state)
+{
+	/* geneve_vni, outer_first_mpls_over_udp, outer_vxlan_gpe_vni, icmp_type and gtpu_teid */
+	const uint32_t offsets[] = {0x2c0, 0x660, 0x888, 0x900, 0x940};
+	const unsigned int offered[] = {0x05, 0x03, 0x0c, 0x10};
+
+	(void)state;
+	for (int profile = COUNT(offered) - 1; profile >= 0; profile--) {
+		union flow_match supported;
+
+		layers_use_profile(profile);
+		supported = *match_supported();
+		for (size_t i = 0; i < COUNT(offsets); i++)
+			assert_int_equal(ifc_get(VIEW_OF(supported.bytes), FIELD(offsets[i], 1)),
+					 offered[profile] >> i & 1);
+	}
+}
+
+static void
+a_loop_ends_and_is_reported(void **state)
+{
+	const unsigned int errors = report_totals.errors;
+	struct flow_group group;
+
+	(void)state;
+	assert_int_equal(open_group(&group, 0, 0, 0, 0), 0);
+	assert_int_equal(add(&group, 0, 0, (struct flow_actions){.decap = true}), -EINVAL);
+	assert_int_equal(
+		add(&group, 0, 0, (struct flow_actions){.next = &tables[0], .ignore_level = true}),
+		0);
+	assert_true(receive(1).taken);
+	assert_int_equal(report_totals.errors, errors + 1);
+	close_groups(&group, 1);
 }
 
 static void
@@ -347,6 +407,9 @@ TEST_SUITE(steering)
 		TABLE_TEST(what_breaks_a_table_is_refused),
 		cmocka_unit_test(fields_lie_where_the_vendor_has_them),
 		cmocka_unit_test(flags_tell_the_kind_of_tag_and_of_gre),
+		cmocka_unit_test(a_second_tag_and_ip_in_ip_are_read),
+		cmocka_unit_test(only_the_profile_s_fields_are_offered),
+		TABLE_TEST(a_loop_ends_and_is_reported),
 		TABLE_TEST(a_fragment_does_not_match_port_0),
 		TABLE_TEST(a_mask_has_only_fields_that_are_read),
 		TABLE_TEST(a_large_table_finds_every_entry),

@@ -39,10 +39,11 @@ def vxlan(vni=1):
 class Receiver:
     """A testpmd that prints each frame."""
 
-    def __init__(self, testpmd, sim, devx):
+    def __init__(self, testpmd, sim, devx, options=(), devargs=""):
         self.sim = sim
-        self.pmd = testpmd("mlx5", ports=[0], devargs="" if devx else mlx5_verbs_mode(),
-                           options=["--wire", "tap", *([] if devx else ["--refuse", "devx"])],
+        self.pmd = testpmd("mlx5", ports=[0], devargs=devargs if devx else mlx5_verbs_mode(),
+                           options=["--wire", "tap", *options,
+                                    *([] if devx else ["--refuse", "devx"])],
                            args=["--rxq=4", "--txq=4", "--forward-mode=rxonly",
                                  "--rxd=256", "--txd=256", "--enable-rx-cksum"])
         for command in "set verbose 1", "start":
@@ -79,7 +80,9 @@ def test_rules_mark_drop_and_count(testpmd, sim, devx):
     for mark, (pattern, hit, miss) in enumerate(cases, 1):
         assert f"ID={mark:#x}" in port.receive(dropped, ETHER / hit), pattern
         assert "FDIR" not in port.receive(ETHER / miss), pattern
-    assert re.search(r"hits: 5\s+bytes: 500\b", port.pmd("flow query 0 0 count"))
+    # With DevX, net_mlx5 fetches its counters in bulk, once a second.
+    wait_until(lambda: re.search(r"hits: 5\s+bytes: 500\b", port.pmd("flow query 0 0 count")),
+               "the count")
     port.pmd.quit()
 
 
