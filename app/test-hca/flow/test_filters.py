@@ -196,8 +196,8 @@ def test_vlan_filter_turns_on_and_off_on_a_running_port(agent):
         assert vlans_taken(cable, BROADCAST, [7, 8]) == expected
 
 
-def test_vlan_filter_that_needs_too_many_rules_is_refused(agent):
-    cable = closed_cable(agent, rss=[], **FILTERED)
+def test_vlan_filter_that_needs_too_many_rules_is_refused(shared_agent):
+    cable = closed_cable(shared_agent("--refuse", "devx"), rss=[], **FILTERED)
     port = cable.receiver
     port.stop()
     # Each of these ids takes five rules for each address.

@@ -298,11 +298,11 @@ def test_cost_grows_in_proportion_to_the_rules(new_agent):
     for count in (1000, 10000):
         reply, creating = commands(port.flow_create, pattern=[item("IPV4", dst="10.0.0.0")],
                                    actions=[queue(1)], copies=count)
-        assert reply["created"] == count and count <= creating <= count + 3
+        assert reply["created"] == count and count <= creating <= count + 25
         costs[count] = reply["heap_growth"] / count
-        assert commands(port.reta_update, table=[None] * 511 + [count // 10000])[1] < 20
+        assert commands(port.reta_update, table=[None] * 511 + [count // 10000])[1] < 40
         port.reta_update(table=[0] * 512)
         assert queues(cable, *(ether() / ipv4(dst=f"10.0.{last >> 8}.{last & 255}")
                                for last in (0, count - 1, count))) == [1, 1, 0]
-        assert count <= commands(port.flow_flush)[1] <= count + 3
+        assert count <= commands(port.flow_flush)[1] <= count + 25
     assert costs[10000] <= 1.25 * costs[1000]

@@ -102,8 +102,8 @@ def test_one_match_twice_in_a_priority_is_refused(agent, first, second):
     create(port, second, queue(1), priority=1)
 
 
-def test_full_priority_is_refused_at_once(agent):
-    port = agent.open_port(0)
+def test_full_priority_is_refused_at_once(shared_agent):
+    port = shared_agent("--refuse", "devx").open_port(0)
     port.setup()
     reply = port.flow_create(pattern=[item("IPV4", dst="10.0.0.0")], actions=[DROP], copies=70000)
     assert (reply["created"], reply["refusal"]["errno"]) == (65536, ENOSPC)
@@ -111,16 +111,12 @@ def test_full_priority_is_refused_at_once(agent):
     create(port, ["ETH"], rss([0]), priority=1)
 
 
-@pytest.mark.parametrize("setting", ["vlan filter", "inner rss"])
-def test_last_priority_is_shared_with_the_ports_own_rules(agent, setting):
-    cable = Cable(agent, rx={"rss": ["IP"]})
+def test_without_devx_the_last_priority_is_shared_with_inner_rss(shared_agent):
+    cable = Cable(shared_agent("--refuse", "devx"), rx={"rss": ["IP"]})
     port = cable.receiver
 
     def turn_on():
-        if setting == "vlan filter":
-            port.vlan_filter(on=True)
-        else:
-            port.rss_update(types=flows.RSS_IP | flows.RSS_INNERMOST)
+        port.rss_update(types=flows.RSS_IP | flows.RSS_INNERMOST)
 
     flow = create(port, ["ETH"], DROP, priority=3)
     with pytest.raises(DpdkError) as caught:

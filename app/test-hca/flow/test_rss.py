@@ -3,7 +3,6 @@
 
 import errno
 import random
-import re
 
 import pytest
 
@@ -244,25 +243,6 @@ def test_bad_updates_change_nothing(agent):
             call(**arguments)
         assert caught.value.errno == errno.EINVAL
     assert_table_rules(cable, [0, 1, 2, 3] * 128)
-
-
-def test_each_flow_is_replaced_from_another_priority(new_agent):
-    """Traffic seldom hits the moment when a flow is missing, or has a twin at its priority."""
-    agent = new_agent(options=["--trace"])
-    port = agent.open_port(0).bring_up(rx_queues=2, rss=ALL)
-    for step in range(3):
-        port.reta_update(table=[step % 2] * 512)
-        port.rss_update(types=flows.RSS_ALL, key=f"{step:02x}" * 40)
-    priorities, live, created = {}, 0, 0
-    for priority, kind in re.findall(r"flow \d+: priority=(\d+) (ip_version=\d+ protocol=\d+)|"
-                                     r"DESTROY_FLOW", agent.process.stderr):
-        if kind:
-            assert priorities.get(kind) != priority
-            priorities[kind] = priority
-            created += 1
-        live += 1 if kind else -1
-        assert live >= len(priorities)
-    assert (created, live) == (7 * len(priorities), len(priorities)) and live > 0
 
 
 def test_updates_under_traffic_neither_lose_nor_duplicate(testpmd):

@@ -8,6 +8,7 @@
 #include "hca_secondary.h"
 #include "hca_watch.h"
 #include "flow/hca_filter.h"
+#include "flow/hca_filter_routes.h"
 #include "flow/hca_flow.h"
 #include "flow/hca_rss.h"
 #include "flow/hca_rules.h"
@@ -245,7 +246,7 @@ hca_dev_close(struct rte_eth_dev *dev)
 	hca_port_counters_stop(dev);
 	hca_board_close(dev);
 	hca_flows_fini(dev);
-	hca_rules_fini(&port->rules);
+	hca_filter_routes_fini(dev);
 	hca_memory_fini(&port->device.memory);
 	hca_memory_fini(&port->device.rdma_memory);
 	return 0;

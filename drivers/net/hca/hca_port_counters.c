@@ -14,6 +14,7 @@
 #define TICK_MS 250u
 /* Linux repeats an answer in sysfs for 10 ms, rounded up to its ticks, and for one tick more. */
 #define SYSFS_CACHE_MS 20u
+#define LOCK_WAIT_MS 20u
 #define TRIES 4
 #define NS_PER_MS 1000000u
 
@@ -72,8 +73,10 @@ static struct reader {
 	unsigned int ifindex; /* that the places are for */
 	hca_thread_t thread;
 	sem_t quit;
+	bool open; /* as the primary process; it changes under open_lock */
 } readers[RTE_MAX_ETHPORTS];
 static pthread_mutex_t places_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* One round of asking the kernel. */
 struct round {
@@ -92,6 +95,14 @@ now_ms(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * MS_PER_S + (uint64_t)now.tv_nsec / NS_PER_MS;
+}
+
+static struct timespec
+in_ms(unsigned int ms)
+{
+	const uint64_t then = now_ms() + ms;
+
+	return (struct timespec){(time_t)(then / MS_PER_S), (long)(then % MS_PER_S * NS_PER_MS)};
 }
 
 static uint64_t
@@ -217,9 +228,40 @@ read_kernel(const struct rte_eth_dev *dev, bool ethtool, bool counting)
 	}
 }
 
+/*
+ * Only the primary process can read a flow counter, and only under the port's lock. A reader does
+ * not wait for a long control call, but shows the last reading.
+ */
+static void
+read_vlan_drops(const struct rte_eth_dev *dev)
+{
+	const struct timespec until = in_ms(LOCK_WAIT_MS);
+	struct hca_counts counts;
+	struct hca_port *port;
+
+	HCA_LOCK(&open_lock);
+	if (!readers[dev - rte_eth_devices].open)
+		return;
+	port = hca_port(dev);
+	if (HCA_READ_ONCE(void *, port->filter.vlan_drops) == NULL ||
+	    pthread_mutex_clocklock(&port->lock, CLOCK_MONOTONIC, &until) != 0)
+		return;
+	if (!port->removed && hca_counter_read(port->filter.vlan_drops, &counts) == 0)
+		hca_raise(&hca_board(dev->data->port_id)->counters.vlan_drops, counts.packets);
+	pthread_mutex_unlock(&port->lock);
+}
+
+static void
+set_open(struct reader *reader, bool open)
+{
+	HCA_LOCK(&open_lock);
+	reader->open = open;
+}
+
 static void
 read_all(const struct rte_eth_dev *dev)
 {
+	read_vlan_drops(dev);
 	read_kernel(dev, true, true);
 	read_kernel(dev, false, true);
 }
@@ -282,13 +324,16 @@ hca_port_counters_reset(const struct rte_eth_dev *dev)
 		return;
 	for (unsigned int i = 0; i < HCA_PORT_COUNTERS; i++)
 		hca_raise(&board->counters.reset_at[i], tally_word(&board->counters, i, SUM));
+	hca_raise(&board->counters.vlan_reset_at,
+		  HCA_READ_ONCE(uint64_t, board->counters.vlan_drops));
 	HCA_WRITE_ONCE(uint64_t, board->counters.cheap_until_ms, 0);
 }
 
 void
 hca_port_counters_follow(struct rte_eth_dev *dev, const struct hca_identity *id)
 {
-	read_all(dev);
+	read_kernel(dev, true, true);
+	read_kernel(dev, false, true);
 	hca_port(dev)->device.id = *id;
 	read_kernel(dev, true, false);
 	read_kernel(dev, false, false);
@@ -311,6 +356,15 @@ hca_port_counter(const struct hca_port_counters *counters, unsigned int counter)
 	return tally_word(counters, counter, SUM) - reset_at;
 }
 
+uint64_t
+hca_port_vlan_drops(const struct hca_port_counters *counters)
+{
+	uint64_t reset_at =
+		rte_atomic_load_explicit(&counters->vlan_reset_at, rte_memory_order_acquire);
+
+	return HCA_READ_ONCE(uint64_t, counters->vlan_drops) - reset_at;
+}
+
 static bool
 is_refresh_due(const struct rte_eth_dev *dev)
 {
@@ -328,9 +382,7 @@ refresh(void *arg)
 	const struct rte_eth_dev *dev = arg;
 
 	for (;;) {
-		uint64_t wake = now_ms() + TICK_MS;
-		const struct timespec until = {(time_t)(wake / MS_PER_S),
-					       (long)(wake % MS_PER_S * NS_PER_MS)};
+		const struct timespec until = in_ms(TICK_MS);
 
 		if (sem_clockwait(&readers[dev->data->port_id].quit, CLOCK_MONOTONIC, &until) == 0)
 			return 0;
@@ -346,8 +398,10 @@ hca_port_counters_start(struct rte_eth_dev *dev)
 
 	read_all(dev);
 	sem_init(&reader->quit, 0, 0);
-	if (hca_thread_create(&reader->thread, "hca-counters", refresh, dev) == 0)
+	if (hca_thread_create(&reader->thread, "hca-counters", refresh, dev) == 0) {
+		set_open(reader, true);
 		return 0;
+	}
 	HCA_PORT_LOG(ERR, dev, "cannot start the thread that reads counters; raise 'ulimit -u'");
 	sem_destroy(&reader->quit);
 	return -EAGAIN;
@@ -358,6 +412,7 @@ hca_port_counters_stop(struct rte_eth_dev *dev)
 {
 	struct reader *reader = &readers[dev->data->port_id];
 
+	set_open(reader, false);
 	sem_post(&reader->quit);
 	hca_thread_join(reader->thread, NULL);
 	sem_destroy(&reader->quit);

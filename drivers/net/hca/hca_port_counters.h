@@ -25,6 +25,7 @@ struct hca_port_counters {
 	/* The last reading and the sum of all rises, which one instruction changes together. */
 	rte_int128_t tallies[HCA_PORT_COUNTERS];
 	RTE_ATOMIC(uint64_t) reset_at[HCA_PORT_COUNTERS];
+	RTE_ATOMIC(uint64_t) vlan_drops, vlan_reset_at;
 	RTE_ATOMIC(uint64_t) sysfs_read_ms, ethtool_read_ms;
 	RTE_ATOMIC(uint64_t) cheap_until_ms; /* Until then, the basic statistics spare ethtool. */
 	RTE_ATOMIC(uint32_t) wanted;	     /* The basic statistics were read since ethtool was. */
@@ -45,5 +46,6 @@ void hca_port_counters_follow(struct rte_eth_dev *dev, const struct hca_identity
 const char *hca_port_counter_name(const struct hca_port_counters *counters, unsigned int counter);
 /* Returns the rise from the last reset to the last reading. */
 uint64_t hca_port_counter(const struct hca_port_counters *counters, unsigned int counter);
+uint64_t hca_port_vlan_drops(const struct hca_port_counters *counters);
 
 #endif /* HCA_PORT_COUNTERS_H */

@@ -317,6 +317,7 @@ list_xstats(struct rte_eth_dev *dev, struct listing *out)
 		list(out, tx_names[i], tx.since_reset[i]);
 	for (unsigned int i = HCA_PORT_OUT_OF_BUFFER + 1; i < HCA_PORT_COUNTERS; i++)
 		list_port_counter(out, board, i);
+	list(out, "rx_vlan_filter_dropped", hca_port_vlan_drops(&board->counters));
 	for (unsigned int i = 0; i < dev->data->nb_rx_queues; i++) {
 		rx = read_queue(board, RX, i);
 		list_queue(out, "rx", i, "packets", rx.since_reset[HCA_RX_PACKETS]);

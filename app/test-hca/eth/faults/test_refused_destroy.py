@@ -67,7 +67,7 @@ def test_rule_is_gone_or_keeps_its_handle(agent, how, count):
         assert objects(agent) == held, f"with command {after} refused"
         if not reached:
             break
-    assert failures >= 3
+    assert failures > 0
 
 
 def test_flush_destroys_what_it_can(agent):

@@ -9,6 +9,8 @@
 #include "hca_log.h"
 #include "hw/hca_wqe.h"
 #include "memory/hca_memory.h"
+#include "verbs/flow/hca_detour.h"
+#include "verbs/flow/hca_table.h"
 #include "verbs/hca_context.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
@@ -244,6 +246,10 @@ hca_device_open(struct hca_device *device)
 		ret = query_limits(device);
 	if (ret == 0 && device->caps.devx)
 		ret = hca_tir_probe(device);
+	if (ret == 0)
+		ret = hca_table_probe(device);
+	if (ret == 0)
+		ret = hca_detour_probe(device);
 	if (ret == 0 && device->caps.clock_khz != 0)
 		ret = hca_rq_probe_timestamps(device, &device->caps.rx_timestamps);
 	if (ret != 0)

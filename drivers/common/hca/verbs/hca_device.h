@@ -33,6 +33,9 @@ struct hca_caps {
 	bool parser_tso;
 	bool rx_timestamps; /* in ticks of that clock */
 	bool devx;
+	uint8_t table_ranks; /* how many DevX tables a frame can cross; 0 without such tables */
+	uint8_t table_log_size;
+	bool table_return; /* from a DevX table to the kernel's */
 	bool inner_rss;
 	bool checksum;
 	bool strip_vlan;

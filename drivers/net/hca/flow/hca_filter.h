@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Which frames the port takes. Its default rules are all derived anew from this one state. */
+/* Which frames the port takes. Its routes are all derived from this one state. */
 
 #ifndef HCA_FILTER_H
 #define HCA_FILTER_H
@@ -24,17 +24,18 @@ struct hca_filter {
 		unsigned int count;
 		bool promiscuous, all_multicast;
 	} asked;
+	LIST_HEAD(, hca_filter_route) routes;
+	struct hca_counter *vlan_drops; /* NULL until it is needed, and if the kernel has none */
+	bool cannot_count;
 	bool behind; /* The rules could not follow the state, and must still catch up. */
 };
 
-/* Makes the default rules match the port's filters and RSS. */
+/* Makes the routes match the port's filters and RSS. */
 int hca_filter_apply(struct rte_eth_dev *dev);
 /* The same, where nobody can be told of a failure: the interrupt thread then keeps trying. */
 void hca_filter_insist(struct rte_eth_dev *dev);
 /* The interrupt thread's try. Returns false if another is needed. */
 bool hca_filter_catch_up(struct rte_eth_dev *dev);
-/* The default rules have this level and those after it. */
-unsigned int hca_filter_first_level(const struct rte_eth_dev *dev);
 /* Gives back what the kernel was asked for. */
 void hca_filter_fini(struct rte_eth_dev *dev);
 int hca_promiscuous_enable(struct rte_eth_dev *dev);

@@ -18,7 +18,7 @@ struct rte_flow {
 	struct hca_counter *counter; /* or NULL */
 	struct hca_counts base;	     /* where the counter stood at its last reset */
 	unsigned int count;
-	struct hca_rule *rules[];
+	struct hca_route *routes[];
 };
 
 static int
@@ -56,6 +56,17 @@ check_counters(struct hca_port *port, struct rte_flow_error *error)
 	return ret != 0 ? fail(error, ret) : 0;
 }
 
+static struct hca_route_spec
+spec_of(const struct rte_flow_attr *attr, const struct hca_translation *t, unsigned int index)
+{
+	const struct hca_rule *rule = &t->rules[t->own_rules[index]];
+
+	return (struct hca_route_spec){.priority = attr->priority,
+				       .match = &rule->match,
+				       .action = rule->action,
+				       .spread = t->spread};
+}
+
 static int
 translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	  const struct rte_flow_item *items, const struct rte_flow_action *actions, bool may_clash,
@@ -70,16 +81,22 @@ translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 		.rx_queues = configured ? dev->data->nb_rx_queues : HCA_MAX_QUEUES,
 		.rss_queues = configured ? port->rss.reta_size
 					 : hca_queue_set_table_size(port, HCA_MAX_QUEUES),
-		.levels = hca_filter_first_level(dev),
+		.levels = HCA_LEVELS,
 	};
 	int ret = hca_flow_translate(&limits, attr, items, actions, out, error);
 
-	for (unsigned int i = 0; ret == 0 && i < out->rule_count; i++) {
-		ret = hca_rule_check(&port->rules, &out->rules[i]);
+	for (unsigned int i = 0; ret == 0 && i < out->match_count; i++) {
+		static struct hca_queue_set any_queues;
+		struct hca_route_spec spec = spec_of(attr, out, i);
+		struct hca_obstacle obstacle;
+
+		spec.spread.queue_set = out->queues != NULL ? &any_queues : NULL;
+		ret = hca_route_check(&port->rules, &spec, &obstacle);
 		if (ret == -EEXIST && may_clash)
 			ret = 0;
 		if (ret != 0)
-			fail(error, ret);
+			rte_flow_error_set(error, -ret, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
+					   obstacle.reason);
 	}
 	return ret == 0 && out->counted ? check_counters(port, error) : ret;
 }
@@ -104,7 +121,7 @@ static void
 release(struct hca_port *port, struct rte_flow *flow)
 {
 	while (flow->count != 0)
-		hca_rule_remove(&port->rules, flow->rules[--flow->count]);
+		hca_route_remove(&port->rules, flow->routes[--flow->count]);
 	tdelete(flow, &port->flows.tree, compare_handles);
 	LIST_REMOVE(flow, next);
 	hca_counter_release(flow->counter);
@@ -118,11 +135,10 @@ destroy(struct rte_eth_dev *dev, struct rte_flow *flow)
 	struct hca_port *port = hca_port(dev);
 
 	for (unsigned int i = flow->count; i-- > 0;) {
-		int ret = hca_rule_withdraw(&port->rules, flow->rules[i]);
+		int ret = hca_route_withdraw(&port->rules, flow->routes[i]);
 
 		if (ret != 0) {
-			if (i + 1 != flow->count)
-				hca_filter_insist(dev);
+			hca_filter_insist(dev);
 			return ret;
 		}
 	}
@@ -139,25 +155,27 @@ report_kept(struct rte_flow_error *error, int ret, const struct rte_flow *flow)
 }
 
 static int
-add_rules(struct hca_port *port, struct rte_flow *flow, struct hca_translation *t)
+add_rules(struct hca_port *port, struct rte_flow *flow, const struct rte_flow_attr *attr,
+	  const struct hca_translation *t)
 {
 	struct hca_queue_set *queue_set =
-		t->queues == NULL ? hca_queue_set_get_none(&port->rules)
+		t->queues == NULL ? NULL
 				  : hca_queue_set_get(&port->rules, t->queues, t->queue_count,
 						      t->key != NULL ? t->key : port->rss.key);
-	int ret = queue_set != NULL ? 0 : -ENOMEM;
+	int ret = queue_set != NULL || t->queues == NULL ? 0 : -ENOMEM;
 
 	if (t->counted) {
 		flow->counter = hca_counter_create(&port->device);
 		if (flow->counter == NULL)
 			ret = -ENOMEM;
 	}
-	while (ret == 0 && flow->count < t->rule_count) {
-		struct hca_rule *like = &t->rules[flow->count];
+	while (ret == 0 && flow->count < t->match_count) {
+		struct hca_route_spec spec = spec_of(attr, t, flow->count);
+		struct hca_obstacle obstacle;
 
-		like->queue_set = queue_set;
-		like->action.counter = flow->counter;
-		ret = hca_rule_add(&port->rules, like, &flow->rules[flow->count]);
+		spec.spread.queue_set = queue_set;
+		spec.action.counter = flow->counter;
+		ret = hca_route_add(&port->rules, &spec, &flow->routes[flow->count], &obstacle);
 		flow->count += ret == 0;
 	}
 	hca_queue_set_put(&port->rules, queue_set);
@@ -177,14 +195,14 @@ flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	HCA_LOCK_PORT(dev);
 	if (translate(dev, attr, items, actions, false, &translation, error) != 0)
 		return NULL;
-	flow = calloc(1, sizeof(*flow) + translation.rule_count * sizeof(void *));
+	flow = calloc(1, sizeof(*flow) + translation.match_count * sizeof(void *));
 	if (flow == NULL) {
 		fail(error, ret);
 		return NULL;
 	}
 	LIST_INSERT_HEAD(&port->flows.list, flow, next);
 	if (tsearch(flow, &port->flows.tree, compare_handles) != NULL)
-		ret = add_rules(port, flow, &translation);
+		ret = add_rules(port, flow, attr, &translation);
 	if (ret == 0)
 		return flow;
 	release(port, flow);

@@ -5,7 +5,6 @@
 #include "flow/hca_rss_split.h"
 #include "flow/hca_rules.h"
 #include "rx/hca_rxq.h"
-#include "verbs/hca_fte.h"
 #include "verbs/hca_rqt.h"
 
 /* Tag 0 means none, so a mark is stored plus one. */
@@ -204,7 +203,10 @@ make_rules(struct translator *t, const struct rte_flow_attr *attr)
 		hca_pattern_match(&t->pattern, i, &rule.match);
 		out->rule_count +=
 			hca_rss_split(&rule, t->rss_types, t->inner, &out->rules[out->rule_count]);
+		out->own_rules[out->match_count++] = out->rule_count - 1;
 	}
+	out->spread.types = t->rss_types;
+	out->spread.level = t->inner ? HCA_HASH_LEVEL_INNER : HCA_HASH_LEVEL_OUTER;
 	t->cause = attr;
 	if (out->rules[out->rule_count - 1].level >= t->limits->levels)
 		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY,

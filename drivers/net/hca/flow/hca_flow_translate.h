@@ -11,7 +11,7 @@
 #include "flow/hca_rss_split.h"
 #include "flow/hca_rules.h"
 
-#define HCA_RULE_PRIORITIES (HCA_DEFAULT_LEVEL / HCA_DEPTHS)
+#define HCA_RULE_PRIORITIES 4u
 #define HCA_FLOW_MATCHES 4u
 
 struct hca_flow_limits {
@@ -28,6 +28,9 @@ struct hca_translation {
 	unsigned int queue_count;
 	const uint8_t *key; /* NULL for the port's */
 	bool counted;
+	struct hca_spread spread;
+	unsigned int match_count;
+	unsigned int own_rules[HCA_FLOW_MATCHES]; /* the index of each match's widest rule */
 	unsigned int rule_count;
 	struct hca_rule rules[HCA_FLOW_MATCHES * HCA_RSS_KINDS];
 };

@@ -130,10 +130,14 @@ hca_queue_sets_forget_queue(struct hca_rules *rules, uint16_t queue)
 {
 	struct hca_queue_set *set;
 
-	LIST_FOREACH(set, &rules->queue_sets, next)
-		for (unsigned int i = 0; i < set->count && set->rqt != NULL; i++)
-			if (set->queues[i] == queue)
-				forget(set);
+	LIST_FOREACH(set, &rules->queue_sets, next) {
+		for (unsigned int i = 0; i < set->count && set->rqt != NULL; i++) {
+			if (set->queues[i] != queue)
+				continue;
+			forget(set);
+			set->ring_changed = rules->rings_changed = true;
+		}
+	}
 }
 
 void

@@ -15,6 +15,8 @@ struct hca_rules;
 /* Queues, and the RSS key that spreads packets over them. Rules share equal sets. */
 struct hca_queue_set {
 	LIST_ENTRY(hca_queue_set) next;
+	LIST_HEAD(, hca_rule) rules; /* that send packets to it */
+	bool ring_changed;	     /* Those rules have yet to follow. */
 	unsigned int refs;
 	struct hca_rqt *rqt; /* NULL until an FTE needs it, and again when a ring is replaced */
 	unsigned int count;

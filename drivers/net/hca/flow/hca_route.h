@@ -12,6 +12,12 @@
 #include "verbs/hca_action.h"
 #include "verbs/hca_match.h"
 
+/* The filters' own groups. Their priorities are levels, and a spread takes up those around it. */
+#define HCA_GROUP_ADDRESSES UINT32_MAX	  /* in the kernel's tables, behind group 0 */
+#define HCA_GROUP_FILTER (UINT32_MAX - 1) /* It needs DevX tables. */
+/* Such a spread's priority is its level for the outer L4. The inner headers get these before it. */
+#define HCA_INNER_LEVELS 2u
+
 struct hca_route;
 struct hca_rules;
 
@@ -63,6 +69,9 @@ int hca_route_respread(struct hca_rules *rules, struct hca_route *route,
 int hca_route_withdraw(struct hca_rules *rules, struct hca_route *route);
 /* Unless the route is withdrawn, this can leave a stray. */
 void hca_route_remove(struct hca_rules *rules, struct hca_route *route);
+
+/* Returns the route with the spec's group, priority and match, or NULL. */
+struct hca_route *hca_route_find(const struct hca_rules *rules, const struct hca_route_spec *spec);
 
 /* For dumps: what was added, and how many rules of its own it has. */
 const struct hca_route_spec *hca_route_spec(const struct hca_route *route);
