@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The input is the software parser's hints (5 bytes), an MSS (1), and a frame. */
+/*
+ * The input is the software parser's hints (5 bytes), an MSS (1), and a frame.
+ * The hints also choose the parser's profile, and a field to rewrite.
+ */
 
 #include <netinet/in.h>
 #include <sys/param.h>
@@ -8,6 +11,8 @@
 #include "device/packet/bytes.h"
 #include "device/packet/checksum.h"
 #include "device/packet/tso.h"
+#include "device/steering/match.h"
+#include "device/steering/rewrite.h"
 #include "fuzz.h"
 
 #define PREFIX_SIZE (sizeof(struct parser_hints) + 1)
@@ -136,6 +141,29 @@ check_hinted(const uint8_t *frame, uint32_t length, const struct parser_hints *h
 	free(filled);
 }
 
+/* Every field is read, and one is rewritten, which must change no verdict on a checksum. */
+static void
+check_steering(const uint8_t *frame, uint32_t length, uint8_t field, uint8_t value)
+{
+	uint8_t step[REWRITE_STEP_SIZE] = {0x10, field, 0, 6, [7] = value};
+	uint8_t *copy = exact_copy(length, frame, length);
+	struct rewrite rewrite = {0};
+	struct frame_fields fields;
+	struct layers layers;
+
+	layers_parse(copy, length, &layers);
+	match_read_frame(copy, &layers, &fields);
+	match_read_rare(copy, length, &layers, &fields);
+	if (rewrite_append(&rewrite, VIEW_OF(step)) == NULL) {
+		const struct headers *h = &layers.outer;
+
+		rewrite_apply(&rewrite, copy, h);
+		REQUIRE(checksum_l3_ok(copy, length, h) == checksum_l3_ok(frame, length, h));
+		REQUIRE(checksum_l4_ok(copy, length, h) == checksum_l4_ok(frame, length, h));
+	}
+	free(copy);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -144,6 +172,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size < PREFIX_SIZE || size > UINT16_MAX)
 		return 0;
 	memcpy(&hints, data, sizeof(hints));
+	layers_use_profile(hints.flags >> 2 & 3);
+	if (size >= PREFIX_SIZE + ETH_HEADER_SIZE)
+		check_steering(data + PREFIX_SIZE, size - PREFIX_SIZE, hints.outer_l4,
+			       hints.outer_l3);
 	check_parsed(data + PREFIX_SIZE, size - PREFIX_SIZE, (data[sizeof(hints)] + 1U) * 7);
 	check_hinted(data + PREFIX_SIZE, size - PREFIX_SIZE, &hints);
 	return 0;

@@ -107,7 +107,8 @@ find_header(enum place place, uint8_t *frame, const struct headers *headers)
 	case IN_ETHERNET:
 		return frame;
 	case IN_VLAN_TAG:
-		return load_be16(frame + ETH_TYPE_OFFSET) != headers->ethertype
+		return headers->customer_tag ||
+				       load_be16(frame + ETH_TYPE_OFFSET) != headers->ethertype
 			       ? frame + ETH_HEADER_SIZE
 			       : NULL;
 	case IN_IPV4:

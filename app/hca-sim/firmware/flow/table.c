@@ -5,6 +5,7 @@
 #include "firmware/dispatch.h"
 #include "firmware/flow/table.h"
 
+#define CAP_SHARED_OBJECT_TO_USER_OBJECT_ALLOWED FIELD(0x10, 0x1)
 #define CAP_NIC_FLOW_TABLE FIELD(0x1a6, 0x1)
 #define CAP_NIC_RX_MULTI_PATH_TIRS FIELD(0x0, 0x1)
 #define CAP_NIC_RX_MULTI_PATH_TIRS_FTS FIELD(0x1, 0x1)
@@ -239,9 +240,11 @@ describe_receive_tables(struct view properties)
 static void
 describe(const struct function *function, unsigned int type, struct view page)
 {
-	(void)function;
 	if (type == CAP_GENERAL) {
 		ifc_set(page, CAP_NIC_FLOW_TABLE, 1);
+		/* Linux offers steering anchors only with this. */
+		ifc_set(page, CAP_SHARED_OBJECT_TO_USER_OBJECT_ALLOWED,
+			!(function->settings->refuse & WIRE_REFUSE_ANCHOR));
 	} else if (type == CAP_FLOW_TABLE) {
 		ifc_set(page, CAP_NIC_RX_MULTI_PATH_TIRS, 1);
 		ifc_set(page, CAP_NIC_RX_MULTI_PATH_TIRS_FTS, 1);

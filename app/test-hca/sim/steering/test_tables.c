@@ -414,7 +414,6 @@ bad_flows_are_refused(void **state)
 	struct mlx5dv_flow_matcher *matcher = new_matcher(5, 0xff, 0);
 	const struct object low = create(table(11, NULL)), counter = new_counter();
 	uint64_t rewrite = htobe64(SET_UDP_SPORT), many[17] = {0};
-	struct ibv_flow_action *action = rewrite_with(SET_UDP_SPORT);
 
 	(void)state;
 	assert_int_equal(ERROR_OF(try_flow(matcher, 0x100, ACTIONS(TO_QUEUE(0)))), EINVAL);
@@ -436,10 +435,6 @@ bad_flows_are_refused(void **state)
 		ERROR_OF(mlx5dv_create_flow_action_modify_header(
 			probe.context, sizeof(rewrite), &rewrite, MLX5DV_FLOW_TABLE_TYPE_NIC_RX)),
 		EINVAL);
-	assert_int_equal(ERROR_OF(try_flow(
-				 matcher, 1,
-				 ACTIONS(ACTION(DROP), ACTION(IBV_FLOW_ACTION, .action = action)))),
-			 EINVAL);
 	assert_int_equal(ERROR_OF(mlx5dv_create_flow_action_packet_reformat(
 				 probe.context, 0, NULL,
 				 MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TUNNEL_TO_L2,

@@ -204,6 +204,9 @@ what_breaks_a_table_is_refused(void **state)
 	assert_int_equal(add(&group, 20, 2, mark(1)), -EINVAL);
 	assert_int_equal(add(&group, 11, 0x100, mark(1)), -EINVAL);
 	assert_int_equal(add(&group, 11, 2, loop), -EINVAL);
+	assert_int_equal(add(&group, 11, 2, (struct flow_actions){.decap = true}), -EINVAL);
+	assert_int_equal(add(&group, 11, 2, (struct flow_actions){.rewrite = &(struct rewrite){0}}),
+			 -EINVAL);
 	close_groups(&group, 1);
 }
 
@@ -340,7 +343,6 @@ a_loop_ends_and_is_reported(void **state)
 
 	(void)state;
 	assert_int_equal(open_group(&group, 0, 0, 0, 0), 0);
-	assert_int_equal(add(&group, 0, 0, (struct flow_actions){.decap = true}), -EINVAL);
 	assert_int_equal(
 		add(&group, 0, 0, (struct flow_actions){.next = &tables[0], .ignore_level = true}),
 		0);
