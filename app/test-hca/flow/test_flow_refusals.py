@@ -54,27 +54,28 @@ BAD_ACTIONS = [
     ([mark(0xfffffe), queue(0)], EINVAL, "mark.id"),
     ([mark(1), FLAG, queue(0)], ENOTSUP, "one MARK"),
     ([COUNT, COUNT, DROP], ENOTSUP, "one COUNT"),
-    ([{"type": "JUMP"}], ENOTSUP, "action's type"),
+    ([{"type": "METER"}], ENOTSUP, "action's type"),
     ([rss([])], EINVAL, "rss.queue_num"),
     ([rss([0] * 513)], EINVAL, "rss.queue_num"),
     ([rss([0, 2])], EINVAL, "rss.queue "),
     ([rss([0], key="ab" * 52)], ENOTSUP, "rss.key_len"),
     ([rss([0], function=2)], ENOTSUP, "rss.func"),
     ([rss([0], types=flows.RSS_SCTP)], ENOTSUP, "rss.types"),
-    ([rss([0], level=2)], EINVAL, "rss.level"),
+    ([rss([0], level=1, types=flows.RSS_INNERMOST)], EINVAL, "rss.level"),
     ([rss([0], level=3)], ENOTSUP, "rss.level"),
 ]
 BAD_ATTRIBUTES = [
-    ({"group": 1}, ENOTSUP, "attr.group"),
-    ({"priority": 4}, ENOTSUP, "attr.priority"),
+    ({"group": 1000}, ENOTSUP, "attr.group"),
+    ({"priority": 16}, ENOTSUP, "attr.priority"),
     ({"egress": True}, ENOTSUP, "attr.egress"),
     ({"transfer": True, "ingress": False}, ENOTSUP, "attr.transfer"),
     ({"ingress": False}, EINVAL, "attr.ingress"),
 ]
 
 
-def test_refusals_name_the_field_and_leave_nothing_behind(agent):
-    cable = Cable(agent, rx={"rx_queues": 2})
+def test_refusals_name_the_field_and_leave_nothing_behind(shared_agent):
+    """Without ioctl verbs the driver can match the least."""
+    cable = Cable(shared_agent("--refuse", "ioctl"), rx={"rx_queues": 2})
     for items, actions, attributes, code, words in [
             *((items, [DROP], {}, *why) for items, *why in BAD_PATTERNS),
             *((UDP, actions, {}, *why) for actions, *why in BAD_ACTIONS),

@@ -11,6 +11,7 @@
 
 #include "fuzz.h"
 #include "flow/hca_flow_translate.h"
+#include "flow/hca_rss_split.h"
 #include "verbs/hca_rqt.h"
 
 #define MAX_ITEMS 12
@@ -50,9 +51,15 @@ static const struct kind kinds[] = {
 };
 
 static const enum rte_flow_action_type action_types[] = {
-	RTE_FLOW_ACTION_TYPE_END,   RTE_FLOW_ACTION_TYPE_QUEUE, RTE_FLOW_ACTION_TYPE_RSS,
-	RTE_FLOW_ACTION_TYPE_DROP,  RTE_FLOW_ACTION_TYPE_MARK,	RTE_FLOW_ACTION_TYPE_FLAG,
-	RTE_FLOW_ACTION_TYPE_COUNT, RTE_FLOW_ACTION_TYPE_VOID,	RTE_FLOW_ACTION_TYPE_JUMP,
+	RTE_FLOW_ACTION_TYPE_END,	   RTE_FLOW_ACTION_TYPE_QUEUE,
+	RTE_FLOW_ACTION_TYPE_RSS,	   RTE_FLOW_ACTION_TYPE_DROP,
+	RTE_FLOW_ACTION_TYPE_MARK,	   RTE_FLOW_ACTION_TYPE_FLAG,
+	RTE_FLOW_ACTION_TYPE_COUNT,	   RTE_FLOW_ACTION_TYPE_VOID,
+	RTE_FLOW_ACTION_TYPE_JUMP,	   RTE_FLOW_ACTION_TYPE_AGE,
+	RTE_FLOW_ACTION_TYPE_INDIRECT,	   RTE_FLOW_ACTION_TYPE_VXLAN_DECAP,
+	RTE_FLOW_ACTION_TYPE_MODIFY_FIELD, RTE_FLOW_ACTION_TYPE_SET_IPV6_SRC,
+	RTE_FLOW_ACTION_TYPE_SET_TP_DST,   RTE_FLOW_ACTION_TYPE_DEC_TTL,
+	RTE_FLOW_ACTION_TYPE_METER,
 };
 
 struct rule {
@@ -139,6 +146,20 @@ take_rss(struct rule *r)
 }
 
 static void *
+take_modify_field(struct rule *r)
+{
+	struct rte_flow_action_modify_field *modify = keep(r, sizeof(*modify));
+
+	modify->operation = take(r, 1) % 4;
+	modify->dst.field = take(r, 1) % RTE_FLOW_FIELD_VALUE;
+	modify->dst.offset = (int8_t)take(r, 1);
+	modify->width = take(r, 1);
+	modify->src.field = RTE_FLOW_FIELD_VALUE;
+	memset(modify->src.value, (int)take(r, 1), sizeof(modify->src.value));
+	return modify;
+}
+
+static void *
 take_conf(struct rule *r, enum rte_flow_action_type type)
 {
 	struct rte_flow_action_queue *queue;
@@ -155,6 +176,16 @@ take_conf(struct rule *r, enum rte_flow_action_type type)
 		return mark;
 	case RTE_FLOW_ACTION_TYPE_RSS:
 		return take_rss(r);
+	case RTE_FLOW_ACTION_TYPE_MODIFY_FIELD:
+		return take_modify_field(r);
+	case RTE_FLOW_ACTION_TYPE_JUMP:
+		return take_part(r, sizeof(struct rte_flow_action_jump));
+	case RTE_FLOW_ACTION_TYPE_AGE:
+		return take_part(r, sizeof(struct rte_flow_action_age));
+	case RTE_FLOW_ACTION_TYPE_SET_IPV6_SRC:
+		return take_part(r, sizeof(struct rte_flow_action_set_ipv6));
+	case RTE_FLOW_ACTION_TYPE_SET_TP_DST:
+		return take_part(r, sizeof(struct rte_flow_action_set_tp));
 	default:
 		return NULL;
 	}
@@ -166,11 +197,15 @@ take_rule(struct rule *r)
 	uint64_t limits = take(r, 1), attr;
 
 	r->limits = (struct hca_flow_limits){
-		.tunnels = limits & HCA_MATCH_BY_VERBS,
-		.inner_rss = limits & 8,
-		.levels = HCA_DEFAULT_LEVEL - (limits & 16 ? HCA_DEPTHS : 0),
-		.rss_queues = 8,
-		.rx_queues = take(r, 1),
+		.match_features = limits & HCA_MATCH_BY_VERBS,
+		.groups = limits & 16 ? 1 : 32,
+		.priorities = limits & 16 ? 4 : 16,
+		.rewrite_steps = limits & 16 ? 0 : HCA_REWRITE_MAX_STEPS,
+		.decap = !(limits & 16),
+		.rss = {.inner = limits & 8,
+			.symmetric = !(limits & 16),
+			.rss_queues = 8,
+			.rx_queues = take(r, 1)},
 	};
 	attr = take(r, 1);
 	r->attr = (struct rte_flow_attr){
@@ -217,11 +252,16 @@ same_bytes(const void *a, const void *b, size_t size)
 static bool
 same_matches(const struct hca_translation *a, const struct hca_translation *b)
 {
-	if (a->rule_count != b->rule_count)
+	struct hca_match left, right;
+
+	if (a->pattern.count != b->pattern.count)
 		return false;
-	for (unsigned int i = 0; i < a->rule_count; i++)
-		if (!same_bytes(&a->rules[i].match, &b->rules[i].match, sizeof(struct hca_match)))
+	for (unsigned int i = 0; i < a->pattern.count; i++) {
+		hca_pattern_match(&a->pattern, i, &left);
+		hca_pattern_match(&b->pattern, i, &right);
+		if (!same_bytes(&left, &right, sizeof(left)))
 			return false;
+	}
 	return true;
 }
 
@@ -244,7 +284,7 @@ check_hash(const struct rule *r, const struct hca_rule *rule)
 	const bool tcp = hca_match_is(&rule->match, HCA_FIELD(IP_PROTOCOL, inner), IPPROTO_TCP);
 	const bool udp = hca_match_is(&rule->match, HCA_FIELD(IP_PROTOCOL, inner), IPPROTO_UDP);
 
-	REQUIRE(!inner || r->limits.inner_rss);
+	REQUIRE(!inner || r->limits.rss.inner);
 	REQUIRE(!(fields & (HCA_HASH_SRC_IPV4 | HCA_HASH_DST_IPV4)) || version == 4);
 	REQUIRE(!(fields & (HCA_HASH_SRC_IPV6 | HCA_HASH_DST_IPV6)) || version == 6);
 	REQUIRE(!(fields & (HCA_HASH_SRC_TCP | HCA_HASH_DST_TCP)) || tcp);
@@ -252,23 +292,45 @@ check_hash(const struct rule *r, const struct hca_rule *rule)
 }
 
 static void
-check_rules(const struct rule *r, const struct hca_translation *out)
+check_parts(const struct rule *r, const struct hca_translation *out, unsigned int index)
 {
-	REQUIRE(out->rule_count >= 1 && out->rule_count <= RTE_DIM(out->rules));
-	for (unsigned int i = 0; i < out->queue_count; i++)
-		REQUIRE(out->queues[i] < r->limits.rx_queues);
-	for (const struct hca_rule *rule = out->rules; rule < out->rules + out->rule_count;
-	     rule++) {
-		REQUIRE(rule->level < r->limits.levels);
-		REQUIRE(rule->level / HCA_DEPTHS == r->attr.priority);
-		REQUIRE(rule->action.drop == (out->queue_count == 0));
-		REQUIRE(rule->action.tag < 1U << 24);
+	struct hca_rule whole = {0}, parts[HCA_RSS_KINDS];
+	unsigned int count;
+
+	hca_pattern_match(&out->pattern, index, &whole.match);
+	count = hca_rss_split(&whole, out->rss.types, out->rss.inner, parts);
+	for (const struct hca_rule *rule = parts; rule < parts + count; rule++) {
 		REQUIRE(within(rule->match.value, rule->match.mask, HCA_MATCH_SIZE));
 		check_hash(r, rule);
 		/* Two equal rules would each get a copy of the frame. */
-		for (const struct hca_rule *other = out->rules; other < rule; other++)
+		for (const struct hca_rule *other = parts; other < rule; other++)
 			REQUIRE(!same_bytes(&other->match, &rule->match, sizeof(rule->match)));
 	}
+}
+
+static void
+check_actions(const struct rule *r, const struct hca_translation *out)
+{
+	const struct hca_rewrite_plan *plan = &out->plan;
+
+	REQUIRE(out->action.drop + (out->action.jump != 0) + (out->rss.count != 0) == 1);
+	REQUIRE(out->action.jump < r->limits.groups && out->action.tag < 1U << 24);
+	for (unsigned int i = 0; i < out->rss.count; i++)
+		REQUIRE(out->rss.queues[i] < r->limits.rss.rx_queues);
+	REQUIRE(plan->count <= r->limits.rewrite_steps && plan->decap <= r->limits.decap);
+	for (const struct hca_rewrite_step *step = plan->steps; step < plan->steps + plan->count;
+	     step++)
+		REQUIRE(step->add || (step->length != 0 && step->offset + step->length <= 32 &&
+				      (uint64_t)step->value >> step->length == 0));
+}
+
+static void
+check_rules(const struct rule *r, const struct hca_translation *out)
+{
+	REQUIRE(out->pattern.count >= 1 && r->attr.priority < r->limits.priorities);
+	check_actions(r, out);
+	for (unsigned int i = 0; i < out->pattern.count; i++)
+		check_parts(r, out, i);
 }
 
 /* Changing a bit of a spec must change the rules if, and only if, the mask has that bit. */

@@ -26,7 +26,8 @@ ROWS = {
         "TSO": "TCP_TSO VXLAN_TNL_TSO GRE_TNL_TSO GENEVE_TNL_TSO IP_TNL_TSO UDP_TNL_TSO"},
     "capabilities": {
         "Runtime Rx queue setup": "RUNTIME_RX_QUEUE_SETUP", "Shared Rx queue": "RXQ_SHARE",
-        "Runtime Tx queue setup": "RUNTIME_TX_QUEUE_SETUP", "eth": "FLOW_RULE_KEEP"},
+        "Runtime Tx queue setup": "RUNTIME_TX_QUEUE_SETUP", "eth": "FLOW_RULE_KEEP",
+        "count": "FLOW_SHARED_OBJECT_KEEP"},
 }
 DEV_INTR_LSC, DEV_INTR_RMV = 1 << 1, 1 << 3
 
@@ -38,7 +39,7 @@ def table():
     parser.optionxform = str
     parser.read_string((GUIDES / "features/hca.ini").read_text())
     assert parser.sections() == ["Features", "rte_flow items", "rte_flow actions"]
-    assert {value for name in parser for value in parser[name].values()} <= {"Y", "P"}
+    assert {value for name in parser for value in parser[name].values()} <= {"Y", "P", "I"}
     return {name: set(parser[name]) for name in parser.sections()}
 
 

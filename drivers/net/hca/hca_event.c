@@ -13,6 +13,7 @@
 #include "hca_link.h"
 #include "hca_port.h"
 #include "hca_queue.h"
+#include "flow/action/hca_age.h"
 #include "flow/hca_filter.h"
 #include "hw/hca_ring.h"
 #include "linux/hca_netdev.h"
@@ -31,6 +32,7 @@ enum source {
 	SOURCE_NETDEV,
 	SOURCE_REPAIR,
 	SOURCE_RETRY,
+	SOURCE_AGE,
 	OWN_SOURCES,
 };
 
@@ -107,6 +109,17 @@ catch_up(const struct hca_events *events)
 		timerfd_settime(events->fds[SOURCE_RETRY], 0, &soon, NULL);
 }
 
+/* Setting the timer also takes back its expiry. */
+static void
+watch_ages(const struct hca_events *events)
+{
+	const uint64_t wait = hca_ages_watch(events->dev);
+	const struct itimerspec next = {.it_value = {.tv_sec = (time_t)(wait / NS_PER_S),
+						     .tv_nsec = (long)(wait % NS_PER_S)}};
+
+	timerfd_settime(events->fds[SOURCE_AGE], 0, &next, NULL);
+}
+
 /* Returns whether the link may have changed. */
 static bool
 take_device_events(const struct hca_events *events)
@@ -163,6 +176,7 @@ handle_sources(const struct hca_events *events)
 	if (port->started)
 		repair_queues(events);
 	catch_up(events);
+	watch_ages(events);
 	if (changed)
 		hca_netdev_refresh(events->dev);
 }
@@ -196,6 +210,8 @@ on_event(void *arg)
 		if (dev->data->dev_conf.intr_conf.rmv)
 			rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_RMV, NULL);
 	}
+	if (events->dev != NULL && hca_ages_take_news(dev))
+		rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_FLOW_AGED, NULL);
 }
 
 static void
@@ -241,6 +257,7 @@ hca_events_start(struct rte_eth_dev *dev)
 		.fds[SOURCE_NETDEV] = hca_netdev_watch(),
 		.fds[SOURCE_REPAIR] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.fds[SOURCE_RETRY] = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+		.fds[SOURCE_AGE] = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
 	/* The netdev is read after the watch has begun, so that no change falls between the two. */
 	ret = hca_netdev_refresh(dev);
@@ -261,6 +278,9 @@ hca_events_start(struct rte_eth_dev *dev)
 	}
 	port->repair_fd = events->fds[SOURCE_REPAIR];
 	port->events = events;
+	/* Rules that age may have outlasted a reset. */
+	if (!TAILQ_EMPTY(&port->flows.ages.watched))
+		hca_request_repair(dev->data->port_id);
 	return 0;
 }
 

@@ -91,7 +91,8 @@ describe_port(const struct hca_port *port, struct rte_eth_dev_info *info)
 		.multi_pools = 1, .offset_allowed = 1, .max_nseg = HCA_RX_MAX_SEGS};
 	info->speed_capa = port->speeds;
 	info->dev_capa = RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP |
-			 RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP | RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP;
+			 RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP | RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP |
+			 RTE_ETH_DEV_CAPA_FLOW_SHARED_OBJECT_KEEP;
 	info->default_rxportconf = preferred;
 	info->default_txportconf = preferred;
 }

@@ -186,6 +186,7 @@ hca_dev_init(struct rte_eth_dev *dev)
 	int ret;
 
 	hca_lock_init(&port->lock);
+	hca_flows_init(&port->flows);
 	hca_memory_init(&port->device.memory, &hca_ethernet_registrar);
 	hca_memory_init(&port->device.rdma_memory, &hca_rdma_registrar);
 	port->device.memory.twin = &port->device.rdma_memory;

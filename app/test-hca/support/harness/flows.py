@@ -132,3 +132,9 @@ def toeplitz(key, data):
 def hash_of(key, *fields):
     """The hash of addresses and ports."""
     return toeplitz(key, b"".join(_field(field, 2) for field in fields))
+
+
+def softrss(agent, key, *fields):
+    """The same, by DPDK's rte_softrss()."""
+    data = b"".join(_field(field, 2) for field in fields)
+    return agent.softrss(key=key, tuple=data.hex())["hash"]

@@ -1,150 +1,236 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "flow/hca_flow_pattern.h"
+#include "flow/action/hca_indirect.h"
+#include "flow/action/hca_set_field.h"
+#include "flow/hca_flow_error.h"
+#include "flow/hca_flow_handle.h"
 #include "flow/hca_flow_translate.h"
-#include "flow/hca_rss_split.h"
-#include "flow/hca_rules.h"
 #include "rx/hca_rxq.h"
-#include "verbs/hca_rqt.h"
 
 /* Tag 0 means none, so a mark is stored plus one. */
 #define MAX_MARK (HCA_FLOW_TAG_FLAG - 2)
 
+#define REFUSE(t, code, type, ...) \
+	hca_flow_refuse((t)->error, code, RTE_FLOW_ERROR_TYPE_##type, (t)->cause, __VA_ARGS__)
+
 struct translator {
 	const struct hca_flow_limits *limits;
-	struct hca_pattern pattern;
+	const struct rte_flow_attr *attr;
+	const struct rte_flow_item *items;
 	struct hca_translation *out;
-	struct hca_action action;
-	uint64_t rss_types;
-	bool inner, has_fate;
+	bool has_fate;
 	const void *cause;
 	struct rte_flow_error *error;
 };
 
 static int
-refuse(const struct translator *t, int code, enum rte_flow_error_type type, const char *message)
+check_attributes(const struct translator *t)
 {
-	rte_flow_error_set(t->error, code, type, t->cause, message);
-	return -code;
-}
+	const struct rte_flow_attr *attr = t->attr;
+	const struct hca_flow_limits *limits = t->limits;
 
-static int
-refuse_conf(const struct translator *t, int code, const char *message)
-{
-	return refuse(t, code, RTE_FLOW_ERROR_TYPE_ACTION_CONF, message);
-}
-
-static int
-check_attributes(struct translator *t, const struct rte_flow_attr *attr)
-{
-	t->cause = attr;
 	if (attr == NULL)
-		return refuse(t, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR,
-			      "attr is NULL; give one with ingress set");
+		return REFUSE(t, EINVAL, ATTR, "attr is NULL; give one with ingress set");
 	if (attr->transfer)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER,
+		return REFUSE(t, ENOTSUP, ATTR_TRANSFER,
 			      "attr.transfer is not offered; use an ingress rule");
 	if (attr->egress)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS,
+		return REFUSE(t, ENOTSUP, ATTR_EGRESS,
 			      "attr.egress is not offered; use an ingress rule");
 	if (!attr->ingress)
-		return refuse(t, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS,
-			      "attr.ingress is clear; set it");
-	if (attr->group != 0)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_GROUP, "attr.group must be 0");
-	if (attr->priority >= HCA_RULE_PRIORITIES)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY,
-			      "attr.priority must be from 0 to 3");
+		return REFUSE(t, EINVAL, ATTR_INGRESS, "attr.ingress is clear; set it");
+	if (attr->group != 0 && limits->groups == 1)
+		return REFUSE(t, ENOTSUP, ATTR_GROUP,
+			      "attr.group must be 0, because other groups need DevX flow tables");
+	if (attr->group >= limits->groups)
+		return REFUSE(t, ENOTSUP, ATTR_GROUP, "attr.group must be from 0 to %u",
+			      limits->groups - 1);
+	if (attr->priority >= limits->priorities)
+		return REFUSE(t, ENOTSUP, ATTR_PRIORITY, "attr.priority must be from 0 to %u",
+			      limits->priorities - 1);
 	return 0;
 }
 
 static int
-take_queue(struct translator *t, const struct rte_flow_action_queue *queue)
+take_jump(const struct translator *t, const struct rte_flow_action_jump *jump)
 {
-	if (queue->index >= t->limits->rx_queues)
-		return refuse_conf(
-			t, EINVAL,
-			"queue.index is not one of the port's Rx queues; configure more");
-	t->out->queues = &queue->index;
-	t->out->queue_count = 1;
+	if (t->limits->groups == 1)
+		return REFUSE(t, ENOTSUP, ACTION,
+			      "JUMP needs DevX flow tables; order the rules by attr.priority");
+	if (jump == NULL)
+		return REFUSE(t, EINVAL, ACTION_CONF, "JUMP needs a conf");
+	if (jump->group <= t->attr->group || jump->group >= t->limits->groups)
+		return REFUSE(t, ENOTSUP, ACTION_CONF,
+			      "jump.group must be above the rule's own group, and at most %u",
+			      t->limits->groups - 1);
+	t->out->action.jump = jump->group;
 	return 0;
 }
 
 static int
-take_rss_level(struct translator *t, const struct rte_flow_action_rss *rss)
+claim_fate(struct translator *t)
 {
-	const bool outermost = rss->level == 1 || (t->rss_types & RTE_ETH_RSS_LEVEL_OUTERMOST) != 0;
-
-	t->inner = rss->level == 2 || (t->rss_types & RTE_ETH_RSS_LEVEL_INNERMOST) != 0;
-	if (rss->level > 2 || (t->inner && !t->limits->inner_rss))
-		return refuse_conf(t, ENOTSUP,
-				   "the adapter cannot hash at this rss.level; use a lower one");
-	if (t->inner && outermost)
-		return refuse_conf(
-			t, EINVAL,
-			"rss.level and rss.types ask for both outer and inner headers; choose one");
-	if (t->inner && !t->pattern.tunnel)
-		return refuse_conf(t, EINVAL, "an inner rss.level needs a VXLAN or GRE item");
+	if (t->has_fate)
+		return REFUSE(t, ENOTSUP, ACTION,
+			      "a rule has one of QUEUE, RSS, JUMP and DROP; leave this one out");
+	t->has_fate = true;
 	return 0;
-}
-
-static int
-take_rss(struct translator *t, const struct rte_flow_action_rss *rss)
-{
-	if (rss->func != RTE_ETH_HASH_FUNCTION_DEFAULT &&
-	    rss->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ)
-		return refuse_conf(t, ENOTSUP, "rss.func must be Toeplitz");
-	if ((rss->types & ~(HCA_RSS_TYPES | HCA_RSS_MODIFIERS)) != 0)
-		return refuse_conf(t, ENOTSUP,
-				   "rss.types must lie within flow_type_rss_offloads of dev_info");
-	if (rss->key_len != 0 && rss->key_len != HCA_RSS_KEY_SIZE)
-		return refuse_conf(t, ENOTSUP, "rss.key_len must be 40, or 0 for the port's key");
-	if (rss->queue_num == 0 || rss->queue == NULL || rss->queue_num > t->limits->rss_queues)
-		return refuse_conf(t, EINVAL,
-				   "rss.queue_num must be from 1 to reta_size of dev_info");
-	for (uint32_t i = 0; i < rss->queue_num; i++)
-		if (rss->queue[i] >= t->limits->rx_queues)
-			return refuse_conf(t, EINVAL,
-					   "an entry of rss.queue is not one of the port's Rx "
-					   "queues; configure more");
-	t->out->queues = rss->queue;
-	t->out->queue_count = rss->queue_num;
-	t->out->key = rss->key_len != 0 ? rss->key : NULL;
-	t->rss_types = hca_rss_or_default(hca_rss_refine(rss->types));
-	return take_rss_level(t, rss);
 }
 
 static int
 take_fate(struct translator *t, const struct rte_flow_action *action)
 {
-	if (t->has_fate)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION,
-			      "a rule has one of QUEUE, RSS and DROP; leave this one out");
-	t->has_fate = true;
-	t->action.drop = action->type == RTE_FLOW_ACTION_TYPE_DROP;
-	if (t->action.drop)
-		return 0;
-	if (action->conf == NULL)
-		return refuse_conf(t, EINVAL, "QUEUE and RSS need a conf");
-	return action->type == RTE_FLOW_ACTION_TYPE_QUEUE ? take_queue(t, action->conf)
-							  : take_rss(t, action->conf);
+	const int ret = claim_fate(t);
+
+	if (ret != 0)
+		return ret;
+	if (action->type == RTE_FLOW_ACTION_TYPE_JUMP)
+		return take_jump(t, action->conf);
+	if (action->type != RTE_FLOW_ACTION_TYPE_DROP)
+		return hca_rss_action_parse(&t->limits->rss, action, &t->out->rss, t->error);
+	t->out->action.drop = true;
+	return 0;
 }
 
 static int
-take_tag(struct translator *t, const struct rte_flow_action *action)
+take_tag(const struct translator *t, const struct rte_flow_action *action)
 {
 	const struct rte_flow_action_mark *mark = action->conf;
 
-	if (t->action.tag != 0)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION,
+	if (t->out->action.tag != 0)
+		return REFUSE(t, ENOTSUP, ACTION,
 			      "a rule has one MARK or FLAG; leave this one out");
-	t->action.tag = HCA_FLOW_TAG_FLAG;
+	t->out->action.tag = HCA_FLOW_TAG_FLAG;
 	if (action->type == RTE_FLOW_ACTION_TYPE_FLAG)
 		return 0;
 	if (mark == NULL || mark->id > MAX_MARK)
-		return refuse_conf(t, EINVAL, "MARK needs a mark.id from 0 to 0xfffffd");
-	t->action.tag = mark->id + 1;
+		return REFUSE(t, EINVAL, ACTION_CONF, "MARK needs a mark.id from 0 to 0xfffffd");
+	t->out->action.tag = mark->id + 1;
 	return 0;
+}
+
+/* An entry has one counter, and AGE must see the packets of this rule alone. */
+static int
+check_age_and_count(const struct translator *t)
+{
+	if (t->out->age == NULL || t->out->shared_count == NULL)
+		return 0;
+	return REFUSE(t, ENOTSUP, ACTION,
+		      "AGE cannot go with an indirect COUNT; give the rule a COUNT of its own");
+}
+
+static int
+take_count(const struct translator *t, struct rte_flow_action_handle *shared)
+{
+	if (t->out->counted)
+		return REFUSE(t, ENOTSUP, ACTION, "a rule has one COUNT; leave this one out");
+	t->out->counted = true;
+	t->out->shared_count = shared;
+	return check_age_and_count(t);
+}
+
+static int
+take_age(const struct translator *t, const struct rte_flow_action_age *age)
+{
+	if (t->out->age != NULL)
+		return REFUSE(t, ENOTSUP, ACTION, "a rule has one AGE; leave this one out");
+	if (age == NULL || age->timeout == 0)
+		return REFUSE(t, EINVAL, ACTION_CONF, "AGE needs an age.timeout of 1 s or more");
+	t->out->age = age;
+	return check_age_and_count(t);
+}
+
+static int
+take_indirect(struct translator *t, const void *conf)
+{
+	struct rte_flow_action_handle *handle =
+		hca_indirect_find(&t->limits->indirects, conf, t->error);
+
+	if (handle == NULL)
+		return -EINVAL;
+	if (handle->type == RTE_FLOW_ACTION_TYPE_COUNT)
+		return take_count(t, handle);
+	t->out->shared_rss = handle;
+	t->out->rss = handle->rss;
+	return claim_fate(t);
+}
+
+static bool
+has_item(const struct rte_flow_item *items, enum rte_flow_item_type type)
+{
+	for (; items != NULL && items->type != RTE_FLOW_ITEM_TYPE_END; items++)
+		if (items->type == type)
+			return true;
+	return false;
+}
+
+static int
+take_decap(const struct translator *t)
+{
+	struct hca_rewrite_plan *plan = &t->out->plan;
+
+	if (!t->limits->decap)
+		return REFUSE(t, ENOTSUP, ACTION,
+			      "VXLAN_DECAP needs DevX and an adapter that decapsulates; MARK the "
+			      "packets, and remove the tunnel in software");
+	if (!has_item(t->items, RTE_FLOW_ITEM_TYPE_VXLAN))
+		return REFUSE(t, EINVAL, ACTION, "VXLAN_DECAP needs a VXLAN item; add one");
+	if (plan->decap)
+		return REFUSE(t, ENOTSUP, ACTION, "a rule has one VXLAN_DECAP; leave this one out");
+	if (plan->count != 0)
+		return REFUSE(t, ENOTSUP, ACTION,
+			      "VXLAN_DECAP would remove the headers that were rewritten; put it "
+			      "first");
+	plan->decap = true;
+	t->out->tunnel = HCA_TUNNEL_REMOVED;
+	return 0;
+}
+
+static struct hca_known_headers
+known_headers(const struct hca_match *match, bool inner)
+{
+	const enum hca_field version = HCA_FIELD(IP_VERSION, inner);
+	const enum hca_field type = HCA_FIELD(ETHERTYPE, inner);
+	const enum hca_field protocol = HCA_FIELD(IP_PROTOCOL, inner);
+	struct hca_known_headers known = {0};
+
+	if (hca_match_is(match, version, 4) || hca_match_is(match, type, RTE_ETHER_TYPE_IPV4))
+		known.ip_version = 4;
+	if (hca_match_is(match, version, 6) || hca_match_is(match, type, RTE_ETHER_TYPE_IPV6))
+		known.ip_version = 6;
+	if (hca_match_mask(match, protocol) == UINT8_MAX)
+		known.protocol = (uint8_t)hca_match_value(match, protocol);
+	return known;
+}
+
+static int
+take_rewrite(const struct translator *t, const struct rte_flow_action *action)
+{
+	struct hca_translation *out = t->out;
+
+	if (t->limits->rewrite_steps == 0)
+		return REFUSE(t, ENOTSUP, ACTION,
+			      "rewriting needs DevX and an adapter that modifies headers; MARK the "
+			      "packets, and change them in software");
+	return hca_set_field(&out->plan, t->limits->rewrite_steps,
+			     known_headers(&out->pattern.common, out->plan.decap), action,
+			     t->error);
+}
+
+static int
+refuse_type(const struct translator *t, enum rte_flow_action_type type)
+{
+	const char *name = NULL;
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): rte_flow_conv() takes the type this way. */
+	rte_flow_conv(RTE_FLOW_CONV_OP_ACTION_NAME_PTR, (void *)&name, sizeof(name),
+		      (const void *)(uintptr_t)type, NULL);
+	return REFUSE(
+		t, ENOTSUP, ACTION,
+		"the action's type, %s, is not offered; use QUEUE, RSS, JUMP, DROP, MARK, "
+		"FLAG, COUNT, AGE, INDIRECT, VXLAN_DECAP, MODIFY_FIELD, DEC_TTL, or SET of an "
+		"address, a port or the TTL",
+		name != NULL ? name : "which has no name");
 }
 
 static int
@@ -156,27 +242,32 @@ take_action(struct translator *t, const struct rte_flow_action *action)
 		return 0;
 	case RTE_FLOW_ACTION_TYPE_QUEUE:
 	case RTE_FLOW_ACTION_TYPE_RSS:
+	case RTE_FLOW_ACTION_TYPE_JUMP:
 	case RTE_FLOW_ACTION_TYPE_DROP:
 		return take_fate(t, action);
 	case RTE_FLOW_ACTION_TYPE_MARK:
 	case RTE_FLOW_ACTION_TYPE_FLAG:
 		return take_tag(t, action);
 	case RTE_FLOW_ACTION_TYPE_COUNT:
-		if (t->out->counted)
-			return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION,
-				      "a rule has one COUNT; leave this one out");
-		t->out->counted = true;
-		return 0;
+		return take_count(t, NULL);
+	case RTE_FLOW_ACTION_TYPE_AGE:
+		return take_age(t, action->conf);
+	case RTE_FLOW_ACTION_TYPE_INDIRECT:
+		return take_indirect(t, action->conf);
+	case RTE_FLOW_ACTION_TYPE_VXLAN_DECAP:
+		return take_decap(t);
 	default:
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION,
-			      "the action's type is not offered; use QUEUE, RSS, DROP, MARK, FLAG "
-			      "and COUNT");
+		return hca_sets_field(action->type) ? take_rewrite(t, action)
+						    : refuse_type(t, action->type);
 	}
 }
 
 static int
 take_actions(struct translator *t, const struct rte_flow_action *actions)
 {
+	struct hca_translation *out = t->out;
+
+	out->tunnel = out->pattern.tunnel ? HCA_TUNNEL_NAMED : HCA_TUNNEL_UNNAMED;
 	for (const struct rte_flow_action *action = actions;
 	     action != NULL && action->type != RTE_FLOW_ACTION_TYPE_END; action++) {
 		int ret = take_action(t, action);
@@ -185,33 +276,14 @@ take_actions(struct translator *t, const struct rte_flow_action *actions)
 			return ret;
 	}
 	t->cause = NULL;
-	return t->has_fate ? 0
-			   : refuse(t, EINVAL, RTE_FLOW_ERROR_TYPE_ACTION_NUM,
-				    "the rule sends packets nowhere; add QUEUE, RSS or DROP");
-}
-
-static int
-make_rules(struct translator *t, const struct rte_flow_attr *attr)
-{
-	struct hca_translation *out = t->out;
-	struct hca_rule rule = {.level = attr->priority * HCA_DEPTHS, .action = t->action};
-
-	if (t->pattern.count > HCA_FLOW_MATCHES)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM_LAST,
-			      "the pattern's ranges need too many entries; use masks");
-	for (unsigned int i = 0; i < t->pattern.count; i++) {
-		hca_pattern_match(&t->pattern, i, &rule.match);
-		out->rule_count +=
-			hca_rss_split(&rule, t->rss_types, t->inner, &out->rules[out->rule_count]);
-		out->own_rules[out->match_count++] = out->rule_count - 1;
+	if (!t->has_fate)
+		return REFUSE(t, EINVAL, ACTION_NUM,
+			      "the rule sends packets nowhere; add JUMP, QUEUE, RSS or DROP");
+	/* The kernel refuses to change a packet that is dropped, and nobody would see it. */
+	if (out->action.drop) {
+		memset(&out->plan, 0, sizeof(out->plan));
+		out->action.tag = 0;
 	}
-	out->spread.types = t->rss_types;
-	out->spread.level = t->inner ? HCA_HASH_LEVEL_INNER : HCA_HASH_LEVEL_OUTER;
-	t->cause = attr;
-	if (out->rules[out->rule_count - 1].level >= t->limits->levels)
-		return refuse(t, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY,
-			      "the port's VLAN filter or inner RSS has this rule's place in "
-			      "attr.priority 3; use 0 to 2");
 	return 0;
 }
 
@@ -220,13 +292,16 @@ hca_flow_translate(const struct hca_flow_limits *limits, const struct rte_flow_a
 		   const struct rte_flow_item *items, const struct rte_flow_action *actions,
 		   struct hca_translation *out, struct rte_flow_error *error)
 {
-	struct translator t = {.limits = limits, .out = out, .error = error};
-	int ret = check_attributes(&t, attr);
+	struct translator t = {.limits = limits,
+			       .attr = attr,
+			       .items = items,
+			       .out = out,
+			       .cause = attr,
+			       .error = error};
+	int ret = check_attributes(&t);
 
-	memset(out, 0, offsetof(struct hca_translation, rules));
+	memset(out, 0, offsetof(struct hca_translation, pattern));
 	if (ret == 0)
-		ret = hca_pattern_parse(items, limits->tunnels, &t.pattern, error);
-	if (ret == 0)
-		ret = take_actions(&t, actions);
-	return ret != 0 ? ret : make_rules(&t, attr);
+		ret = hca_pattern_parse(items, limits->match_features, &out->pattern, error);
+	return ret != 0 ? ret : take_actions(&t, actions);
 }

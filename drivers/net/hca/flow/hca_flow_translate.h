@@ -1,38 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From an rte_flow rule to the port's rules. These functions depend only on their arguments. */
+/* Checks an rte_flow rule and says what its routes need. This depends only on its arguments. */
 
 #ifndef HCA_FLOW_TRANSLATE_H
 #define HCA_FLOW_TRANSLATE_H
 
 #include <rte_flow.h>
 
+#include "flow/action/hca_rss_action.h"
 #include "flow/hca_flow_pattern.h"
-#include "flow/hca_rss_split.h"
-#include "flow/hca_rules.h"
-
-#define HCA_RULE_PRIORITIES 4u
-#define HCA_FLOW_MATCHES 4u
+#include "verbs/hca_action.h"
+#include "verbs/hca_rewrite.h"
 
 struct hca_flow_limits {
-	uint32_t tunnels; /* HCA_MATCH_* */
-	bool inner_rss;
-	uint16_t rx_queues;
-	uint16_t rss_queues;
-	unsigned int levels; /* that the default rules leave */
+	uint32_t match_features; /* HCA_MATCH_* */
+	uint32_t groups;
+	uint32_t priorities; /* of the rule's group */
+	struct hca_rss_limits rss;
+	unsigned int rewrite_steps;
+	bool decap;
+	void *indirects; /* the tree of the port's indirect actions */
 };
 
-/* The pointers lead into the actions. The rules lack their queue set and counter. */
+/* The pointers lead into the actions. */
 struct hca_translation {
-	const uint16_t *queues; /* NULL for a rule that drops */
-	unsigned int queue_count;
-	const uint8_t *key; /* NULL for the port's */
+	struct hca_action action; /* It lacks the counter and the rewrite. */
+	struct hca_rss_action rss;
+	enum hca_tunnel_use tunnel;
+	struct hca_rewrite_plan plan;
 	bool counted;
-	struct hca_spread spread;
-	unsigned int match_count;
-	unsigned int own_rules[HCA_FLOW_MATCHES]; /* the index of each match's widest rule */
-	unsigned int rule_count;
-	struct hca_rule rules[HCA_FLOW_MATCHES * HCA_RSS_KINDS];
+	const struct rte_flow_action_age *age;
+	struct rte_flow_action_handle *shared_count, *shared_rss;
+	struct hca_pattern pattern;
 };
 
 int hca_flow_translate(const struct hca_flow_limits *limits, const struct rte_flow_attr *attr,

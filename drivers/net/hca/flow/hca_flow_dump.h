@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Rules as text, for rte_flow_dev_dump() and for a refusal that names another rule. */
+
+#ifndef HCA_FLOW_DUMP_H
+#define HCA_FLOW_DUMP_H
+
+#include <stdio.h>
+
+struct rte_flow;
+
+/* Prints the handle, the attributes and the actions, without a newline. */
+void hca_flow_describe(FILE *file, const struct rte_flow *flow);
+/* Adds what the rule has counted, and a line for each match. */
+void hca_flow_dump(FILE *file, struct rte_flow *flow);
+
+#endif /* HCA_FLOW_DUMP_H */
