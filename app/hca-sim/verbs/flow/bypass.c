@@ -49,27 +49,29 @@ chain_tables(struct auto_table *tables)
 }
 
 static void
-close_tables(struct auto_table *tables, unsigned int count)
+close_tables(struct bypass *bypass, unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
-		flow_table_close(&tables[i].table);
-	free(tables);
+		flow_table_close(&bypass->tables[i].table);
+	free(bypass);
 }
 
 static int
 open_tables(struct steering *steering, struct flow_refusal *refusal)
 {
-	struct auto_table *tables = calloc(1, sizeof(struct bypass));
+	struct bypass *bypass = calloc(1, sizeof(*bypass));
+	struct auto_table *tables;
 
-	if (tables == NULL)
+	if (bypass == NULL)
 		return -ENOMEM;
+	tables = bypass->tables;
 	for (unsigned int i = 0; i < BYPASS_TABLES; i++) {
 		int ret = auto_table_open(&tables[i], &steering->usage,
 					  i == BYPASS_LEFTOVERS ? LEFTOVERS_LEVEL : i,
 					  LOG_TABLE_SIZE, LARGE_GROUPS, refusal);
 
 		if (ret < 0) {
-			close_tables(tables, i);
+			close_tables(bypass, i);
 			return ret;
 		}
 		tables[i].table.may_decap = true;
@@ -85,7 +87,7 @@ update_tables(struct steering *steering)
 	if (steering->root == NULL || chain_tables(tables_of(steering)) ||
 	    bypass_of(steering)->holders != 0)
 		return;
-	close_tables(tables_of(steering), BYPASS_TABLES);
+	close_tables(bypass_of(steering), BYPASS_TABLES);
 	steering->root = NULL;
 	steering->exit = NULL;
 }
