@@ -143,7 +143,9 @@ hca_filter_catch_up(struct rte_eth_dev *dev)
 	/* A stopped port applies its settings as it starts. */
 	if (port->started && port->filter.behind)
 		return hca_filter_apply(dev) == 0;
-	return !hca_rules_need_sweep(&port->rules) || hca_rules_sweep(&port->rules) == 0;
+	if (hca_rules_need_sweep(&port->rules))
+		(void)hca_rules_sweep(&port->rules);
+	return !hca_rules_need_sweep(&port->rules);
 }
 
 void

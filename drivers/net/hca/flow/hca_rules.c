@@ -156,6 +156,13 @@ release_table(struct hca_rules *rules, struct hca_stage *stage)
 	stage->table = NULL;
 }
 
+static int
+destroy_unreachable(void *fte, bool force)
+{
+	return hca_fte_destroy(fte, force);
+}
+
+/* Nothing leads to the stage any more, so its FTEs do no harm if the adapter keeps them. */
 void
 hca_stage_put(struct hca_rules *rules, struct hca_stage *stage)
 {
@@ -167,6 +174,8 @@ hca_stage_put(struct hca_rules *rules, struct hca_stage *stage)
 		for (struct hca_rule *rule = LIST_FIRST(&stage->levels[level]), *following;
 		     rule != NULL; rule = following) {
 			following = LIST_NEXT(rule, in_level);
+			hca_leftover_destroy(device_of(rules), destroy_unreachable, rule->fte);
+			rule->fte = NULL;
 			hca_rule_remove(rules, rule);
 		}
 	}
@@ -232,7 +241,6 @@ destroy_strays(struct hca_rules *rules, bool force)
 		struct hca_fte *fte = SLIST_FIRST(&rules->strays);
 		int ret;
 
-		/* Destroying one stray can make others. */
 		SLIST_REMOVE_HEAD(&rules->strays, next);
 		ret = destroy(rules, &fte, force);
 		if (ret != 0) {
@@ -262,8 +270,9 @@ sweep(struct hca_rules *rules, bool force)
 {
 	int ret = destroy_strays(rules, force);
 
-	if (ret == 0 && has_unwanted_detour(rules))
-		ret = hca_detour_close(&rules->detour, force);
+	/* A detour that stays only leads frames through an empty table. */
+	if (has_unwanted_detour(rules))
+		(void)hca_detour_close(&rules->detour, force);
 	hca_leftovers_sweep(device_of(rules), force);
 	return ret;
 }
