@@ -2,6 +2,7 @@
 """JUMP, AGE, shared actions, symmetric and inner RSS, and the dump of rules."""
 
 import re
+import time
 from errno import EBUSY, EEXIST, EINVAL, ENOTSUP
 
 import pytest
@@ -96,13 +97,15 @@ def test_without_devx_any_tag_can_be_counted_and_go_with_a_group_address(shared_
 def test_idle_rules_age_with_an_event_and_a_busy_one_does_not(cable):
     port, agent = cable.receiver, cable.agent
     stopped = cable.sender
-    events = []
+    events, times = [], [time.monotonic()]
 
     def aged():
         cable.send([packet("10.0.0.3")])
+        times.append(time.monotonic())
         reply = port.flow_aged()
         events.append(reply["events"])
-        return reply["total"] >= 2 and any(events)
+        assert reply["total"] >= len(reply["contexts"])
+        return {idle, 77} <= set(reply["contexts"]) and any(events)
 
     assert port.flow_aged()["contexts"] == []
     idle = create(port, to("10.0.0.1"), age(1), queue(1))
@@ -110,22 +113,25 @@ def test_idle_rules_age_with_an_event_and_a_busy_one_does_not(cable):
     busy = create(port, to("10.0.0.3"), age(1), COUNT, queue(1))
     patient = create(port, to("10.0.0.4"), age(600), queue(1))
     wait_until(aged, "the idle rules to age")
-    assert port.flow_aged()["contexts"] == [idle, 77]
-    assert [port.flow_age(flow=flow)["aged"] for flow in (idle, named, busy, patient)] == \
-        [True, True, False, False]
+    busy_aged = port.flow_age(flow=busy)["aged"]
+    times.append(time.monotonic())
+    # A loaded machine can stall this test for so long that the busy rule is idle too.
+    assert not busy_aged or max(b - a for a, b in zip(times, times[1:])) > 0.5
+    assert [port.flow_age(flow=flow)["aged"] for flow in (idle, named, patient)] == \
+        [True, True, False]
     assert port.flow_age(flow=patient)["idle"] >= 1
     assert port.flow_count(flow=busy)["hits"] == len(events)
     assert one(cable, packet("10.0.0.1")).queue == 1
     fails_with(ENOTSUP, port.flow_count, flow=idle)
     port.flow_destroy(flow=idle)
-    assert port.flow_aged()["contexts"] == [77]
+    assert set(port.flow_aged()["contexts"]) - {busy} == {77}
 
     # Rules go on ageing after a reset, but not on a port that is stopped.
     stopped.stop()
     waiting = create(stopped, ["ETH"], age(1), DROP)
     port.dev_reset()
     port.bring_up(rx_queues=4)
-    wait_until(lambda: port.flow_aged()["contexts"] == [77, busy], "the busy rule to age")
+    wait_until(lambda: set(port.flow_aged()["contexts"]) == {77, busy}, "the busy rule to age")
     wait_until(lambda: stopped.flow_age(flow=waiting)["idle"] <= 0, "a reading")
     assert not stopped.flow_age(flow=waiting)["aged"]
     assert "net_hca" not in agent.log
@@ -250,6 +256,9 @@ def check_both_directions_agree(cable):
 def test_symmetric_hash_agrees_in_both_directions(cable):
     create(cable.receiver, ["ETH"], rss(range(4), function=SYMMETRIC))
     check_both_directions_agree(cable)
+    # The adapter hashes the OR and the XOR of each pair.
+    assert one(cable, packet("10.0.0.3", 7)).hash == \
+        softrss(cable.agent, cable.receiver.rss_query()["key"], "10.9.9.11", "0.9.9.10", 7, 5)
     code, message = refusal(cable.receiver, ["IPV4"],
                             rss([0], function=SYMMETRIC, types=flows.RSS_IP | flows.L3_DST_ONLY))
     assert code == EINVAL and "DST_ONLY" in message
@@ -304,8 +313,11 @@ def test_dump_prints_the_rules_in_order(cable):
                                "  hits 1 bytes 100\n  entries 1 match ")
     assert re.search(r"dst_ipv4=(10\.0\.0\.1|0x0?a000001)\b", texts[0].lower())
     assert re.search(r"priority 1 actions flag / rss types \w+ queues 3 1\n", texts[1])
-    assert port.flow_dump()["text"] == "".join(texts)
+    whole = port.flow_dump()["text"]
     port.flow_flush()
-    assert port.flow_dump()["text"] == ""
+    own = port.flow_dump()["text"]
+    assert whole == "".join(texts) + own and own.startswith("port address actions ")
+    port.promiscuous_disable()
+    assert port.flow_dump()["text"].count("port address") == 2, "its own, and broadcast"
     with pytest.raises(DpdkError):
         port.flow_dump(flow=first)

@@ -152,7 +152,7 @@ take_modify_field(struct rule *r)
 
 	modify->operation = take(r, 1) % 4;
 	modify->dst.field = take(r, 1) % RTE_FLOW_FIELD_VALUE;
-	modify->dst.offset = (int8_t)take(r, 1);
+	modify->dst.offset = take(r, 1) - 1;
 	modify->width = take(r, 1);
 	modify->src.field = RTE_FLOW_FIELD_VALUE;
 	memset(modify->src.value, (int)take(r, 1), sizeof(modify->src.value));

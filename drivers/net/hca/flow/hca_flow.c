@@ -18,14 +18,15 @@
 #include "flow/hca_route.h"
 
 static int
-report_obstacle(struct rte_flow_error *error, int ret, const struct hca_obstacle *obstacle)
+report_obstacle(const struct hca_port *port, struct rte_flow_error *error, int ret,
+		const struct hca_obstacle *obstacle)
 {
 	char other[HCA_FLOW_MESSAGE_SIZE / 2] = "";
 	FILE *file;
 
 	if (obstacle->reason == NULL)
 		return hca_flow_fail(error, ret);
-	if (obstacle->owner == NULL)
+	if (tfind(obstacle->owner, &port->flows.tree, hca_compare_handles) == NULL)
 		return hca_flow_refuse(error, -ret, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, "%s",
 				       obstacle->reason);
 	file = fmemopen(other, sizeof(other) - 1, "w");
@@ -82,7 +83,7 @@ check_routes(struct hca_port *port, const struct rte_flow_attr *attr,
 			ret = 0;
 	}
 	hca_rewrite_put(spec.action.rewrite);
-	return ret != 0 ? report_obstacle(error, ret, &obstacle) : 0;
+	return ret != 0 ? report_obstacle(port, error, ret, &obstacle) : 0;
 }
 
 /*
@@ -101,28 +102,45 @@ prefer_form_that_fits(struct hca_port *port, const struct hca_flow_limits *limit
 		(void)hca_pattern_parse(items, limits->match_features, &t->pattern, NULL);
 }
 
+static struct hca_flow_limits
+limits_of(const struct rte_eth_dev *dev, uint32_t group)
+{
+	const struct hca_port *port = hca_port(dev);
+
+	return (struct hca_flow_limits){
+		.match_features = port->device.caps.match,
+		.groups = hca_route_groups(&port->rules),
+		.priorities = hca_route_priorities(&port->rules, group),
+		.rss = hca_rss_limits_of(dev),
+		.rewrite_steps = port->device.caps.max_rewrite_steps,
+		.decap = port->device.caps.decap,
+		.indirects = port->flows.indirects,
+	};
+}
+
 static int
 translate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	  const struct rte_flow_item *items, const struct rte_flow_action *actions,
 	  struct hca_translation *out, struct rte_flow_error *error)
 {
 	struct hca_port *port = hca_port(dev);
-	struct hca_flow_limits limits = {
-		.match_features = port->device.caps.match,
-		.groups = hca_route_groups(&port->rules),
-		.priorities = hca_route_priorities(&port->rules, attr != NULL ? attr->group : 0),
-		.rss = hca_rss_limits_of(dev),
-		.rewrite_steps = port->device.caps.max_rewrite_steps,
-		.decap = port->device.caps.decap,
-		.indirects = port->flows.indirects,
-	};
-	/* Open vSwitch tries a transfer rule for every flow, so its refusal takes no command. */
-	int ret = attr != NULL && !attr->transfer ? hca_probe_ioctl(dev) : 0;
+	struct hca_flow_limits limits;
+	int ret;
 
-	if (ret == -ENOTSUP)
+	if (attr == NULL) {
+		hca_flow_refuse(error, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR, NULL,
+				"attr is NULL; give one with ingress set");
+		return -EINVAL;
+	}
+	limits = limits_of(dev, attr->group);
+	/* Open vSwitch tries a transfer rule for every flow, so its refusal takes no command. */
+	ret = attr->transfer ? 0 : hca_probe_ioctl(dev);
+	if (ret == -ENOTSUP) {
 		limits.match_features &= HCA_MATCH_BY_VERBS;
-	else if (ret != 0)
-		return hca_flow_fail(error, ret);
+	} else if (ret != 0) {
+		hca_flow_fail(error, ret);
+		return ret;
+	}
 	ret = hca_flow_translate(&limits, attr, items, actions, out, error);
 	if (ret != 0)
 		return ret;
@@ -282,11 +300,9 @@ flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 		ret = add_routes(dev, flow, attr, &translation, &obstacle);
 	if (ret == 0)
 		return flow;
-	if (obstacle.owner == flow)
-		obstacle.owner = NULL;
 	if (flow != NULL)
 		release(dev, flow);
-	report_obstacle(error, ret, &obstacle);
+	report_obstacle(port, error, ret, &obstacle);
 	return NULL;
 }
 
@@ -323,11 +339,13 @@ void
 hca_flows_fini(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
+	struct rte_flow *later;
 
 	HCA_LOCK_PORT(dev);
-	/* A node of the tree starts with its key. */
-	while (port->flows.tree != NULL)
-		release(dev, *(struct rte_flow **)port->flows.tree);
+	for (struct rte_flow *flow = TAILQ_FIRST(&port->flows.list); flow != NULL; flow = later) {
+		later = TAILQ_NEXT(flow, next);
+		release(dev, flow);
+	}
 	hca_indirects_fini(dev);
 }
 
@@ -391,11 +409,13 @@ dump_rules(struct rte_eth_dev *dev, struct rte_flow *flow, FILE *file, struct rt
 
 	if (ret != 0)
 		return ret;
-	if (flow != NULL)
+	if (flow != NULL) {
 		hca_flow_dump(file, flow);
-	else
-		TAILQ_FOREACH(flow, &port->flows.list, next)
-			hca_flow_dump(file, flow);
+		return 0;
+	}
+	TAILQ_FOREACH(flow, &port->flows.list, next)
+		hca_flow_dump(file, flow);
+	hca_filters_dump(file, &port->rules);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "flow/action/hca_count.h"
 #include "flow/hca_flow_dump.h"
 #include "flow/hca_flow_handle.h"
+#include "flow/hca_rules.h"
 #include "rx/hca_rxq.h"
 #include "verbs/hca_rewrite.h"
 
@@ -66,6 +67,27 @@ print_spread(FILE *file, const struct hca_spread *spread)
 		fprintf(file, " and %u more", set->count - LISTED_QUEUES);
 }
 
+static void
+print_fate(FILE *file, const struct hca_route_spec *spec)
+{
+	if (spec->action.drop)
+		fputs(" drop", file);
+	else if (spec->action.jump == HCA_GROUP_FILTER)
+		fputs(" jump filter", file);
+	else if (spec->action.jump != 0)
+		fprintf(file, " jump %u", spec->action.jump);
+	else
+		print_spread(file, &spec->spread);
+}
+
+static void
+print_match(FILE *file, const struct hca_route *route)
+{
+	fprintf(file, "  entries %u match", hca_route_rule_count(route));
+	hca_match_print(file, hca_route_spec(route)->match);
+	fputc('\n', file);
+}
+
 void
 hca_flow_describe(FILE *file, const struct rte_flow *flow)
 {
@@ -87,12 +109,7 @@ hca_flow_describe(FILE *file, const struct rte_flow *flow)
 		print_rewrite(file, hca_rewrite_plan(flow->rewrite));
 	if (flow->shared_rss != NULL)
 		fprintf(file, " indirect %p", (void *)flow->shared_rss);
-	if (spec->action.drop)
-		fputs(" drop", file);
-	else if (spec->action.jump != 0)
-		fprintf(file, " jump %u", spec->action.jump);
-	else
-		print_spread(file, &spec->spread);
+	print_fate(file, spec);
 }
 
 void
@@ -106,9 +123,36 @@ hca_flow_dump(FILE *file, struct rte_flow *flow)
 		fprintf(file, "  hits %" PRIu64 " bytes %" PRIu64 "\n", count.hits, count.bytes);
 	if (flow->age != NULL && flow->age->aged)
 		fputs("  aged\n", file);
-	for (unsigned int i = 0; i < flow->count; i++) {
-		fprintf(file, "  entries %u match", hca_route_rule_count(flow->routes[i]));
-		hca_match_print(file, hca_route_spec(flow->routes[i])->match);
-		fputc('\n', file);
+	for (unsigned int i = 0; i < flow->count; i++)
+		print_match(file, flow->routes[i]);
+}
+
+/* A route is printed at the one of its rules that has its own match. */
+static void
+dump_if_filter(FILE *file, const struct hca_rule *rule)
+{
+	const struct hca_route_spec *spec = hca_route_spec(rule->route);
+
+	if (spec->group < HCA_GROUP_FILTER || spec->match != &rule->match)
+		return;
+	fputs(spec->group == HCA_GROUP_FILTER ? "port filter actions" : "port address actions",
+	      file);
+	print_fate(file, spec);
+	fputc('\n', file);
+	print_match(file, rule->route);
+}
+
+void
+hca_filters_dump(FILE *file, const struct hca_rules *rules)
+{
+	static const enum hca_stage_kind kinds[] = {HCA_STAGE_KERNEL, HCA_STAGE_FILTER};
+	const struct hca_rule *rule;
+
+	for (size_t i = 0; i < RTE_DIM(kinds); i++) {
+		const struct hca_stage *stage = LIST_FIRST(&rules->stages[kinds[i]]);
+
+		for (unsigned int level = 0; stage != NULL && level < HCA_LEVELS; level++)
+			LIST_FOREACH(rule, &stage->levels[level], in_level)
+				dump_if_filter(file, rule);
 	}
 }

@@ -29,8 +29,6 @@ check_attributes(const struct translator *t)
 	const struct rte_flow_attr *attr = t->attr;
 	const struct hca_flow_limits *limits = t->limits;
 
-	if (attr == NULL)
-		return REFUSE(t, EINVAL, ATTR, "attr is NULL; give one with ingress set");
 	if (attr->transfer)
 		return REFUSE(t, ENOTSUP, ATTR_TRANSFER,
 			      "attr.transfer is not offered; use an ingress rule");
