@@ -202,3 +202,15 @@ def test_vlan_filter_counts_its_drops(agent):
     assert dropped() == 2
     port.promiscuous_enable()
     assert dropped() == 2
+
+
+@pytest.mark.needs_devx
+def test_without_anchors_a_jump_leads_to_a_group_with_all_priorities(shared_agent):
+    cable = Cable(shared_agent(*NO_ANCHOR), rx={"rx_queues": 3})
+    port = cable.receiver
+    create(port, ["ETH", "IPV4"], flows.jump(7))
+    create(port, ["ETH", "IPV4", "UDP"], rss([1]), group=7, priority=15)
+    create(port, [item("ETH", dst=GROUP)], queue(2), group=7, priority=14)
+    assert queues(cable, UDP4, ether(GROUP) / ipv4() / udp(), TCP4, UDP6) == [1, 2, None, 0]
+    code, message = refusal(port, [item("ETH", dst=GROUP)], flows.jump(7))
+    assert code == errno.ENOTSUP and "multicast" in message
