@@ -12,6 +12,7 @@ from harness.build import CHECKOUT
 pytestmark = pytest.mark.not_sanitized("it runs none of the driver")
 
 DRIVERS = CHECKOUT / "drivers"
+VERBS = {DRIVERS / "common/hca/verbs", DRIVERS / "common/hca/verbs/flow"}
 
 
 def symbols(path, *options):
@@ -57,10 +58,10 @@ def test_one_folder_calls_verbs(objects):
     callers = {source.parent for source, path in objects.items()
                if any(re.match("_?(ibv|mlx5dv)_", name)
                       for name in symbols(path, "--undefined-only"))}
-    assert callers == {DRIVERS / "common/hca/verbs"}
+    assert callers == VERBS
 
 
 def test_one_folder_names_the_types_of_verbs():
     namers = {path.parent for path in DRIVERS.rglob("*.[ch]")
               if re.search(r"struct ibv_|\bIBV_|mlx5dv_|<infiniband/", path.read_text())}
-    assert namers == {DRIVERS / "common/hca/verbs"}
+    assert namers == VERBS
