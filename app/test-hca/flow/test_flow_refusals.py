@@ -13,9 +13,9 @@ from harness.port import Cable
 
 UDP = ["ETH", "IPV4", "UDP"]
 UNMATCHABLE = [
-    ([], "IPV4", "version_ihl total_length packet_id fragment_offset time_to_live hdr_checksum"),
-    ([], "IPV6", "payload_len hop_limits"),
-    (["IPV4"], "TCP", "sent_seq recv_ack data_off tcp_flags rx_win cksum tcp_urp"),
+    ([], "IPV4", "version_ihl total_length packet_id fragment_offset hdr_checksum"),
+    ([], "IPV6", "payload_len"),
+    (["IPV4"], "TCP", "sent_seq recv_ack rx_win cksum tcp_urp"),
     (["IPV4"], "UDP", "dgram_len dgram_cksum"),
     (UDP, "VXLAN", "flags rsvd0 rsvd1"),
     (["IPV4"], "GRE", "c_rsvd0_ver"),
@@ -23,19 +23,13 @@ UNMATCHABLE = [
 BAD_PATTERNS = [
     *(([*before, item(kind, **{name: (0, 1)})], ENOTSUP, name)
       for before, kind, names in UNMATCHABLE for name in names.split()),
-    ([item("ETH", has_vlan=(0, 1))], ENOTSUP, "eth.has_vlan"),
-    ([item("ETH", type=0x88a8)], ENOTSUP, "eth.hdr.ether_type"),
+    (["IPV4", item("TCP", data_off=0x50)], ENOTSUP, "tcp.hdr.data_off"),
     ([item("ETH", type=(0x8000, 0xf000))], ENOTSUP, "eth.hdr.ether_type"),
-    (["ETH", item("VLAN", has_more_vlan=(0, 1))], ENOTSUP, "vlan.has_more_vlan"),
-    (["ETH", item("VLAN", type=0x8100)], ENOTSUP, "vlan.hdr.eth_proto"),
-    (["ETH", item("VLAN", type=0x0800), "IPV4"], ENOTSUP, "vlan.hdr.eth_proto"),
-    (["ETH", "VLAN", "VLAN"], ENOTSUP, "second VLAN"),
-    ([item("IPV4", proto=(6, 0x0f))], ENOTSUP, "ipv4.hdr.next_proto_id"),
     ([item("IPV6", proto=44)], ENOTSUP, "ipv6.hdr.proto"),
-    ([item("IPV6", extensions=(0, 4))], ENOTSUP, "ipv6.has_frag_ext"),
+    ([item("IPV6", extensions=(0, 1))], ENOTSUP, "ipv6.has_*_ext"),
     (["ETH", "UDP"], ENOTSUP, "UDP must follow"),
     (["ETH", "VXLAN"], ENOTSUP, "VXLAN must follow"),
-    (["IPV4", item("UDP", dst=8472), "VXLAN"], ENOTSUP, "udp.hdr.dst_port"),
+    (["IPV4", item("UDP", dst=6081), "VXLAN"], ENOTSUP, "udp.hdr.dst_port"),
     (["IPV4", "GRE", "IPV4", "GRE"], ENOTSUP, "one tunnel"),
     (["IPV4", "IGMP"], ENOTSUP, "IGMP is not offered"),
     ([item("ETH", type=0x86dd), "IPV4"], EINVAL, "eth.hdr.ether_type"),

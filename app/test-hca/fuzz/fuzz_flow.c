@@ -12,10 +12,12 @@
 #include "fuzz.h"
 #include "flow/hca_flow_translate.h"
 #include "flow/hca_rss_split.h"
+#include "verbs/hca_match_specs.h"
 #include "verbs/hca_rqt.h"
 
 #define MAX_ITEMS 12
 #define MAX_ACTIONS 6
+#define CHECKED_MATCHES 24U
 
 enum {
 	PART_SPEC = 1,
@@ -35,6 +37,15 @@ struct kind {
 			sizeof(struct rte_##item##_hdr), &rte_flow_item_##item##_mask \
 	}
 #define rte_eth_hdr rte_ether_hdr
+/* An item that is all header. */
+#define PLAIN(type, size, mask)                                \
+	{                                                      \
+		RTE_FLOW_ITEM_TYPE_##type, size, size, &(mask) \
+	}
+#define PLAIN_KIND(type, item) \
+	PLAIN(type, sizeof(struct rte_flow_item_##item), rte_flow_item_##item##_mask)
+
+static const uint64_t no_mask, full_mask = UINT64_MAX;
 
 static const struct kind kinds[] = {
 	{.type = RTE_FLOW_ITEM_TYPE_END},
@@ -48,6 +59,17 @@ static const struct kind kinds[] = {
 	KIND(GRE, gre),
 	KIND(SCTP, sctp),
 	{.type = RTE_FLOW_ITEM_TYPE_VOID, .size = 1},
+	PLAIN_KIND(ESP, esp),
+	PLAIN_KIND(ICMP, icmp),
+	PLAIN_KIND(ICMP6, icmp6),
+	PLAIN_KIND(VXLAN_GPE, vxlan_gpe),
+	PLAIN_KIND(GENEVE, geneve),
+	PLAIN_KIND(GTP, gtp),
+	PLAIN_KIND(NVGRE, nvgre),
+	PLAIN_KIND(MPLS, mpls),
+	PLAIN(GRE_KEY, sizeof(rte_be32_t), full_mask),
+	PLAIN(IPV6_FRAG_EXT, sizeof(struct rte_flow_item_ipv6_frag_ext), no_mask),
+	{.type = RTE_FLOW_ITEM_TYPE_IGMP, .size = 1},
 };
 
 static const enum rte_flow_action_type action_types[] = {
@@ -191,13 +213,22 @@ take_conf(struct rule *r, enum rte_flow_action_type type)
 	}
 }
 
+/* Those of verbs, of a matcher on a bare adapter, or all. */
+static uint32_t
+match_features(uint64_t limits)
+{
+	if ((limits & 4) == 0)
+		return limits & HCA_MATCH_BY_VERBS;
+	return limits & 32 ? HCA_MATCH_RAW | HCA_MATCH_BY_VERBS : UINT32_MAX;
+}
+
 static void
 take_rule(struct rule *r)
 {
 	uint64_t limits = take(r, 1), attr;
 
 	r->limits = (struct hca_flow_limits){
-		.match_features = limits & HCA_MATCH_BY_VERBS,
+		.match_features = match_features(limits),
 		.groups = limits & 16 ? 1 : 32,
 		.priorities = limits & 16 ? 4 : 16,
 		.rewrite_steps = limits & 16 ? 0 : HCA_REWRITE_MAX_STEPS,
@@ -295,12 +326,15 @@ static void
 check_parts(const struct rule *r, const struct hca_translation *out, unsigned int index)
 {
 	struct hca_rule whole = {0}, parts[HCA_RSS_KINDS];
+	struct hca_match_specs specs;
 	unsigned int count;
 
 	hca_pattern_match(&out->pattern, index, &whole.match);
 	count = hca_rss_split(&whole, out->rss.types, out->rss.inner, parts);
 	for (const struct hca_rule *rule = parts; rule < parts + count; rule++) {
 		REQUIRE(within(rule->match.value, rule->match.mask, HCA_MATCH_SIZE));
+		REQUIRE((r->limits.match_features & HCA_MATCH_RAW) ||
+			hca_match_to_specs(&rule->match, &specs));
 		check_hash(r, rule);
 		/* Two equal rules would each get a copy of the frame. */
 		for (const struct hca_rule *other = parts; other < rule; other++)
@@ -324,13 +358,44 @@ check_actions(const struct rule *r, const struct hca_translation *out)
 				      (uint64_t)step->value >> step->length == 0));
 }
 
+/* Without both tags' bits in its mask, a match could not show that they exclude each other. */
+static void
+complete_tags(struct hca_match *match)
+{
+	for (int inner = 0; inner <= 1; inner++) {
+		if (hca_match_is(match, HCA_FIELD(SVLAN_TAG, inner), 1))
+			hca_match_set(match, HCA_FIELD(CVLAN_TAG, inner), 0, 1);
+		if (hca_match_is(match, HCA_FIELD(SECOND_SVLAN_TAG, inner), 1))
+			hca_match_set(match, HCA_FIELD(SECOND_CVLAN_TAG, inner), 0, 1);
+	}
+}
+
+static bool
+share_a_packet(const struct hca_pattern *pattern, unsigned int first, unsigned int second)
+{
+	struct hca_match a, b;
+
+	hca_pattern_match(pattern, first, &a);
+	hca_pattern_match(pattern, second, &b);
+	complete_tags(&a);
+	complete_tags(&b);
+	for (size_t i = 0; i < HCA_MATCH_SIZE; i++)
+		if ((a.value[i] ^ b.value[i]) & a.mask[i] & b.mask[i])
+			return false;
+	return true;
+}
+
+/* A pattern may have thousands of matches, so only its first ones are checked. */
 static void
 check_rules(const struct rule *r, const struct hca_translation *out)
 {
 	REQUIRE(out->pattern.count >= 1 && r->attr.priority < r->limits.priorities);
 	check_actions(r, out);
-	for (unsigned int i = 0; i < out->pattern.count; i++)
+	for (unsigned int i = 0; i < RTE_MIN(out->pattern.count, CHECKED_MATCHES); i++) {
 		check_parts(r, out, i);
+		for (unsigned int other = 0; other < i; other++)
+			REQUIRE(!share_a_packet(&out->pattern, i, other));
+	}
 }
 
 /* Changing a bit of a spec must change the rules if, and only if, the mask has that bit. */
@@ -348,7 +413,8 @@ check_bit(const struct rule *r, const struct hca_translation *out, unsigned int 
 	r->specs[item][byte] ^= flip;
 	same = translate(r, &flipped, 0xff) && same_matches(out, &flipped);
 	r->specs[item][byte] ^= flip;
-	REQUIRE(same == !(mask[byte] & flip));
+	/* A later item may pick the same value out of either range. */
+	REQUIRE(mask[byte] & flip ? !same || r->items[item].last != NULL : same);
 }
 
 int

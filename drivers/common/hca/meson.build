@@ -33,4 +33,5 @@ hca_common_sources = files(
         'verbs/hca_sq.c',
         'verbs/hca_tir.c',
         'verbs/hca_verbs.c',
+        'verbs/hca_vxlan_port.c',
 )

@@ -81,9 +81,8 @@ forget_ports(struct function *function)
 }
 
 static const struct fw_handler handlers[] = {
-	{0x827, "ADD_VXLAN_UDP_DPORT", add_vxlan_udp_dport, .flags = FW_KERNEL_ONLY},
-	{0x828, "DELETE_VXLAN_UDP_DPORT", delete_vxlan_udp_dport,
-	 .flags = FW_KERNEL_ONLY | FW_DESTROYS},
+	{0x827, "ADD_VXLAN_UDP_DPORT", add_vxlan_udp_dport, .flags = 0},
+	{0x828, "DELETE_VXLAN_UDP_DPORT", delete_vxlan_udp_dport, .flags = FW_DESTROYS},
 	{0},
 };
 

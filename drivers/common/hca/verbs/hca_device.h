@@ -62,6 +62,7 @@ struct hca_device {
 	struct hca_leftover *leftovers;
 	struct hca_counters counters;
 	struct hca_rewrites rewrites;
+	struct hca_vxlan_port *vxlan_ports;
 	uint32_t transport_domain; /* of the send queues; known only with DevX */
 };
 

@@ -16,6 +16,7 @@
 #include "flow/hca_flow_handle.h"
 #include "flow/hca_flow_translate.h"
 #include "flow/hca_route.h"
+#include "verbs/hca_vxlan_port.h"
 
 static int
 report_obstacle(const struct hca_port *port, struct rte_flow_error *error, int ret,
@@ -181,6 +182,7 @@ release(struct rte_eth_dev *dev, struct rte_flow *flow)
 	hca_age_destroy(dev, flow->age);
 	hca_counter_release(flow->tally.counter);
 	hca_rewrite_put(flow->rewrite);
+	hca_vxlan_port_put(flow->vxlan_port);
 	free(flow);
 }
 
@@ -255,6 +257,22 @@ make_actions(struct rte_eth_dev *dev, struct rte_flow *flow, const struct hca_tr
 }
 
 static int
+add_vxlan_port(struct hca_port *port, struct rte_flow *flow, uint16_t number,
+	       struct hca_obstacle *obstacle)
+{
+	const int ret =
+		number != 0 ? hca_vxlan_port_get(&port->device, number, &flow->vxlan_port) : 0;
+
+	if (ret == -ENOSPC)
+		obstacle->reason = "the adapter has no room for another VXLAN port; give "
+				   "udp.hdr.dst_port one that is in use";
+	else if (ret == -EINVAL)
+		obstacle->reason = "the adapter refuses udp.hdr.dst_port as a VXLAN port; remove "
+				   "any VXLAN interface of the kernel's on it, or use another";
+	return ret;
+}
+
+static int
 add_routes(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow_attr *attr,
 	   const struct hca_translation *t, struct hca_obstacle *obstacle)
 {
@@ -265,6 +283,8 @@ add_routes(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow
 	struct hca_route_spec spec = spec_of(attr, t, &match, queue_set);
 	int ret = t->rss.queues != NULL && queue_set == NULL ? -ENOMEM : 0;
 
+	if (ret == 0)
+		ret = add_vxlan_port(hca_port(dev), flow, t->pattern.vxlan_port, obstacle);
 	spec.owner = flow;
 	spec.action.counter = hca_flow_tally(flow)->counter;
 	spec.action.rewrite = flow->rewrite;

@@ -33,6 +33,7 @@ struct rte_flow {
 	struct hca_tally tally; /* for its own COUNT, or for AGE */
 	struct hca_age *age;
 	struct hca_rewrite *rewrite;
+	struct hca_vxlan_port *vxlan_port;
 	enum hca_tunnel_use tunnel;
 	bool counted;
 	unsigned int count;

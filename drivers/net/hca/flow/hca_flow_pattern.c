@@ -23,16 +23,16 @@ find_kind(enum rte_flow_item_type type)
 static int
 refuse_type(const struct hca_parser *p)
 {
-	const char *name = "this type of item";
+	const void *name = NULL;
 
-	/* The name stays as it is for a type that DPDK does not know. */
+	/* The name stays NULL for a type that DPDK does not know. */
 	(void)rte_flow_conv(RTE_FLOW_CONV_OP_ITEM_NAME_PTR, (void *)&name, sizeof(name),
 			    (const void *)(uintptr_t)p->item->type, NULL);
 	return hca_parser_refuse(p, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM,
 				 "%s is not offered; use ETH, VLAN, IPV4, IPV6, IPV6_FRAG_EXT, "
 				 "TCP, UDP, SCTP, ICMP, ICMP6, ESP, VXLAN, VXLAN_GPE, GENEVE, GTP, "
 				 "GRE, GRE_KEY, NVGRE and MPLS",
-				 name);
+				 name != NULL ? (const char *)name : "the item's type");
 }
 
 static int

@@ -58,7 +58,7 @@ hca_parser_need(const struct hca_parser *p, uint32_t feature, enum rte_flow_erro
 	if (!by_verbs && (p->features & HCA_MATCH_RAW) == 0)
 		return hca_parser_refuse(p, ENOTSUP, type,
 					 "verbs cannot match %s; leave it out, or use a kernel "
-					 "with ioctl verbs and, for a rule that counts, DevX",
+					 "with ioctl verbs and flow matchers",
 					 name);
 	if (!by_verbs && feature != HCA_MATCH_GENEVE && (p->features & HCA_MATCH_QUERIED) == 0)
 		return hca_parser_refuse(p, ENOTSUP, type,
