@@ -12,7 +12,7 @@
 #include "fuzz.h"
 #include "flow/hca_flow_translate.h"
 #include "flow/hca_rss_split.h"
-#include "verbs/hca_match_specs.h"
+#include "verbs/flow/hca_match_specs.h"
 #include "verbs/hca_rqt.h"
 
 #define MAX_ITEMS 12

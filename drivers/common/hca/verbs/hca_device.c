@@ -16,10 +16,10 @@
 #include "verbs/hca_devx.h"
 #include "verbs/hca_qp.h"
 #include "verbs/hca_leftover.h"
-#include "verbs/hca_match_caps.h"
+#include "verbs/flow/hca_match_caps.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
-#include "verbs/hca_tir.h"
+#include "verbs/flow/hca_tir.h"
 #include "verbs/hca_verbs.h"
 
 /*

@@ -9,8 +9,8 @@
 
 #include "linux/hca_sysfs.h"
 #include "memory/hca_memory.h"
-#include "verbs/hca_counter.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_counter.h"
+#include "verbs/flow/hca_rewrite.h"
 
 /* Tunnels that the adapter parses by itself, on their standard ports. */
 #define HCA_TUNNEL_VXLAN 0x1u

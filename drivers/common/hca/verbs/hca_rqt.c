@@ -4,7 +4,7 @@
 #include "verbs/hca_leftover.h"
 #include "verbs/hca_rq.h"
 #include "verbs/hca_rqt.h"
-#include "verbs/hca_tir.h"
+#include "verbs/flow/hca_tir.h"
 #include "verbs/hca_verbs.h"
 
 static_assert((uint64_t)HCA_HASH_SRC_IPV4 == IBV_RX_HASH_SRC_IPV4 &&

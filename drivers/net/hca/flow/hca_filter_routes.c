@@ -7,7 +7,7 @@
 #include "flow/hca_filter_routes.h"
 #include "flow/hca_route.h"
 #include "flow/hca_rules.h"
-#include "verbs/hca_counter.h"
+#include "verbs/flow/hca_counter.h"
 
 #define VLAN_IDS (RTE_ETHER_MAX_VLAN_ID + 1u)
 #define HASH_LEVEL (HCA_LEVELS - HCA_DEPTHS)

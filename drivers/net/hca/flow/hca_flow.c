@@ -16,7 +16,7 @@
 #include "flow/hca_flow_handle.h"
 #include "flow/hca_flow_translate.h"
 #include "flow/hca_route.h"
-#include "verbs/hca_vxlan_port.h"
+#include "verbs/flow/hca_vxlan_port.h"
 
 static int
 report_obstacle(const struct hca_port *port, struct rte_flow_error *error, int ret,

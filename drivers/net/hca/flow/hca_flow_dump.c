@@ -8,7 +8,7 @@
 #include "flow/hca_flow_handle.h"
 #include "flow/hca_rules.h"
 #include "rx/hca_rxq.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_rewrite.h"
 
 #define LISTED_QUEUES 16u
 

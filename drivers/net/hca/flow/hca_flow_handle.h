@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 
 #include "flow/action/hca_rss_action.h"
-#include "verbs/hca_counter.h"
+#include "verbs/flow/hca_counter.h"
 
 /* The state of a COUNT action. */
 struct hca_tally {

@@ -11,8 +11,8 @@
 #include <rte_flow.h>
 
 #include "flow/pattern/hca_choice.h"
-#include "verbs/hca_match.h"
-#include "verbs/hca_match_caps.h"
+#include "verbs/flow/hca_match.h"
+#include "verbs/flow/hca_match_caps.h"
 
 /* Two ranges of ports take up to 900 matches. */
 #define HCA_PATTERN_MAX_MATCHES 4096u

@@ -9,8 +9,8 @@
 
 #include "flow/action/hca_rss_action.h"
 #include "flow/hca_flow_pattern.h"
-#include "verbs/hca_action.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_action.h"
+#include "verbs/flow/hca_rewrite.h"
 
 struct hca_flow_limits {
 	uint32_t match_features; /* HCA_MATCH_* */

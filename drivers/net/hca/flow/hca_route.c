@@ -6,8 +6,8 @@
 #include "flow/hca_route.h"
 #include "flow/hca_rss_split.h"
 #include "flow/hca_rules.h"
-#include "verbs/hca_match_specs.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_match_specs.h"
+#include "verbs/flow/hca_rewrite.h"
 
 /* The inner headers of IPv4 and of IPv6, and the outer ones. */
 #define MAX_PARTS (3 * HCA_RSS_KINDS)

@@ -9,8 +9,8 @@
 #define HCA_ROUTE_H
 
 #include "flow/hca_queue_set.h"
-#include "verbs/hca_action.h"
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_action.h"
+#include "verbs/flow/hca_match.h"
 
 /* The filters' own groups. Their priorities are levels, and a spread takes up those around it. */
 #define HCA_GROUP_ADDRESSES UINT32_MAX	  /* in the kernel's tables, behind group 0 */

@@ -4,7 +4,7 @@
 
 #include "flow/hca_rss_split.h"
 #include "flow/hca_rules.h"
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 #include "verbs/hca_rqt.h"
 
 /* Asking for only the source and only the destination is asking for both. */

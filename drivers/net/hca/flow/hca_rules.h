@@ -23,7 +23,7 @@
 #include "flow/hca_route.h"
 #include "verbs/flow/hca_detour.h"
 #include "verbs/flow/hca_fte.h"
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 
 #define HCA_LEVELS HCA_FLOW_PRIORITIES
 

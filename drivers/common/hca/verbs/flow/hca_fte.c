@@ -5,12 +5,12 @@
 #include <rte_ether.h>
 
 #include "verbs/flow/hca_fte.h"
-#include "verbs/hca_counter.h"
+#include "verbs/flow/hca_counter.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
 #include "verbs/hca_leftover.h"
-#include "verbs/hca_match_specs.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_match_specs.h"
+#include "verbs/flow/hca_rewrite.h"
 #include "verbs/hca_rqt.h"
 #include "verbs/hca_verbs.h"
 

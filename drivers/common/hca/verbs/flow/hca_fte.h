@@ -12,8 +12,8 @@
 #include <sys/queue.h>
 
 #include "verbs/flow/hca_table.h"
-#include "verbs/hca_action.h"
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_action.h"
+#include "verbs/flow/hca_match.h"
 
 /* The kernel has a table for each priority. The lowest number wins. */
 #define HCA_FLOW_PRIORITIES 16u

@@ -11,7 +11,7 @@
 
 #include <sys/queue.h>
 
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 
 #define HCA_TABLE_BANDS 16u
 /* One more band follows them, with room for one entry. */

@@ -8,7 +8,7 @@
 #include "hca_port.h"
 #include "hca_queue.h"
 #include "flow/action/hca_age.h"
-#include "verbs/hca_counter.h"
+#include "verbs/flow/hca_counter.h"
 
 /* A reading is a command, so a long round goes in slices that leave the port's lock to others. */
 #define SLICE_NS (NS_PER_S / 100)

@@ -7,7 +7,7 @@
 
 #include <rte_flow.h>
 
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_rewrite.h"
 
 /* What every packet of a rule has, in the headers that it will change. 0 stands for unknown. */
 struct hca_known_headers {

@@ -5,7 +5,7 @@
 #ifndef HCA_CHOICE_H
 #define HCA_CHOICE_H
 
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 
 #define HCA_RANGE_BYTES 16
 

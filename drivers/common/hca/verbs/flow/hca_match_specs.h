@@ -5,7 +5,7 @@
 #ifndef HCA_MATCH_SPECS_H
 #define HCA_MATCH_SPECS_H
 
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 
 #define HCA_MATCH_SPECS_SIZE 512u
 

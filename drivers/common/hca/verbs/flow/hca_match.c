@@ -6,7 +6,7 @@
 
 #include <rte_common.h>
 
-#include "verbs/hca_match.h"
+#include "verbs/flow/hca_match.h"
 
 #define WORD_BITS 32u
 

@@ -5,7 +5,7 @@
 
 #include <rte_byteorder.h>
 
-#include "verbs/hca_match_specs.h"
+#include "verbs/flow/hca_match_specs.h"
 #include "verbs/hca_verbs.h"
 
 /* Each field leaves the rest as a specification takes it, so what remains cannot be said. */

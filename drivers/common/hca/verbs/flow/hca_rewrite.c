@@ -5,7 +5,7 @@
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
 #include "verbs/hca_leftover.h"
-#include "verbs/hca_rewrite.h"
+#include "verbs/flow/hca_rewrite.h"
 #include "verbs/hca_verbs.h"
 
 /* flow_table_properties_nic_receive */

@@ -6,7 +6,7 @@
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
 #include "verbs/hca_leftover.h"
-#include "verbs/hca_vxlan_port.h"
+#include "verbs/flow/hca_vxlan_port.h"
 
 #define ADD_VXLAN_UDP_DPORT 0x827
 #define IN_SIZE 16

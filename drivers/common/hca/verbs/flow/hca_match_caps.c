@@ -4,8 +4,8 @@
 
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
-#include "verbs/hca_match.h"
-#include "verbs/hca_match_caps.h"
+#include "verbs/flow/hca_match.h"
+#include "verbs/flow/hca_match_caps.h"
 
 /* Every ConnectX since the fourth has these. Should one not, its firmware refuses the rule. */
 #define USUAL_FEATURES                                                                 \

@@ -5,7 +5,7 @@
 #include "verbs/hca_rq.h"
 #include "verbs/hca_rqt.h"
 #include "verbs/hca_sq.h"
-#include "verbs/hca_tir.h"
+#include "verbs/flow/hca_tir.h"
 #include "verbs/hca_verbs.h"
 
 #define CREATE_TIR 0x900

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "verbs/hca_counter.h"
+#include "verbs/flow/hca_counter.h"
 #include "verbs/hca_device.h"
 #include "verbs/hca_devx.h"
 #include "verbs/hca_leftover.h"
