@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet import ICMP, IP, TCP, UDP
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 from harness import tcp_peer, trace, wire_peer
@@ -172,6 +173,7 @@ with socket.create_connection(sys.argv[1:]) as connection:
 
 ETHER = Ether(src="02:00:00:00:02:00", dst="02:00:00:00:02:01")
 ADDRESSES = {"src": "198.18.1.1", "dst": "198.18.1.2"}
+ADDRESSES6 = {"src": "2001:db8::1", "dst": "2001:db8::2"}
 EXPERIMENTAL = 0x88b5
 
 # An OpenFlow match, and a frame that no earlier row matches. Neighbours differ in one respect.
@@ -179,6 +181,7 @@ NEAR_MISSES = [
     (f"dl_vlan=5,dl_type={EXPERIMENTAL}", ETHER / Dot1Q(vlan=5, type=EXPERIMENTAL)),
     (f"dl_vlan=6,dl_type={EXPERIMENTAL}", ETHER / Dot1Q(vlan=6, type=EXPERIMENTAL)),
     (f"dl_vlan=0,dl_type={EXPERIMENTAL}", ETHER / Dot1Q(vlan=0, prio=1, type=EXPERIMENTAL)),
+    (f"dl_vlan=9,dl_type={EXPERIMENTAL}", ETHER / Dot1AD(vlan=9, type=EXPERIMENTAL)),
     (f"dl_type={EXPERIMENTAL}", Ether(src=ETHER.src, dst=ETHER.dst, type=EXPERIMENTAL)),
     ("dl_vlan=5,dl_type=0x8100", ETHER / Dot1Q(vlan=5) / Dot1Q(vlan=6, type=EXPERIMENTAL)),
     ("dl_vlan=5,dl_type=0x88a8", ETHER / Dot1Q(vlan=5) / Dot1AD(vlan=6, type=EXPERIMENTAL)),
@@ -186,10 +189,86 @@ NEAR_MISSES = [
     ("udp,ip_frag=no", ETHER / IP(**ADDRESSES) / UDP()),
     ("udp,ip_frag=first", ETHER / IP(**ADDRESSES, flags="MF") / UDP()),
     ("udp,ip_frag=later", ETHER / IP(**ADDRESSES, frag=8, proto="udp")),
+    ("udp6,ip_frag=no", ETHER / IPv6(**ADDRESSES6) / UDP()),
+    ("udp6,ip_frag=first", ETHER / IPv6(**ADDRESSES6) / IPv6ExtHdrFragment(m=1) / UDP()),
     ("tcp,tcp_flags=+syn", ETHER / IP(**ADDRESSES) / TCP(flags="S")),
     ("tcp,nw_ttl=1", ETHER / IP(**ADDRESSES, ttl=1) / TCP(flags="A")),
     ("tcp", ETHER / IP(**ADDRESSES) / TCP(flags="A")),
+    ("icmp,icmp_type=8", ETHER / IP(**ADDRESSES) / ICMP(type=8)),
+    ("icmp", ETHER / IP(**ADDRESSES) / ICMP(type=0)),
 ]
+# The adapter tells fragments from whole packets, but not the first one from the later ones.
+# Its default parser profile has no ICMP type.
+IN_SOFTWARE = {"udp,ip_frag=first", "udp,ip_frag=later", "udp6,ip_frag=first",
+               "icmp,icmp_type=8", "icmp"}
+
+CONNECTIONS = [
+    (f"{vlan},{match}", head / packet)
+    for vlan, head in [("vlan_tci=0", ETHER), ("dl_vlan=7", ETHER / Dot1Q(vlan=7))]
+    for match, packet in [
+        ("tcp,nw_dst=198.18.1.2,tp_dst=80", IP(**ADDRESSES) / TCP(dport=80, flags="A")),
+        ("udp,nw_src=198.18.1.0/24,tp_src=53", IP(**ADDRESSES) / UDP(sport=53)),
+        ("icmp", IP(**ADDRESSES) / ICMP()),
+        ("tcp6,ipv6_dst=2001:db8::2,tp_dst=80", IPv6(**ADDRESSES6) / TCP(dport=80, flags="A")),
+        ("udp6,tp_src=53", IPv6(**ADDRESSES6) / UDP(sport=53))]]
+
+
+class Offloaded:
+    """Flows from p0 to p1 that the adapter has been offered.
+
+    Each row's flow writes the row's number into the last byte of the destination.
+    """
+
+    REPEATS = 5
+
+    def __init__(self, switch, rows):
+        self.switch, self.rows = switch, rows
+        switch.run("ovs-appctl", "vlog/set", "dpif_netdev:file:dbg")
+        switch.run("ovs-appctl", "vlog/disable-rate-limit", "dpif_netdev")
+        switch.run("ovs-ofctl", "set-frags", "br0", "nx-match")
+        switch.run("ovs-ofctl", "del-flows", "br0", "in_port=p0")
+        switch.add_flows(
+            f"priority={50000 - row},in_port=p0,{match},"
+            f"actions=mod_dl_dst:02:00:00:00:03:{row:02x},p1"
+            for row, (match, _) in enumerate(rows))
+        switch.run("ovs-appctl", "revalidator/wait")
+        switch.run("ovs-appctl", "revalidator/purge")
+        self.peer = switch.spawn(sys.executable, "-I", wire_peer.__file__)
+        self.start = len(switch.log)
+        for row in range(len(rows)):
+            self.send(row)
+        wait_until(self.answered, "the offload thread")
+
+    @property
+    def log(self):
+        return self.switch.log[self.start:]
+
+    def answered(self):
+        flows = self.switch.run("ovs-appctl", "dpctl/dump-flows", "--names").count("in_port(p0)")
+        offers = re.findall(r"(?:succeed|failed) to (?:add|modify) netdev flow", self.log)
+        return len(offers) >= flows > 0
+
+    def send(self, row):
+        match, packet = self.rows[row]
+        frame = bytes(packet / bytes(64))
+        self.peer.send(frame.hex() + "\n")
+        arrived = bytes.fromhex(self.peer.read_until("\n"))
+        assert arrived[5] == row, f"{match} was taken for {self.rows[arrived[5]][0]}"
+        assert arrived[6:] == frame[6:]
+
+    def hits(self):
+        stats = self.switch.run("ovs-appctl", "dpif-netdev/pmd-stats-show")
+        return sum(map(int, re.findall(r"phwol hits: (\d+)", stats)))
+
+    def marked(self):
+        """The matches all of whose packets the switch finds by their mark."""
+        hits = [self.hits()]
+        for row in range(len(self.rows)):
+            for _ in range(self.REPEATS):
+                self.send(row)
+            hits.append(self.hits())
+        return [match for (match, _), before, after in zip(self.rows, hits, hits[1:])
+                if after - before == self.REPEATS]
 
 
 class TestOffloads:
@@ -208,36 +287,15 @@ class TestOffloads:
         assert sum(wqe.bytes for wqe in large if wqe.bytes > 2 * wqe.mss) > len(DATA) / 2
         assert switch.counters(2)["tx_errs"] == 0
 
-    def test_hardware_offload_forwards_nothing_wrongly(self, switch):
-        """Each row's flow writes the row's number into the last byte of the destination."""
-        def send_all():
-            for row, (match, packet) in enumerate(NEAR_MISSES):
-                frame = bytes(packet / bytes(64))
-                peer.send(frame.hex() + "\n")
-                arrived = bytes.fromhex(peer.read_until("\n"))
-                assert arrived[5] == row, f"{match} was taken for {NEAR_MISSES[arrived[5]][0]}"
-                assert arrived[6:] == frame[6:]
+    def test_partial_offload_marks_every_packet(self, switch):
+        flows = Offloaded(switch, CONNECTIONS)
+        assert flows.marked() == [match for match, _ in CONNECTIONS]
+        assert not re.findall(r".*\|WARN\|.*", flows.log), "a transfer rule's refusal is quiet"
 
-        def answered():
-            """The adapter has been offered every flow that the datapath holds for p0."""
-            flows = switch.run("ovs-appctl", "dpctl/dump-flows", "--names").count("in_port(p0)")
-            offers = re.findall(r"(?:succeed|failed) to (?:add|modify) netdev flow",
-                                switch.log[start:])
-            return len(offers) >= flows > 0
-
-        switch.run("ovs-appctl", "vlog/set", "dpif_netdev:file:dbg")
-        switch.run("ovs-appctl", "vlog/disable-rate-limit", "dpif_netdev")
-        switch.run("ovs-ofctl", "set-frags", "br0", "nx-match")
-        switch.add_flows(
-            f"priority={50000 - row},in_port=p0,{match},"
-            f"actions=mod_dl_dst:02:00:00:00:03:{row:02x},p1"
-            for row, (match, _) in enumerate(NEAR_MISSES))
-        peer = switch.spawn(sys.executable, "-I", wire_peer.__file__)
-        start = len(switch.log)
-        send_all()
-        wait_until(answered, "the offload thread")
-        send_all()
-        assert "verbs cannot match" in switch.log[start:], "the driver was not asked"
+    def test_no_packet_gets_another_flows_mark(self, switch):
+        """A flow whose rule the driver refuses is forwarded in software."""
+        marked = Offloaded(switch, NEAR_MISSES).marked()
+        assert {match for match, _ in NEAR_MISSES} - set(marked) == IN_SOFTWARE
 
 
 class TestDaemon:

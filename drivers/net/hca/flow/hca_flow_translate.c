@@ -29,8 +29,9 @@ check_attributes(const struct translator *t)
 	const struct rte_flow_attr *attr = t->attr;
 	const struct hca_flow_limits *limits = t->limits;
 
+	/* Open vSwitch tries transfer for each flow, and warns of any error type but ACTION. */
 	if (attr->transfer)
-		return REFUSE(t, ENOTSUP, ATTR_TRANSFER,
+		return REFUSE(t, ENOTSUP, ACTION,
 			      "attr.transfer is not offered; use an ingress rule");
 	if (attr->egress)
 		return REFUSE(t, ENOTSUP, ATTR_EGRESS,
