@@ -14,12 +14,15 @@ WIRE_MTU = 9600
 
 
 class Forwarder:
-    """Frames go in at port 0 and come out of port 1. testpmd's core spins only meanwhile."""
+    """Frames go in at port 0 and come out of port 1. testpmd's core spins only meanwhile.
 
-    def __init__(self, sim, driver):
+    `args` are testpmd's own, and `options` hca-sim's.
+    """
+
+    def __init__(self, sim, driver, args=("--rss-udp",), options=()):
         self.driver = driver
-        self.pmd = Testpmd(sim, driver, options=["--wire", "tap"],
-                           args=["--disable-link-check", "--rss-udp", "--rxd=256", "--txd=256"])
+        self.pmd = Testpmd(sim, driver, options=["--wire", "tap", *options],
+                           args=["--disable-link-check", "--rxd=256", "--txd=256", *args])
         for wire in "wire0", "wire1":
             sim.join(self.pmd.process, ["ip", "link", "set", wire, "mtu", WIRE_MTU])
         self.tester = sim.spawn([sys.executable, "-I", "-S", wire_peer.__file__],
