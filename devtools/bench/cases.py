@@ -53,6 +53,7 @@ class Targets:
 HEADLINE = Targets(("sum",), instructions=0.38, cycles=0.60)
 HEADLINE_WITHOUT_FAST_FREE = Targets(("sum",), instructions=0.45, cycles=0.70)
 TSO = Targets(("tx",), instructions=0.60, cycles=0.85)
+LRO = Targets(("rx",))
 DEFAULT_SETTINGS = Targets(("sum",), instructions=0.75, cycles=0.90)
 # net_hca copies each packet into a plain mbuf, where net_mlx5 lends its own buffer.
 COPYING_DOMINATES = Targets(("tx",), exempt=("rx",))
@@ -99,6 +100,11 @@ def tso(name: str, summary: str, options: str = "", frames: int = 44) -> Case:
                 targets=TSO, block_packets=block_packets, frames=frames)
 
 
+def lro(name: str, summary: str, options: str, frames: int) -> Case:
+    """What TSO has cut comes back as one packet. With LRO, net_mlx5 has only its scalar Rx."""
+    return replace(tso(name, summary, options, frames), rivals=("",), targets=LRO)
+
+
 def defaults(name: str, summary: str, options: str = "", size: int = 64) -> Case:
     return Case(name, f"Defaults, 8 queues, {summary}", options, size=size, queues=8, mode=DEFAULTS,
                 rivals=("",), targets=DEFAULT_SETTINGS, block_packets=8192, rounds=21)
@@ -126,6 +132,11 @@ TSO_CASES = [
 CASES = [
     *HEADLINE_CASES,
     *TSO_CASES,
+    lro("lro-1", "LRO, 9 KB in one mbuf", "--lro=9216 --one-mbuf", frames=6),
+    lro("lro", "LRO, 64 KB in 32 mbufs", "--lro=65280 --scatter", frames=44),
+    lro("lro-ipv6", "LRO, IPv6, 7 KB in 4 mbufs", "--lro=8192 --scatter --ipv6", frames=5),
+    Case("lro-unmerged", "LRO, 64 bytes that do not merge", "--lro=16384 --scatter",
+         fast_free=False, rivals=("",), targets=LRO),
     defaults("defaults-64", "64 bytes"),
     defaults("defaults-imix", "IMIX", "--imix"),
     defaults("defaults-600", "600 bytes", size=600),

@@ -49,7 +49,9 @@ def hca_port(number: int, devargs: str) -> tuple[str, list[str]]:
 def memory_mb(case: Case) -> int:
     """Enough for each port's pool and striding buffers."""
     mbufs = 3 * case.queues * case.descriptors + 2048
-    pool = mbufs * (max(case.size, 2048) + 768) // 2**20
+    unscattered_lro = "--lro" in case.options and "--scatter" not in case.options
+    longest = 1536 * case.frames if unscattered_lro else case.size
+    pool = mbufs * (max(longest, 2048) + 768) // 2**20
     strides = 40 + 20 * case.queues if case.mode == SAVE_BUS else 0
     second_pool = 4096 * (1536 * case.frames + 768) // 2**20 if "--one-mbuf" in case.options else 0
     return 64 + second_pool + (len(case.rivals) + 1) * pool + len(case.rivals) * strides

@@ -51,11 +51,12 @@ dpdk_heap_in_use(void)
 static uint16_t
 buffer_size(const struct port_settings *settings)
 {
+	uint32_t frame = settings->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + RTE_VLAN_HLEN;
+
 	if (settings->rx_offloads & RTE_ETH_RX_OFFLOAD_SCATTER)
 		return RTE_MBUF_DEFAULT_BUF_SIZE;
 	return RTE_PKTMBUF_HEADROOM +
-	       RTE_ALIGN_CEIL(settings->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + RTE_VLAN_HLEN,
-			      1024);
+	       RTE_MAX(RTE_ALIGN_CEIL(frame, 1024), settings->max_lro_pkt_size);
 }
 
 static int
@@ -65,6 +66,7 @@ start_with_pool(struct port *port, const struct port_settings *settings)
 		.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
 		.rxmode.offloads = RTE_ETH_RX_OFFLOAD_RSS_HASH | settings->rx_offloads,
 		.rxmode.mtu = settings->mtu,
+		.rxmode.max_lro_pkt_size = settings->max_lro_pkt_size,
 		.rx_adv_conf.rss_conf.rss_key = rss_key,
 		.rx_adv_conf.rss_conf.rss_key_len = sizeof(rss_key),
 		.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IPV4 | RTE_ETH_RSS_NONFRAG_IPV4_UDP |

@@ -19,6 +19,7 @@ struct port_settings {
 	uint16_t queues; /* each way */
 	uint16_t descriptors;
 	uint16_t mtu;
+	uint32_t max_lro_pkt_size;
 	uint64_t rx_offloads; /* besides the RSS hash. Without SCATTER a buffer holds any frame */
 	uint64_t tx_offloads;
 	uint64_t rss_types; /* besides those of IPv4 */

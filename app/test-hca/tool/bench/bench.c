@@ -272,6 +272,8 @@ static const struct command_option bench_options[] = {
 	 .min = 2, .max = BENCH_MAX_TSO_FRAMES},
 	{"one-mbuf", "with --tso: each packet is one large mbuf", .flag = &traffic.one_mbuf},
 	{"ipv6", "with --tso: send TCP over IPv6", .flag = &traffic.ipv6},
+	{"lro", "merge TCP into packets of up to so many bytes", .number = &traffic.lro,
+	 .min = FRAME_MAX_LEN, .max = BENCH_MAX_LRO},
 	{"vxlan", "send inside VXLAN, which --size includes", .flag = &traffic.vxlan},
 	{"swap", "swap each packet's MAC addresses, as part of Rx", .flag = &traffic.swap},
 	{"other-core", "step the adapter on a second lcore", .flag = &other_core},

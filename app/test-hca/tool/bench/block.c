@@ -118,7 +118,7 @@ loop_receive(struct bench_loop *loop, uint16_t frames, uint64_t *cycles)
 static int
 loop_check(const struct bench_loop *loop)
 {
-	unsigned int frames = bench_frames_per_packet(loop->traffic);
+	unsigned int frames = bench_arrivals_per_packet(loop->traffic);
 
 	for (uint16_t i = 0; i < loop->held; i++) {
 		struct bench_packet packet = packet_of(loop, i / frames);
@@ -140,12 +140,13 @@ loop_forward(struct bench_loop *loop, struct bench_tally *tally)
 				   ? loop->bursts * MIXED_BURST_STEP % traffic->burst + 1
 				   : traffic->burst;
 	uint16_t frames = packets * bench_frames_per_packet(traffic);
+	uint16_t arrivals = packets * bench_arrivals_per_packet(traffic);
 	int ret = loop_build(loop, packets);
 
 	if (ret == 0)
 		ret = loop_send(loop, &tally->tx_cycles);
 	if (ret == 0)
-		ret = loop_receive(loop, frames, &tally->rx_cycles);
+		ret = loop_receive(loop, arrivals, &tally->rx_cycles);
 	if (ret == 0)
 		ret = loop_check(loop);
 	loop->sequence += packets;

@@ -20,6 +20,8 @@
 #define VLAN_ID 100
 #define IMIX_LARGEST 1518
 #define SECOND_POOL_MBUFS 4095
+/* Drivers round the size of a merged packet down, by less than this. */
+#define LRO_SLACK 320
 #define CHECKSUMS_GOOD (RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD)
 
 /* Each byte is one more than the last, so a packet's number picks where its payload starts. */
@@ -93,7 +95,8 @@ tunnel_ip(uint16_t source_port)
 int
 bench_traffic_validate(const struct bench_traffic *traffic, uint32_t descriptors, bool fast_free)
 {
-	uint32_t mbufs = traffic->scatter ? traffic->size / RTE_MBUF_DEFAULT_DATAROOM + 1 : 1;
+	uint32_t longest = traffic->tso ? traffic->size : RTE_MAX(traffic->size, traffic->lro);
+	uint32_t mbufs = traffic->scatter ? longest / RTE_MBUF_DEFAULT_DATAROOM + 1 : 1;
 
 	if (!rte_is_power_of_2(traffic->queues) || !rte_is_power_of_2(descriptors))
 		return fail(EINVAL, "--queues and --descriptors take powers of two");
@@ -107,6 +110,11 @@ bench_traffic_validate(const struct bench_traffic *traffic, uint32_t descriptors
 	    (traffic->imix || traffic->size < VXLAN_HEADERS + FRAME_MIN_LEN))
 		return fail(EINVAL, "--vxlan needs --tso, or a --size of %zu or more and no --imix",
 			    VXLAN_HEADERS + FRAME_MIN_LEN);
+	if (traffic->lro != 0 && traffic->tso &&
+	    (traffic->vxlan ||
+	     traffic->lro < headers_len(traffic) + tso_payload(traffic) + LRO_SLACK))
+		return fail(EINVAL, "--lro with --tso excludes --vxlan, and needs %u bytes or more",
+			    headers_len(traffic) + tso_payload(traffic) + LRO_SLACK);
 	if (fast_free && (traffic->two_pools || traffic->external))
 		return fail(EINVAL, "--fast-free is for direct mbufs of one pool; leave it out");
 	if (traffic->burst * bench_frames_per_packet(traffic) >
@@ -136,6 +144,10 @@ bench_traffic_needs(const struct bench_traffic *traffic)
 	}
 	if (traffic->scatter)
 		needs.rx_offloads |= RTE_ETH_RX_OFFLOAD_SCATTER;
+	if (traffic->lro != 0) {
+		needs.rx_offloads |= RTE_ETH_RX_OFFLOAD_TCP_LRO;
+		needs.max_lro_pkt_size = traffic->lro;
+	}
 	if (traffic->chain || traffic->scatter || (traffic->tso && !traffic->one_mbuf))
 		needs.tx_offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	if (traffic->tso)
@@ -361,7 +373,9 @@ write_expected(const struct bench_traffic *traffic, struct bench_packet packet, 
 	       uint8_t *data)
 {
 	const struct packet_ip ip = headers_of(traffic, packet, frame);
-	uint32_t len = write_frames(traffic, packet, frame, 1, data);
+	uint32_t len = write_frames(
+		traffic, packet, frame,
+		bench_frames_per_packet(traffic) / bench_arrivals_per_packet(traffic), data);
 
 	if (traffic->tso || traffic->checksum)
 		frame_put_checksum(data + tunnel_len(traffic), len - tunnel_len(traffic), &ip);
@@ -374,7 +388,7 @@ const char *
 bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet packet,
 		   unsigned int frame, const struct rte_mbuf *mbuf)
 {
-	static __rte_cache_aligned uint8_t expected[BENCH_MAX_SIZE], gathered[BENCH_MAX_SIZE];
+	static __rte_cache_aligned uint8_t expected[MAX_TSO_BYTES], gathered[MAX_TSO_BYTES];
 	uint32_t len = write_expected(traffic, packet, frame, expected);
 	const void *bytes = mbuf->pkt_len == len ? rte_pktmbuf_read(mbuf, 0, len, gathered) : NULL;
 
@@ -387,6 +401,8 @@ bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet pack
 	if (traffic->checksum && (mbuf->ol_flags & (RTE_MBUF_F_RX_IP_CKSUM_MASK |
 						    RTE_MBUF_F_RX_L4_CKSUM_MASK)) != CHECKSUMS_GOOD)
 		return "is not marked as having good checksums";
+	if (traffic->lro != 0 && traffic->tso && !(mbuf->ol_flags & RTE_MBUF_F_RX_LRO))
+		return "is not marked as merged";
 	if (traffic->vlan &&
 	    (!(mbuf->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) || mbuf->vlan_tci != VLAN_ID))
 		return "lacks its VLAN tag";

@@ -13,6 +13,7 @@
 #define BENCH_MAX_SIZE 9000
 #define BENCH_MAX_QUEUES 64
 #define BENCH_FLOWS_PER_QUEUE 64
+#define BENCH_MAX_LRO 65280
 /* As many full frames as the payload of one IP packet fills. */
 #define BENCH_MAX_TSO_FRAMES 44
 
@@ -23,7 +24,7 @@ struct bench_flow {
 
 struct bench_traffic {
 	/* The command's options. */
-	uint32_t size, burst, queues, tso_frames;
+	uint32_t size, burst, queues, tso_frames, lro;
 	bool imix, mixed_bursts, checksum, vlan, chain, scatter, two_pools, tso, external;
 	bool one_mbuf, ipv6, vxlan, swap;
 
@@ -61,6 +62,13 @@ bench_frames_per_packet(const struct bench_traffic *traffic)
 	return traffic->tso ? traffic->tso_frames : 1;
 }
 
+/* How many packets are received for one that is sent. LRO undoes what TSO has done. */
+static inline unsigned int
+bench_arrivals_per_packet(const struct bench_traffic *traffic)
+{
+	return traffic->lro != 0 ? 1 : bench_frames_per_packet(traffic);
+}
+
 /*
  * Writes the packet into a received one if that has the right shape, as when forwarding.
  * Otherwise it frees that one, which may be NULL, and builds anew. Returns NULL if a pool is empty.
@@ -79,7 +87,7 @@ bench_swap_addresses(void *frame)
 	ethernet->dst_addr = source;
 }
 
-/* Returns what is wrong with one of the packet's frames, or NULL. */
+/* Returns what is wrong with one of the packet's arrivals, or NULL. */
 const char *bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet packet,
 			       unsigned int frame, const struct rte_mbuf *mbuf);
 
