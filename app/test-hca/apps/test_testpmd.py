@@ -59,10 +59,8 @@ def enable_offloads(pmd):
     pmd("set fwd csum")
 
 
-@pytest.mark.parametrize("mode", ["io", "csum and TSO"])
-def test_kernel_tcp_transfer(testpmd, sim, driver, model, mode, tmp_path):
-    """The client is on wire0 and the server, in a namespace of its own, on wire1."""
-    pmd = testpmd(driver, options=["--model", model, "--wire", "tap"])
+def transfer(sim, pmd, tmp_path):
+    """Sends TCP from wire0 to a server on wire1, in a namespace of its own. Returns the size."""
     peer = [sys.executable, "-I", tcp_peer.__file__]
     server = sim.spawn(["unshare", "--net", *peer, "serve"], ["--join", pmd.process.pid])
     server_pid = server.read_until("\n")
@@ -72,8 +70,6 @@ def test_kernel_tcp_transfer(testpmd, sim, driver, model, mode, tmp_path):
                                  (at_server, "wire1", "198.18.0.2/24")]:
         sim.join(pmd.process, [*enter, "ip", "address", "add", address, "dev", wire])
         sim.join(pmd.process, [*enter, "ip", "link", "set", wire, "up"])
-    if mode != "io":
-        enable_offloads(pmd)
     data = random.Random(0).randbytes(2 << 20)
     (tmp_path / "data").write_bytes(data)
 
@@ -83,8 +79,32 @@ def test_kernel_tcp_transfer(testpmd, sim, driver, model, mode, tmp_path):
 
     assert client.stdout.strip() == hashlib.sha256(data).hexdigest()
     assert server.wait() == 0
+    return len(data)
+
+
+@pytest.mark.parametrize("mode", ["io", "csum and TSO"])
+def test_kernel_tcp_transfer(testpmd, sim, driver, model, mode, tmp_path):
+    pmd = testpmd(driver, options=["--model", model, "--wire", "tap"])
+    if mode != "io":
+        enable_offloads(pmd)
+    size = transfer(sim, pmd, tmp_path)
     received, sent = pmd.stats(0), pmd.stats(1)
-    assert sent["TX-bytes"] > len(data) and sent["TX-errors"] == 0
+    assert sent["TX-bytes"] > size and sent["TX-errors"] == 0
     if mode != "io":
         assert sent["TX-packets"] > 1.5 * received["RX-packets"], "no segmentation took place"
+    pmd.quit()
+
+
+@pytest.mark.needs_devx
+@pytest.mark.parametrize("faults", [[], ["lose", "reorder"]], ids=["clean", "lossy"])
+def test_kernel_tcp_transfer_through_lro_and_tso(testpmd, sim, faults, tmp_path):
+    cable = [f"--fault={kind},port=0,dir=rx,after=50,rate=40,count=12" for kind in faults]
+    pmd = testpmd(options=["--wire", "tap", *cable],
+                  args=["--enable-lro", "--enable-scatter", "--max-lro-pkt-size=16384",
+                        "--tx-offloads=0x8000", "--rxd=2048"])
+    enable_offloads(pmd)
+    size = transfer(sim, pmd, tmp_path)
+    received, sent = pmd.stats(0), pmd.stats(1)
+    assert received["RX-packets"] < size / 1460, "nothing was merged"
+    assert received["RX-errors"] == sent["TX-errors"] == 0
     pmd.quit()

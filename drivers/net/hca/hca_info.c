@@ -25,6 +25,8 @@ rx_queue_offloads(const struct hca_caps *caps)
 		offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 	if (caps->checksum)
 		offloads |= RTE_ETH_RX_OFFLOAD_CHECKSUM;
+	if (caps->lro_timeout_us != 0)
+		offloads |= RTE_ETH_RX_OFFLOAD_TCP_LRO;
 	return offloads;
 }
 
@@ -74,6 +76,7 @@ describe_port(const struct hca_port *port, struct rte_eth_dev_info *info)
 	info->min_mtu = (uint16_t)port->netdev.min_mtu;
 	info->max_mtu = (uint16_t)port->netdev.max_mtu;
 	info->max_rx_pktlen = port->netdev.max_mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
+	info->max_lro_pkt_size = caps->lro_timeout_us != 0 ? HCA_LRO_MAX_SIZE : 0;
 	info->min_rx_bufsize = RTE_ETHER_MIN_LEN;
 	info->max_rx_queues = HCA_MAX_QUEUES;
 	info->max_tx_queues = HCA_MAX_QUEUES;
@@ -178,7 +181,8 @@ hca_rxq_info_get(struct rte_eth_dev *dev, uint16_t queue, struct rte_eth_rxq_inf
 		return;
 	info->mp = rxq->pool;
 	info->scattered_rx =
-		rxq->max_segs > 1 && dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len;
+		rxq->max_segs > 1 && (dev->data->mtu + HCA_L2_OVERHEAD > rxq->buffers[0].len ||
+				      rxq->ring_conf.lro_size > rxq->buffers[0].len);
 	info->nb_desc = rxq->nb_desc;
 	info->rx_buf_size = rxq->buffers[0].len;
 	info->conf.rx_free_thresh = HCA_RX_REFILL;

@@ -54,6 +54,7 @@ hca_sources = hca_common_sources + files(
         'rx/hca_rx_error.c',
         'rx/hca_rx_general.c',
         'rx/hca_rx_intr.c',
+        'rx/hca_rx_lro.c',
         'rx/hca_rx_offload.c',
         'rx/hca_rx_setup.c',
         'rx/hca_rx_status.c',

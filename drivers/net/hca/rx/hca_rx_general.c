@@ -11,6 +11,7 @@
 #include "memory/hca_memory.h"
 #include "rx/hca_rx_error.h"
 #include "rx/hca_rx_general.h"
+#include "rx/hca_rx_lro.h"
 #include "rx/hca_rx_offload.h"
 #include "rx/hca_rx_prefetch.h"
 #include "rx/hca_rx_stride.h"
@@ -72,6 +73,43 @@ post_together(const struct hca_rxq *rxq, struct hca_data_seg *segs, struct rte_m
 }
 
 /*
+ * Does post_together() for scattering WQEs, for as long as this core's cache is sure to have
+ * enough. Returns how many of count are left.
+ */
+static __rte_noinline unsigned int
+post_from_cache(struct hca_rxq *rxq, unsigned int count)
+{
+#if !defined(RTE_LIBRTE_MEMPOOL_DEBUG) && !defined(RTE_LIBRTE_MEMPOOL_STATS)
+	struct rte_mempool_cache *cache = rte_mempool_default_cache(rxq->pool, rte_lcore_id());
+	const uintptr_t to_buffer = rxq->data_offset - rxq->buffers[0].data_off;
+	const size_t per_wqe = (size_t)1 << rxq->log_segs, mask = rxq->nb_desc - 1u;
+	struct hca_data_seg *segs = rxq->rq.segs;
+	size_t first = (size_t)rxq->rq.pi << rxq->log_segs, stock;
+
+	if (cache == NULL)
+		return count;
+	rxq->rq.pi += count;
+	for (stock = cache->len; count != 0 && stock >= per_wqe; count--, first += per_wqe) {
+		const struct hca_rx_buffer *buffer = rxq->buffers;
+
+		first &= mask;
+		for (size_t i = first; i != first + per_wqe && rxq->mbufs[i] == NULL; i++) {
+			struct rte_mbuf *m = cache->objs[--stock];
+
+			rxq->mbufs[i] = m;
+			segs[i].addr =
+				rte_cpu_to_be_64((uintptr_t)m + to_buffer + buffer++->data_off);
+		}
+	}
+	cache->len = (uint32_t)stock;
+	rxq->rq.pi -= count;
+#else
+	RTE_SET_USED(rxq);
+#endif
+	return count;
+}
+
+/*
  * With scatter, a packet takes the first few mbufs of its WQE and leaves NULL
  * there. Filling from the back keeps it so if the pool runs dry half way.
  */
@@ -83,6 +121,8 @@ hca_rxq_refill_general(struct hca_rxq *rxq, unsigned int count)
 	/* With a data offset, all WQEs must keep the one lkey, which lasts as long as the pool. */
 	if (rxq->data_offset == 0)
 		hca_lkey_cache_check(&rxq->lkeys);
+	else if (rxq->log_segs != 0)
+		count = post_from_cache(rxq, count);
 	for (; count != 0; count--, rq->pi++) {
 		struct rte_mbuf **slots = hca_rxq_wqe_mbufs(rxq, rq->pi);
 		struct hca_data_seg *segs = &rq->segs[slots - rxq->mbufs];
@@ -141,7 +181,7 @@ deliver(struct hca_rxq *rxq, const struct hca_rx_meta *meta, rte_be32_t byte_cou
 	uint32_t len = rte_be_to_cpu_32(byte_count);
 
 	*pkt = take_chain(rxq, hca_rxq_wqe_mbufs(rxq, rxq->rq.ci++), meta, len, hash);
-	if (unlikely(len > rxq->max_len)) {
+	if (unlikely(len > rxq->max_len) && (cqe == NULL || !hca_rx_lro_explains(rxq, cqe))) {
 		rte_pktmbuf_free(*pkt);
 		rxq->counters[HCA_RX_OVERSIZE]++;
 		return 0;

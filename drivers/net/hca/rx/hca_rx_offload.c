@@ -9,6 +9,7 @@
 #include "hca_frame.h"
 #include "hca_parse.h"
 #include "hw/hca_cqe.h"
+#include "rx/hca_rx_lro.h"
 #include "rx/hca_rx_offload.h"
 #include "rx/hca_rxq.h"
 
@@ -155,7 +156,7 @@ verify(struct rte_mbuf *m, const struct hca_head *head, const struct hca_l2 *l2)
 		       verify_l4(m, head, &ip);
 }
 
-static __rte_noinline void
+static __rte_always_inline void
 verify_plain(struct rte_mbuf *m)
 {
 	uint8_t copy[MAX_HEAD];
@@ -291,10 +292,20 @@ finish_simple_vxlan(const struct hca_rxq *rxq, struct rte_mbuf **pkts, size_t n)
 static __rte_noinline void
 finish_tunnels(const struct hca_rxq *rxq, struct rte_mbuf **pkts, size_t n, bool unverified)
 {
+	if (n == 0)
+		return;
 	for (size_t i = unverified ? 0 : finish_simple_vxlan(rxq, pkts, n); i < n; i++)
 		finish_tunnel(pkts[i], rxq->first_class == HCA_RX_WITH_CHECKSUMS, unverified);
 }
 
+static __rte_noinline void
+verify_all(struct rte_mbuf **pkts, unsigned int n)
+{
+	for (unsigned int i = 0; i < n; i++)
+		verify_plain(pkts[i]);
+}
+
+/* Every call from here is its last step, so it need not save registers. */
 void
 hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n, uint32_t extra,
 	      const struct hca_cqe *cqe)
@@ -312,13 +323,14 @@ hca_rx_finish(const struct hca_rxq *rxq, struct rte_mbuf **pkts, unsigned int n,
 			m->hash.fdir.hi = tag - 1;
 		}
 	}
-	if ((extra & HCA_RX_TUNNELLED) != 0 && n != 0) {
-		finish_tunnels(rxq, pkts, n, (extra & HCA_RX_UNVERIFIED) != 0);
-	} else if (extra & HCA_RX_UNVERIFIED) {
-		for (unsigned int i = 0; i < n; i++)
-			verify_plain(pkts[i]);
-	}
-	if ((extra & HCA_RX_TIMESTAMP) != 0 && cqe != NULL)
+	/* Queues with timestamps or LRO have no compression, so they come with a CQE. */
+	if (extra & HCA_RX_TIMESTAMP)
 		*RTE_MBUF_DYNFIELD(pkts[0], rxq->timestamp_offset, rte_mbuf_timestamp_t *) =
 			rte_be_to_cpu_64(cqe->timestamp);
+	if ((extra & HCA_RX_LRO) != 0 && cqe->lro_segments > 1)
+		hca_rx_lro_finish(pkts[0], cqe);
+	else if (extra & HCA_RX_TUNNELLED)
+		finish_tunnels(rxq, pkts, n, (extra & HCA_RX_UNVERIFIED) != 0);
+	else if (extra & HCA_RX_UNVERIFIED)
+		verify_all(pkts, n);
 }

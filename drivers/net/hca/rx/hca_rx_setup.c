@@ -18,6 +18,7 @@
 #include "rx/hca_rx_error.h"
 #include "rx/hca_rx_general.h"
 #include "rx/hca_rx_intr.h"
+#include "rx/hca_rx_lro.h"
 #include "rx/hca_rx_setup.h"
 #include "rx/hca_rx_stride.h"
 #include "rx/hca_rx_vlan.h"
@@ -108,6 +109,41 @@ count_segs(const struct hca_rxq *rxq, unsigned int mtu)
 	return -EINVAL;
 }
 
+/* The longest merged packet, as far as the buffers go. It is 0 on a queue without LRO. */
+static unsigned int
+lro_size(const struct rte_eth_dev *dev, const struct hca_rxq *rxq)
+{
+	if ((rxq->base_extra & HCA_RX_LRO) == 0)
+		return 0;
+	return RTE_MIN(dev->data->dev_conf.rxmode.max_lro_pkt_size, room_in(rxq, rxq->max_segs));
+}
+
+static int
+choose_lro(const struct rte_eth_dev *dev, struct hca_rxq *rxq)
+{
+	const unsigned int wanted = dev->data->dev_conf.rxmode.max_lro_pkt_size;
+
+	if ((rxq->info.offloads & RTE_ETH_RX_OFFLOAD_TCP_LRO) == 0)
+		return 0;
+	if (rxq->buffers[0].len < HCA_LRO_MAX_HEADERS) {
+		HCA_PORT_LOG(ERR, dev,
+			     "LRO needs %u bytes for headers in the first buffer, and that of Rx "
+			     "queue %u has %u; enlarge it, or turn LRO off",
+			     HCA_LRO_MAX_HEADERS, rxq->info.queue_id, rxq->buffers[0].len);
+		return -EINVAL;
+	}
+	rxq->base_extra |= HCA_RX_LRO;
+	if (lro_size(dev, rxq) < wanted)
+		HCA_PORT_LOG(WARNING, dev,
+			     "Rx queue %u merges up to %u bytes, and not max_lro_pkt_size's %u; "
+			     "for more, use larger mbufs%s",
+			     rxq->info.queue_id, lro_size(dev, rxq), wanted,
+			     rxq->info.offloads & RTE_ETH_RX_OFFLOAD_SCATTER
+				     ? ""
+				     : " or enable RTE_ETH_RX_OFFLOAD_SCATTER");
+	return 0;
+}
+
 /* Returns log2 of the strides in a WQE, or 0 for a WQE per packet. */
 static unsigned int
 choose_log_strides(const struct hca_port *port, const struct hca_rxq *rxq)
@@ -118,7 +154,8 @@ choose_log_strides(const struct hca_port *port, const struct hca_rxq *rxq)
 	unsigned int log_strides = RTE_MAX(most, least);
 
 	/* Striding copies every byte, which costs large packets dearly, so it is no default. */
-	if (port->args.save_bus != 1 || least == 0 || rxq->nb_desc >> log_strides < 2)
+	if (port->args.save_bus != 1 || least == 0 || rxq->nb_desc >> log_strides < 2 ||
+	    (rxq->base_extra & HCA_RX_LRO) != 0)
 		return 0;
 	return log_strides;
 }
@@ -129,21 +166,24 @@ choose_ring(const struct rte_eth_dev *dev, const struct hca_rxq *rxq, unsigned i
 	struct hca_port *port = hca_port(dev);
 	struct hca_rq_conf conf = {
 		.log_strides = choose_log_strides(port, rxq),
+		.lro_size = lro_size(dev, rxq),
 		.socket = rxq->info.socket,
 		.channel = dev->data->dev_conf.intr_conf.rxq ? &port->channels[rxq->info.queue_id]
 							     : NULL,
 		.strip_vlan = (rxq->info.offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) != 0,
 	};
 
+	while (room_in(rxq, segs) < conf.lro_size)
+		segs++;
 	conf.segs_per_wqe = conf.log_strides != 0 ? 1 : rte_align32pow2(segs);
 	conf.wqes = rxq->nb_desc / conf.segs_per_wqe >> conf.log_strides;
 	/*
 	 * A compression session holds back up to seven WQEs, so a tiny ring cannot afford it. It
-	 * also has only one timestamp for all its packets.
+	 * also has only one timestamp for all its packets, and nothing of what LRO reports.
 	 */
 	conf.compress = port->device.caps.compress && port->args.compress != 0 &&
 			rxq->nb_desc / conf.segs_per_wqe >= 2 * HCA_MINIS_PER_ARRAY &&
-			(rxq->base_extra & HCA_RX_TIMESTAMP) == 0;
+			(rxq->base_extra & (HCA_RX_TIMESTAMP | HCA_RX_LRO)) == 0;
 	return conf;
 }
 
@@ -193,7 +233,7 @@ fit_rings(struct rte_eth_dev *dev, struct hca_rxq *rxq)
 		return segs;
 	conf = choose_ring(dev, rxq, (unsigned int)segs);
 	if (!rxq->spoiled && conf.wqes == had->wqes && conf.log_strides == had->log_strides &&
-	    conf.channel == had->channel)
+	    conf.channel == had->channel && conf.lro_size == had->lro_size)
 		return 0;
 	return create_ring(dev, rxq, &conf);
 }
@@ -247,6 +287,8 @@ hca_rx_queue_setup(struct rte_eth_dev *dev, uint16_t queue, uint16_t nb_desc, un
 	rxq->lkeys.memory = &hca_port(dev)->device.memory;
 	choose_buffers(rxq, conf, pool);
 	ret = choose_flags(rxq);
+	if (ret == 0)
+		ret = choose_lro(dev, rxq);
 	if (ret == 0)
 		ret = fit_rings(dev, rxq);
 	if (ret != 0) {
@@ -429,7 +471,8 @@ hca_rx_queues_start(struct rte_eth_dev *dev)
 
 		if (rxq != NULL && !rxq->info.deferred_start)
 			ret = hca_rx_queue_start(dev, i);
-		if (rxq != NULL && mtu_to_fit(dev, rxq) + HCA_L2_OVERHEAD > rxq->buffers[0].len)
+		if (rxq != NULL && RTE_MAX(mtu_to_fit(dev, rxq) + HCA_L2_OVERHEAD,
+					   lro_size(dev, rxq)) > rxq->buffers[0].len)
 			dev->data->scattered_rx = 1;
 	}
 	return ret;

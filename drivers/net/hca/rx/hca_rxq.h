@@ -22,6 +22,7 @@
 #define HCA_RX_TUNNELLED HCA_CQE_TUNNELLED
 #define HCA_RX_TIMESTAMP 0x02u
 #define HCA_RX_UNVERIFIED 0x04u /* The adapter does not vouch for some checksum. */
+#define HCA_RX_LRO 0x08u	/* The queue has LRO, so the packet may be a merged one. */
 #define HCA_RX_TAG_SHIFT 8
 
 /* The flow tag of the FLAG action. That of MARK is its id plus one. */
