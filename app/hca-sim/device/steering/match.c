@@ -145,7 +145,7 @@ read_layer(const struct layer *layer, uint32_t *dwords)
 	LAYER_FIELDS(READ_FIELD)
 }
 
-static void
+static inline void
 read_misc(const struct layers *layers, const struct layer *outer, const struct layer *inner,
 	  uint32_t present, uint32_t *dwords)
 {
@@ -156,17 +156,19 @@ void
 match_read_frame(const uint8_t *frame, const struct layers *layers, struct frame_fields *fields)
 {
 	const struct layer outer = find_layer(frame, &layers->outer, true, 0);
-	struct layer inner = outer;
+	struct layer inner;
 
 	*fields = (struct frame_fields){.headers = outer.present};
 	read_layer(&outer, fields->values.dwords);
-	if (layers->tunnel != TUNNEL_NONE) {
-		inner = find_layer(frame, &layers->inner, layers->inner_l2 != 0, layers->inner_l2);
-		read_layer(&inner, &fields->values.dwords[INNER_HEADERS / DWORD_BITS]);
-		fields->headers |= INNER(inner.present) |
-				   (layers->tunnel == TUNNEL_VXLAN ? HEADER_VXLAN : 0) |
-				   (layers->tunnel == TUNNEL_GRE ? HEADER_GRE : 0);
+	if (layers->tunnel == TUNNEL_NONE) {
+		read_misc(layers, &outer, &outer, outer.present, fields->values.dwords);
+		return;
 	}
+	inner = find_layer(frame, &layers->inner, layers->inner_l2 != 0, layers->inner_l2);
+	read_layer(&inner, &fields->values.dwords[INNER_HEADERS / DWORD_BITS]);
+	fields->headers |= INNER(inner.present) |
+			   (layers->tunnel == TUNNEL_VXLAN ? HEADER_VXLAN : 0) |
+			   (layers->tunnel == TUNNEL_GRE ? HEADER_GRE : 0);
 	read_misc(layers, &outer, &inner, fields->headers, fields->values.dwords);
 }
 
