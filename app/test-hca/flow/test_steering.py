@@ -138,7 +138,9 @@ def test_no_moment_of_a_change_loses_or_duplicates_a_packet(shared_agent, option
     """From some command on the adapter refuses all, so the change stands still there."""
     agent = shared_agent(*options)
     sender = agent.open_port(0).bring_up()
-    probes = frames_of(ether(BROADCAST) / packet.payload for packet in (UDP4, TCP4, UDP6))
+    # The last has no wider entry to fall back on.
+    probes = frames_of([*(ether(BROADCAST) / packet.payload for packet in (UDP4, TCP4, UDP6)),
+                        ether(BROADCAST, type=0x88b5)])
     for after in itertools.count():
         port = agent.open_port(1).bring_up(promiscuous=False, rx_queues=2, rss=["IP"],
                                            rx_offloads=["VLAN_FILTER"])
