@@ -18,7 +18,7 @@ pytestmark = pytest.mark.not_sanitized("the subject is Python, and valgrind cann
 def bench(monkeypatch):
     monkeypatch.syspath_prepend(DEVTOOLS / "bench")
     return SimpleNamespace(main=import_module("ethernet"), **{
-        part: import_module(part) for part in ("cases", "measure", "publish", "rdma")})
+        part: import_module(part) for part in ("cases", "measure", "publish", "rdma", "rules")})
 
 
 @pytest.fixture
@@ -230,3 +230,32 @@ def test_rdma_check_judges_against_the_best_of_verbs(bench, burst, published, me
 
     faults = bench.rdma.faults(costs(measured), costs(published))
     assert faults == ([f"write in bursts of {burst}: the ratio {message}"] if message else [])
+
+
+def test_published_rule_figures_all_come_from_one_run(bench):
+    rows = bench.rules.read_published()
+    assert bench.rules.faults(rows) == []
+    for path, text in bench.rules.documents(rows).items():
+        assert path.read_text() == text, "run devtools/bench.sh rules --publish"
+
+
+@pytest.mark.needs_devx
+def test_rules_take_the_published_commands(built, bench):
+    for row in bench.rules.read_published():
+        if row.asked == bench.rules.COUNTS[0]:
+            cost = bench.rules.measure("net_hca", row.kind, row.asked)
+            assert cost[:3] == pytest.approx(row.costs["net_hca"][:3], abs=0.05), row.kind
+
+
+@pytest.mark.parametrize("change, fault", [
+    ({"bytes_held": 1250}, None),
+    ({"bytes_held": 1251}, "bytes_held rises from 1000 at 10 rules to 1251 at 100"),
+    ({"destroy_commands": 2}, "destroy_commands rises from 1 at 10 rules to 2 at 100"),
+    ({"rules": 99}, "net_hca took only 99 of 100 rules"),
+])
+def test_a_rules_cost_must_stay_flat(bench, change, fault):
+    few = bench.rules.Cost(10, 1, 1, 1000, 0)
+    many = few._replace(**{"rules": 100, **change})
+    rows = [bench.rules.Row("mixed", asked, {"net_hca": cost})
+            for asked, cost in [(10, few), (100, many)]]
+    assert bench.rules.faults(rows) == ([f"mixed: {fault}"] if fault else [])
