@@ -138,6 +138,9 @@ def test_vxlan_ports_last_as_long_as_their_rules(agent):
         cable.receiver.flow_destroy(flow=flow)
     create(cable.receiver, items(8475, 5), mark(7), queue(0))
     assert taken(cable, frames(8472, 8473, 8474, 8475)) == [True, False, True, True]
+    cable.receiver.dev_reset()
+    cable.receiver.bring_up()
+    assert taken(cable, frames(8472, 8473, 8474, 8475)) == [True, False, True, True]
 
 
 @pytest.mark.needs_devx

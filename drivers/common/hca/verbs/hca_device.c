@@ -20,6 +20,7 @@
 #include "verbs/hca_rq.h"
 #include "verbs/hca_sq.h"
 #include "verbs/flow/hca_tir.h"
+#include "verbs/flow/hca_vxlan_port.h"
 #include "verbs/hca_verbs.h"
 
 /*
@@ -252,6 +253,8 @@ hca_device_open(struct hca_device *device)
 		ret = hca_detour_probe(device);
 	if (ret == 0 && device->caps.clock_khz != 0)
 		ret = hca_rq_probe_timestamps(device, &device->caps.rx_timestamps);
+	if (ret == 0)
+		ret = hca_vxlan_ports_attach(device);
 	if (ret != 0)
 		hca_device_close(device);
 	return ret;
@@ -262,6 +265,7 @@ hca_device_close(struct hca_device *device)
 {
 	hca_counters_detach(device);
 	hca_rewrites_detach(device);
+	hca_vxlan_ports_detach(device);
 	/* Destroying one leftover can make others. */
 	while (device->leftovers != NULL)
 		hca_leftovers_sweep(device, true);

@@ -15,7 +15,7 @@
 struct hca_vxlan_port {
 	struct hca_vxlan_port *next;
 	struct hca_device *device;
-	struct mlx5dv_devx_obj *object;
+	struct mlx5dv_devx_obj *object; /* NULL while the device is closed */
 	unsigned int refs;
 	uint16_t number;
 };
@@ -31,10 +31,28 @@ find(struct hca_device *device, uint16_t number)
 }
 
 static int
+attach(struct hca_vxlan_port *port)
+{
+	uint8_t in[IN_SIZE] = {0};
+
+	hca_ifc_set(in, HCA_IFC_OPCODE, ADD_VXLAN_UDP_DPORT);
+	hca_ifc_set(in, IN_VXLAN_UDP_PORT, port->number);
+	return hca_devx_create(port->device, in, sizeof(in), &port->object, NULL,
+			       "add a VXLAN port");
+}
+
+static void
+detach(struct hca_vxlan_port *port)
+{
+	if (port->object != NULL)
+		hca_leftover_destroy(port->device, hca_devx_destroy, port->object);
+	port->object = NULL;
+}
+
+static int
 add(struct hca_device *device, uint16_t number, struct hca_vxlan_port **added)
 {
 	struct hca_vxlan_port *port = malloc(sizeof(*port));
-	uint8_t in[IN_SIZE] = {0};
 	int ret;
 
 	if (port == NULL)
@@ -42,9 +60,7 @@ add(struct hca_device *device, uint16_t number, struct hca_vxlan_port **added)
 	/* The adapter may have kept this very port from an earlier rule. */
 	hca_leftovers_sweep(device, false);
 	*port = (struct hca_vxlan_port){.device = device, .number = number};
-	hca_ifc_set(in, HCA_IFC_OPCODE, ADD_VXLAN_UDP_DPORT);
-	hca_ifc_set(in, IN_VXLAN_UDP_PORT, number);
-	ret = hca_devx_create(device, in, sizeof(in), &port->object, NULL, "add a VXLAN port");
+	ret = device->context != NULL ? attach(port) : 0;
 	if (ret == 0)
 		*added = port;
 	else
@@ -71,6 +87,24 @@ hca_vxlan_port_put(struct hca_vxlan_port *port)
 	if (port == NULL || --port->refs != 0)
 		return;
 	*find(port->device, port->number) = port->next;
-	hca_leftover_destroy(port->device, hca_devx_destroy, port->object);
+	detach(port);
 	free(port);
+}
+
+int
+hca_vxlan_ports_attach(struct hca_device *device)
+{
+	int ret = 0;
+
+	for (struct hca_vxlan_port *port = device->vxlan_ports; port != NULL && ret == 0;
+	     port = port->next)
+		ret = attach(port);
+	return ret;
+}
+
+void
+hca_vxlan_ports_detach(struct hca_device *device)
+{
+	for (struct hca_vxlan_port *port = device->vxlan_ports; port != NULL; port = port->next)
+		detach(port);
 }

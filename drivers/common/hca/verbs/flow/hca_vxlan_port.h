@@ -15,4 +15,8 @@ int hca_vxlan_port_get(struct hca_device *device, uint16_t number, struct hca_vx
 /* Accepts NULL. */
 void hca_vxlan_port_put(struct hca_vxlan_port *port);
 
+/* Rules outlive the device's context, so its closing takes their ports off the adapter. */
+void hca_vxlan_ports_detach(struct hca_device *device);
+int hca_vxlan_ports_attach(struct hca_device *device);
+
 #endif /* HCA_VXLAN_PORT_H */
