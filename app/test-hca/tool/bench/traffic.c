@@ -384,6 +384,20 @@ write_expected(const struct bench_traffic *traffic, struct bench_packet packet, 
 	return len;
 }
 
+/* A checksum has two forms of zero, and drivers differ in which they give a merged packet. */
+static void
+allow_either_zero(const struct bench_traffic *traffic, uint8_t *expected, const uint8_t *bytes)
+{
+	uint32_t at = headers_len(traffic) - sizeof(struct rte_tcp_hdr) +
+		      offsetof(struct rte_tcp_hdr, cksum);
+	uint16_t wanted, found;
+
+	memcpy(&wanted, expected + at, sizeof(wanted));
+	memcpy(&found, bytes + at, sizeof(found));
+	if (wanted % UINT16_MAX == found % UINT16_MAX)
+		memcpy(expected + at, &found, sizeof(found));
+}
+
 const char *
 bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet packet,
 		   unsigned int frame, const struct rte_mbuf *mbuf)
@@ -392,6 +406,8 @@ bench_packet_fault(const struct bench_traffic *traffic, struct bench_packet pack
 	uint32_t len = write_expected(traffic, packet, frame, expected);
 	const void *bytes = mbuf->pkt_len == len ? rte_pktmbuf_read(mbuf, 0, len, gathered) : NULL;
 
+	if (bytes != NULL && traffic->lro != 0 && traffic->tso)
+		allow_either_zero(traffic, expected, bytes);
 	if (bytes == NULL || memcmp(bytes, expected, len) != 0)
 		return "came back damaged or out of order";
 	if ((traffic->hashing_port == NULL || traffic->hashing_port == packet.port) &&
