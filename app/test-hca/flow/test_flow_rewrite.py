@@ -8,6 +8,7 @@ import pytest
 from scapy.layers.l2 import Dot1Q, Ether
 
 from harness import flows
+from harness.faults import inject
 from harness.flows import COUNT, DROP, create, in_vxlan, item, jump, mark, queue, refusal, rss
 from harness.frames import OTHER_MAC, SOURCE_MAC, ether, ipv4, ipv6, payload, tcp, udp
 from harness.port import RX_CHECKSUMS, Cable
@@ -203,3 +204,23 @@ def test_refused_rewrites_say_what_would_work(agent):
             (VXLAN, [DECAP, DEC_TTL], EINVAL, "IPV4 or IPV6 item")]:
         found, message = refusal(port, items, *actions, queue(0))
         assert (found, words in message) == (code, True), f"{words}: {message}"
+
+
+@pytest.mark.parametrize("group", [0, 2])
+def test_creation_that_fails_at_any_command_leaves_nothing(cable, group):
+    port, agent = cable.receiver, cable.agent
+    rule = {"pattern": flows.pattern(*VXLAN, "ETH", "IPV4"), "group": group,
+            "actions": [DECAP, DEC_TTL, COUNT, flows.age(60), jump(5)]}
+    # The first rule of group 0 may make tables that stay.
+    port.flow_destroy(flow=port.flow_create(**rule)["flow"])
+    objects = agent.adapter_counts()["objects"]
+    for after in range(100):
+        inject(agent, "command", after=after)
+        reply = port.flow_create(**rule)
+        agent.fault(spec="clear")
+        if "refusal" not in reply:
+            break
+        assert agent.adapter_counts()["objects"] == objects, after
+    assert 2 < after < 99
+    port.flow_flush()
+    assert agent.adapter_counts()["objects"] == objects
