@@ -18,7 +18,7 @@ from harness.port import Cable
 from harness.process import wait_until
 
 KEY = bytes(range(7, 207, 5)).hex()
-SYMMETRIC = 3  # RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ
+TOEPLITZ, SYMMETRIC = 1, 3  # enum rte_eth_hash_function
 DATA = payload(58)
 
 
@@ -262,6 +262,22 @@ def test_symmetric_hash_agrees_in_both_directions(cable):
     code, message = refusal(cable.receiver, ["IPV4"],
                             rss([0], function=SYMMETRIC, types=flows.RSS_IP | flows.L3_DST_ONLY))
     assert code == EINVAL and "DST_ONLY" in message
+
+
+@pytest.mark.needs_devx
+def test_port_hashes_by_the_function_that_it_reports(agent):
+    """From DPDK 23.11 on, the port's settings name a function. Before, it is always Toeplitz."""
+    cable = Cable(agent, rx={"rx_queues": 4, "rss": ["IP", "TCP", "UDP"]})
+    port = cable.receiver
+    if port.rss_function()["function"] is not None:
+        port.rss_function(function=SYMMETRIC)
+        port.rss_update(types=flows.RSS_ALL)
+        assert port.rss_function()["function"] == SYMMETRIC
+        check_both_directions_agree(cable)
+        fails_with(EINVAL, port.rss_update, types=flows.RSS_IP | flows.L3_DST_ONLY)
+        port.rss_function(function=TOEPLITZ)
+    assert port.rss_function()["function"] in (None, TOEPLITZ)
+    check_spread(cable, port.rss_query()["key"], range(4))
 
 
 def test_key_that_the_refusal_of_a_symmetric_hash_suggests_works(cable):

@@ -41,6 +41,18 @@ typedef int hca_queue_count_t;
 typedef uint32_t hca_queue_count_t;
 #endif
 
+/* A port's RSS settings name a hash function. Before, only flow rules could. */
+#if HCA_DPDK_SINCE(23, 11)
+#define HCA_RSS_ALGORITHM(conf) ((conf)->algorithm)
+#define HCA_SET_RSS_ALGORITHM(conf, function) ((conf)->algorithm = (function))
+#define HCA_OFFER_RSS_ALGORITHM(info, function) \
+	((info)->rss_algo_capa |= RTE_ETH_HASH_ALGO_TO_CAPA(function))
+#else
+#define HCA_RSS_ALGORITHM(conf) RTE_ETH_HASH_FUNCTION_DEFAULT
+#define HCA_SET_RSS_ALGORITHM(conf, function) ((void)0)
+#define HCA_OFFER_RSS_ALGORITHM(info, function) ((void)0)
+#endif
+
 /* A control thread runs on the cores that do not poll. */
 #if HCA_DPDK_SINCE(23, 11)
 typedef rte_thread_t hca_thread_t;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include <rte_ethdev.h>
+#include <rte_version.h>
 
 #include "agent.h"
 
@@ -81,10 +82,32 @@ cmd_reta_query(json_t *args, json_t *reply)
 	return ret;
 }
 
+/* Sets the hash function, if one is given, and reports it. Older versions of DPDK have none. */
+static int
+cmd_rss_function(json_t *args, json_t *reply)
+{
+	int port, function = -1, ret = 0;
+
+	unpack(args, "{si s?i}", "port", &port, "function", &function);
+#if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)
+	struct rte_eth_rss_conf conf = {0};
+
+	ret = rte_eth_dev_rss_hash_conf_get(port, &conf);
+	if (ret == 0 && function >= 0) {
+		conf.algorithm = function;
+		conf.rss_key_len = 0;
+		ret = rte_eth_dev_rss_hash_update(port, &conf);
+	}
+	answer(reply, "{si}", "function", (int)conf.algorithm);
+#else
+	answer(reply, "{sn}", "function");
+#endif
+	return ret;
+}
+
 static const struct command rss_commands[] = {
-	{"rss_update", cmd_rss_update},
-	{"rss_query", cmd_rss_query},
-	{"reta_update", cmd_reta_update},
+	{"rss_update", cmd_rss_update},	    {"rss_query", cmd_rss_query},
+	{"rss_function", cmd_rss_function}, {"reta_update", cmd_reta_update},
 	{"reta_query", cmd_reta_query},
 };
 

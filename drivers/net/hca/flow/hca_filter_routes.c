@@ -320,6 +320,7 @@ want_all(struct derivation *d)
 			hca_queue_set_get(&d->port->rules, rss->reta, rss->reta_size, rss->key),
 		.types = rss->types,
 		.level = hashes_inner(d->dev) ? HCA_HASH_LEVEL_INNERMOST : HCA_HASH_LEVEL_OUTER,
+		.symmetric = rss->symmetric,
 	};
 	if (d->spread.queue_set == NULL)
 		d->error = -ENOMEM;

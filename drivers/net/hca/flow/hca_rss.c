@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include "hca_compat.h"
 #include "hca_port.h"
 #include "hca_watch.h"
 #include "flow/hca_filter.h"
@@ -33,12 +34,26 @@ hca_rss_info(const struct hca_port *port, struct rte_eth_dev_info *info)
 	info->flow_type_rss_offloads = HCA_RSS_TYPES | HCA_RSS_MODIFIERS;
 	if (!port->device.caps.inner_rss)
 		info->flow_type_rss_offloads &= ~RTE_ETH_RSS_LEVEL_INNERMOST;
+	HCA_OFFER_RSS_ALGORITHM(info, RTE_ETH_HASH_FUNCTION_DEFAULT);
+	HCA_OFFER_RSS_ALGORITHM(info, RTE_ETH_HASH_FUNCTION_TOEPLITZ);
+	if (port->device.caps.devx)
+		HCA_OFFER_RSS_ALGORITHM(info, RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ);
 }
 
 static int
 take_conf(const struct rte_eth_dev *dev, const struct rte_eth_rss_conf *conf, struct hca_rss *rss)
 {
+	const enum rte_eth_hash_function function = HCA_RSS_ALGORITHM(conf);
+
 	rss->types = hca_rss_refine(conf->rss_hf);
+	if (function != RTE_ETH_HASH_FUNCTION_DEFAULT)
+		rss->symmetric = function == RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ;
+	if (rss->symmetric && hca_rss_is_one_sided(rss->types)) {
+		HCA_PORT_LOG(ERR, dev,
+			     "a symmetric hash takes both ends; leave SRC_ONLY and DST_ONLY out of "
+			     "rss_hf, or ask for plain Toeplitz");
+		return -EINVAL;
+	}
 	if (conf->rss_key == NULL)
 		return 0;
 	if (conf->rss_key_len != HCA_RSS_KEY_SIZE) {
@@ -64,8 +79,11 @@ hca_rss_configure(struct rte_eth_dev *dev)
 {
 	const struct rte_eth_conf *conf = &dev->data->dev_conf;
 	struct hca_rss rss = hca_port(dev)->rss;
-	int ret = take_conf(dev, &conf->rx_adv_conf.rss_conf, &rss);
+	int ret;
 
+	/* The default function is plain Toeplitz here, but in an update it changes nothing. */
+	rss.symmetric = false;
+	ret = take_conf(dev, &conf->rx_adv_conf.rss_conf, &rss);
 	if (ret != 0)
 		return ret;
 	rss.types =
@@ -115,6 +133,8 @@ hca_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 		memcpy(conf->rss_key, rss->key, sizeof(rss->key));
 	conf->rss_key_len = sizeof(rss->key);
 	conf->rss_hf = rss->types;
+	HCA_SET_RSS_ALGORITHM(conf, rss->symmetric ? RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ
+						   : RTE_ETH_HASH_FUNCTION_TOEPLITZ);
 	return 0;
 }
 

@@ -23,7 +23,16 @@ struct hca_rss {
 	uint16_t max_reta_size;
 	uint16_t reta_size;
 	uint16_t queues; /* that the table was made for */
+	bool symmetric;
 };
+
+/* Whether the types leave out one end of a layer, which a symmetric hash cannot. */
+static inline bool
+hca_rss_is_one_sided(uint64_t types)
+{
+	return !(types & RTE_ETH_RSS_L3_SRC_ONLY) != !(types & RTE_ETH_RSS_L3_DST_ONLY) ||
+	       !(types & RTE_ETH_RSS_L4_SRC_ONLY) != !(types & RTE_ETH_RSS_L4_DST_ONLY);
+}
 
 void hca_rss_init(struct hca_port *port);
 int hca_rss_configure(struct rte_eth_dev *dev);

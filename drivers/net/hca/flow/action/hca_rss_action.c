@@ -73,7 +73,7 @@ take_function(const struct parser *p, const struct rte_flow_action_rss *rss)
 		return refuse(p, ENOTSUP,
 			      "a symmetric rss.func needs DevX; Toeplitz is symmetric too, with a "
 			      "key that repeats the bytes 6d 5a");
-	if (p->out->symmetric && (rss->types & HCA_RSS_MODIFIERS & ~RTE_ETH_RSS_LEVEL_MASK) != 0)
+	if (p->out->symmetric && hca_rss_is_one_sided(rss->types))
 		return refuse(p, EINVAL,
 			      "a symmetric rss.func hashes both ends; leave SRC_ONLY and DST_ONLY "
 			      "out of rss.types");
