@@ -12,6 +12,8 @@
 #include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
 
+#include <rte_bitops.h>
+
 /* ConnectX shows each port as a device of its own. */
 #define HCA_VERBS_PORT 1
 

@@ -66,7 +66,7 @@ check_routes(struct hca_port *port, const struct rte_flow_attr *attr,
 	static struct hca_queue_set any_queues;
 	static struct hca_counter any_counter;
 	struct hca_obstacle obstacle = {0};
-	struct hca_match match;
+	struct hca_match match = {0};
 	struct hca_route_spec spec =
 		spec_of(attr, t, &match, t->rss.queues != NULL ? &any_queues : NULL);
 	int ret = 0;
@@ -279,7 +279,7 @@ add_routes(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow
 	struct hca_rules *rules = &hca_port(dev)->rules;
 	struct hca_queue_set *queue_set =
 		t->rss.queues != NULL ? hca_rss_action_queues(dev, &t->rss) : NULL;
-	struct hca_match match;
+	struct hca_match match = {0};
 	struct hca_route_spec spec = spec_of(attr, t, &match, queue_set);
 	int ret = t->rss.queues != NULL && queue_set == NULL ? -ENOMEM : 0;
 
