@@ -67,9 +67,8 @@ BAD_ATTRIBUTES = [
 ]
 
 
-def test_refusals_name_the_field_and_leave_nothing_behind(shared_agent):
-    """Without ioctl verbs the driver can match the least."""
-    cable = Cable(shared_agent("--refuse", "ioctl"), rx={"rx_queues": 2})
+def test_refusals_name_the_field_and_leave_nothing_behind(agent):
+    cable = Cable(agent, rx={"rx_queues": 2})
     for items, actions, attributes, code, words in [
             *((items, [DROP], {}, *why) for items, *why in BAD_PATTERNS),
             *((UDP, actions, {}, *why) for actions, *why in BAD_ACTIONS),
