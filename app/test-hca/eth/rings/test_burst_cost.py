@@ -16,20 +16,28 @@ pytestmark = pytest.mark.not_sanitized("valgrind cannot run a program that has A
 
 
 def read_profile(path):
-    """Returns the totals by event, and the functions that ran by file."""
+    """Returns the totals by event, and the functions that ran by file.
+
+    callgrind may charge another thread's system call to the code that is running, so only those in
+    libc count. The driver and DPDK make none by themselves.
+    """
     text = path.read_text()
     events = re.search(r"^events: (.*)", text, re.M)[1].split()
     totals = map(int, re.search(r"^totals: (.*)", text, re.M)[1].split())
-    functions, place, previous = {}, {}, ""
+    functions, place, previous, calls = {}, {}, "", 0
     for line in text.splitlines():
         key, _, value = line.partition("=")
         place[key] = value
         # A line of costs is the function's own, unless it belongs to a call.
-        if re.match(r"[-+*\d]\S* [1-9]", line) and not previous.startswith("calls="):
+        if re.match(r"[-+*\d]\S* \d", line) and not previous.startswith("calls="):
             library = place["ob"].rsplit("/")[-1].split(".")[0]
-            functions.setdefault(library, set()).add(place["fn"])
+            costs = dict(zip(events, map(int, line.split()[1:])))
+            if costs["Ir"]:
+                functions.setdefault(library, set()).add(place["fn"])
+            if library == "libc":
+                calls += costs.get("sysCount", 0)
         previous = line
-    return {**dict.fromkeys(events, 0), **dict(zip(events, totals))}, functions
+    return {**dict.fromkeys(events, 0), **dict(zip(events, totals)), "sysCount": calls}, functions
 
 
 def test_no_verbs_call_system_call_or_lock(new_agent, model, tmp_path):
