@@ -67,6 +67,7 @@ check_accepted(const char *text, const struct hca_devargs *args)
 	check_number(text, "inline_min=", args->inline_min, -1);
 	check_number(text, "compress=", args->compress, 1);
 	check_number(text, "save_bus=", args->save_bus, -1);
+	check_number(text, "devx=", args->devx, 1);
 
 	REQUIRE(asprintf(&other, "%s=%s", name_keys[args->kind], args->name) > 0);
 	REQUIRE(strstr(text, other) != NULL);

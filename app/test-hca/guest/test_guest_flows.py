@@ -4,6 +4,7 @@
 import pytest
 
 from harness import flows
+from harness.agent import DpdkError
 from harness.frames import BROADCAST, ether, ipv4, payload, udp
 from harness.guest import borrow_tests
 from harness.port import data_of
@@ -55,3 +56,19 @@ def test_two_processes_take_their_packets_and_leave_the_kernel_the_rest(guest, n
     assert [data_of(port.drain()) for port in ports] == [frames[:1], frames[1:2]]
     wait_until(lambda: kernel_bytes() - before >= len(frames[2]), "the kernel's frame")
     assert kernel_bytes() - before < 2 * len(frames[2])
+
+
+def test_two_processes_share_frames_only_without_devx(new_agent):
+    agents = [new_agent(), new_agent()]
+    sender, first = agents[0].open_port(0).bring_up(), agents[0].open_port(1).bring_up()
+    second = agents[1].open_port(1)
+    with pytest.raises(DpdkError):
+        second.bring_up()
+    assert "devx=0" in agents[1].process.stderr
+    first.remove()
+    second.remove()
+
+    ports = [agent.open_port(1, "devx=0").bring_up() for agent in agents]
+    frames = [bytes(ether(BROADCAST) / ipv4() / udp() / payload(600))]
+    sender.tx_burst(frames)
+    assert [data_of(port.drain()) for port in ports] == [frames, frames]

@@ -127,7 +127,7 @@ static int
 open_device(struct rte_eth_dev *dev)
 {
 	struct hca_port *port = hca_port(dev);
-	int ret = hca_device_open(&port->device);
+	int ret = hca_device_open(&port->device, port->args.devx != 0);
 
 	if (ret != 0)
 		return ret;

@@ -13,7 +13,7 @@ from harness.agent import DpdkError
 from harness.frames import series
 from harness.port import Cable, data_of
 
-DEVARGS = {"ibdev", "iface", "pci", "inline_min", "compress", "save_bus"}
+DEVARGS = {"ibdev", "iface", "pci", "inline_min", "compress", "save_bus", "devx"}
 
 
 def refusal(agent, devargs):
@@ -46,6 +46,17 @@ def test_name_that_starts_another_name(shared_agent, sim):
         assert agent.open_port(number).address() == link["address"]
 
 
+@pytest.mark.needs_devx
+def test_a_port_can_do_without_devx(shared_agent):
+    agent = shared_agent("--trace", model="cx5")
+    cable = Cable(agent, tx_devargs="devx=0", rx_devargs="devx=0")
+    cable.check(series(3), series(3))
+    assert "CREATE_FLOW_TABLE" not in agent.log
+    agent.remove(bus="vdev", name=cable.receiver.name)
+    agent.open_port(1).bring_up()
+    assert "CREATE_FLOW_TABLE" in agent.log
+
+
 def test_unknown_devarg(agent):
     message = refusal(agent, "net_hca0,ibdev=mlx5_0,mprq_en=1")
     assert "mprq_en" in message
@@ -53,7 +64,7 @@ def test_unknown_devarg(agent):
 
 
 @pytest.mark.parametrize("devarg", ["compress=2", "compress=", "compress", "inline_min=-1",
-                                    "inline_min=18x", "inline_min=100000", "save_bus=2"])
+                                    "inline_min=18x", "inline_min=100000", "save_bus=2", "devx=2"])
 def test_bad_value(agent, devarg):
     assert devarg.split("=")[0] in refusal(agent, f"net_hca0,ibdev=mlx5_0,{devarg}")
 

@@ -227,7 +227,7 @@ query_limits(struct hca_device *device)
 }
 
 int
-hca_device_open(struct hca_device *device)
+hca_device_open(struct hca_device *device, bool use_devx)
 {
 	int ret = open_context(device);
 
@@ -235,7 +235,7 @@ hca_device_open(struct hca_device *device)
 		ret = check_port(device);
 	if (ret == 0)
 		ret = query_caps(device);
-	if (ret == 0)
+	if (ret == 0 && use_devx)
 		ret = hca_devx_probe(device);
 	if (ret == 0)
 		ret = hca_match_probe(device);

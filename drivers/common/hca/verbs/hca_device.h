@@ -74,7 +74,7 @@ enum hca_event {
 };
 
 /* It needs id set and memory initialised, and logs the cause and the cure of a failure. */
-int hca_device_open(struct hca_device *device);
+int hca_device_open(struct hca_device *device, bool use_devx);
 void hca_device_close(struct hca_device *device);
 
 int hca_device_event_fd(const struct hca_device *device);

@@ -65,6 +65,8 @@ parse_pair(struct hca_devargs *args, const char *key, const char *value)
 		return parse_number(&args->compress, 1, key, value);
 	if (strcmp(key, "save_bus") == 0)
 		return parse_number(&args->save_bus, 1, key, value);
+	if (strcmp(key, "devx") == 0)
+		return parse_number(&args->devx, 1, key, value);
 	HCA_LOG(ERR, "unknown devarg '%s'; the valid ones are " HCA_DEVARGS_HELP, key);
 	return -EINVAL;
 }
@@ -88,7 +90,7 @@ hca_devargs_parse(const char *text, struct hca_devargs *args)
 	if (text == NULL)
 		text = "";
 	list = rte_kvargs_parse(text, NULL);
-	*args = (struct hca_devargs){.inline_min = -1, .compress = 1, .save_bus = -1};
+	*args = (struct hca_devargs){.inline_min = -1, .compress = 1, .save_bus = -1, .devx = 1};
 	if (list == NULL || has_second_equals_sign(text, list)) {
 		rte_kvargs_free(list);
 		HCA_LOG(ERR,

@@ -6,8 +6,10 @@
 #include "linux/hca_sysfs.h"
 #include "verbs/hca_find.h"
 
-#define HCA_DEVARGS_HELP \
-	"ibdev=<name> iface=<name> pci=<address> inline_min=<0-192> compress=<0|1> save_bus=<0|1>"
+#define HCA_DEVARGS_HELP                                                             \
+	"ibdev=<name> iface=<name> pci=<address> inline_min=<0-192> compress=<0|1> " \
+	"save_bus=<0|1> "                                                            \
+	"devx=<0|1>"
 
 struct hca_devargs {
 	enum hca_name_kind kind;
@@ -15,6 +17,7 @@ struct hca_devargs {
 	int inline_min; /* -1 for the device's own */
 	int compress;
 	int save_bus; /* -1 to choose for each queue */
+	int devx;
 };
 
 /* Logs one message if the text is wrong. */

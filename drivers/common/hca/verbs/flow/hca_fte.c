@@ -4,6 +4,7 @@
 
 #include <rte_ether.h>
 
+#include "hca_log.h"
 #include "verbs/flow/hca_fte.h"
 #include "verbs/flow/hca_counter.h"
 #include "verbs/hca_device.h"
@@ -179,6 +180,13 @@ create_by_matcher(struct hca_fte *fte, const struct hca_fte_spec *spec)
 	fte->flow = mlx5dv_create_flow(fte->matcher, &parameters.dv, (size_t)count, actions);
 	if (fte->flow != NULL)
 		return 0;
+	/* Linux merges equal rules, and the firmware refuses one that leads to two tables. */
+	if (spec->next != NULL && errno == EINVAL) {
+		HCA_LOG(ERR,
+			"cannot create a flow: Invalid argument; if another program takes the same "
+			"frames from this adapter, isolate its port, or give both ports devx=0");
+		return -EINVAL;
+	}
 	return spec->may_clash && errno == EEXIST ? -EEXIST : hca_verbs_error("create a flow");
 }
 
