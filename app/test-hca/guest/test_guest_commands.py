@@ -202,7 +202,7 @@ def test_the_calls_of_hca_sim_h_reach_the_card(agent):
     assert agent.count(name="cable_lost.0")["count"] == before + 1
     with pytest.raises(OSError, match=os.strerror(errno.EINVAL)):
         agent.fault(spec="nonsense")
-    assert "fault 'nonsense'" in agent.log
+    wait_until(lambda: "fault 'nonsense'" in agent.log, "the message")
 
 
 def test_control_cuts_and_mends_a_cable(guest):

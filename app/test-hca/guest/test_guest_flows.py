@@ -64,7 +64,7 @@ def test_two_processes_share_frames_only_without_devx(new_agent):
     second = agents[1].open_port(1)
     with pytest.raises(DpdkError):
         second.bring_up()
-    assert "devx=0" in agents[1].process.stderr
+    wait_until(lambda: "devx=0" in agents[1].process.stderr, "the message")
     first.remove()
     second.remove()
 

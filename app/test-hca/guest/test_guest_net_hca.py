@@ -60,7 +60,7 @@ def test_a_user_without_cap_net_raw_is_told_so(new_agent):
     agent = new_agent(wrapper=as_nobody())
     with pytest.raises(OSError):
         agent.open_port(0)
-    assert "CAP_NET_RAW" in agent.log
+    wait_until(lambda: "CAP_NET_RAW" in agent.log, "the message")
 
 
 @pytest.mark.breaks_rules

@@ -100,7 +100,9 @@ write_sink(struct streams *streams, int number)
 void
 streams_serve(struct streams *streams, const struct pollfd work[STREAM_COUNT])
 {
-	for (int number = 0; number < STREAM_COUNT; number++) {
+	/* Standard error goes first, so that a complaint arrives before the answer that follows it.
+	 */
+	for (int number = STREAM_COUNT - 1; number >= 0; number--) {
 		if (work[number].revents == 0 || !streams->stream[number].is_open)
 			continue;
 		if (streams->stream[number].is_source)
