@@ -20,7 +20,7 @@
 #define QUEUES 2
 #define MAX_RULES (1 << 22)
 #define FIRST_ADDRESS RTE_IPV4(10, 0, 0, 0)
-#define PEER_ADDRESS RTE_IPV4(198, 18, 0, 0)
+#define PEER_ADDRESS RTE_IPV4(198u, 18, 0, 0)
 #define MIXED_MASKS 16
 
 /* Each list ends with a zeroed entry, which is END. */

@@ -23,7 +23,7 @@
 #define HCA_HASH_SRC_UDP 0x40u
 #define HCA_HASH_DST_UDP 0x80u
 #define HCA_HASH_SYMMETRIC 0x40000000u /* Both directions hash alike. It needs a DevX TIR. */
-#define HCA_HASH_INNER 0x80000000u /* They are taken from the tunnelled packet. */
+#define HCA_HASH_INNER 0x80000000u     /* They are taken from the tunnelled packet. */
 
 struct hca_device;
 struct hca_rq_handle;

@@ -253,6 +253,9 @@ finish_tunnel(struct rte_mbuf *m, bool checksums, bool unverified)
 	m->packet_type = type | (tunnel.bridged ? RTE_PTYPE_INNER_L2_ETHER : 0);
 }
 
+/* On x86, DPDK's unaligned_uint32_t still promises the compiler an alignment. */
+typedef uint32_t loose_uint32_t __attribute__((aligned(1)));
+
 /* Whether this is VXLAN over bare IPv4, with a right IP checksum and no UDP checksum. */
 static __rte_always_inline bool
 is_simple_vxlan(const struct rte_mbuf *m, size_t data_off)
@@ -260,7 +263,7 @@ is_simple_vxlan(const struct rte_mbuf *m, size_t data_off)
 	const struct rte_ether_hdr *ether = RTE_PTR_ADD(m->buf_addr, data_off);
 	const struct rte_ipv4_hdr *ip = RTE_PTR_ADD(ether, sizeof(*ether));
 	const struct rte_udp_hdr *udp = RTE_PTR_ADD(ip, sizeof(*ip));
-	const unaligned_uint32_t *words = RTE_PTR_ADD(ether, sizeof(*ether));
+	const loose_uint32_t *words = RTE_PTR_ADD(ether, sizeof(*ether));
 
 	if (unlikely(m->data_len < sizeof(*ether) + sizeof(*ip) + sizeof(*udp) ||
 		     ether->ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
