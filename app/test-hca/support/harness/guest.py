@@ -33,6 +33,14 @@ done | xargs ln -s -t /run/some-drivers
 mount --bind /run/some-drivers "$1"
 """
 
+# When an IPv6 address comes or goes, Linux repeats its MLD report up to a second later, by which
+# time the next test may be listening.
+HURRY_MLD_REPORTS = """
+for setting in /proc/sys/net/ipv6/conf/*/mldv2_unsolicited_report_interval; do
+    echo 10 >"$setting"
+done
+"""
+
 
 def drivers_folder():
     """The folder whose drivers EAL loads by itself."""
@@ -50,7 +58,8 @@ class Guest:
         self._checked = 0
         self._had_findings = False
         self.process = Process([build.hca_sim, "--guest", "--linux", linux, "--console", console,
-                                *options, "--", "sh", "-ec", HIDE_OTHER_DRIVERS + "exec cat", "sh",
+                                *options, "--", "sh", "-ec",
+                                HIDE_OTHER_DRIVERS + HURRY_MLD_REPORTS + "exec cat", "sh",
                                 drivers_folder()])
         self.process.send("booted")
         self.process.read_until("booted\n", BOOT_TIMEOUT)
